@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
+import { defineConfig } from '@playwright/test';
+
+function findChromium() {
+  const names = process.env.CHROMIUM ? [process.env.CHROMIUM] : ['chromium', 'chromium-browser'];
+  const folders = (process.env.PATH ?? '').split(delimiter);
+  const found = names.flatMap((name) => folders.map((folder) => resolve(folder, name))).find(existsSync);
+  if (!found) throw new Error(`Cannot find ${names[0]}. Run scripts/install-tools, or set CHROMIUM to its path.`);
+  return found;
+}
+
+const desktop = { width: 1280, height: 800 };
+
+export default defineConfig({
+  testDir: '.',
+  testMatch: '**/*.spec.mjs',
+  outputDir: 'results',
+  workers: 1,
+  forbidOnly: Boolean(process.env.CI),
+  reporter: 'list',
+  // A journey waits for real plans and applies.
+  timeout: 180_000,
+  expect: { timeout: 30_000 },
+  use: {
+    actionTimeout: 30_000,
+    screenshot: 'only-on-failure',
+    trace: 'retain-on-failure',
+    launchOptions: {
+      executablePath: findChromium(),
+      args: [
+        '--disable-gpu',
+        '--disable-quic',
+        '--no-proxy-server',
+        '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+      ],
+    },
+  },
+  projects: [
+    { name: 'desktop', use: { viewport: desktop } },
+    {
+      name: 'phone',
+      use: { viewport: { width: 375, height: 740 }, colorScheme: 'dark', hasTouch: true, isMobile: true },
+    },
+    { name: 'no-js', use: { viewport: desktop, javaScriptEnabled: false } },
+  ],
+});
