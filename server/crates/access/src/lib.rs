@@ -1,0 +1,1 @@
+//! Lockhouse's access requests, grants and targets.

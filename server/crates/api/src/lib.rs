@@ -1,0 +1,1 @@
+//! Lockhouse's JSON wire types and their HTTP client.

@@ -1,0 +1,1 @@
+//! Lockhouse's workspaces, runs and state.

@@ -1,0 +1,167 @@
+//! The server's configuration file. Every key is optional, and an unknown one is an error.
+
+mod load;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use lockhouse_domain::{Period, Secret, word_enum};
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// PostgreSQL; without it, SQLite in the data folder.
+    pub database_url: Option<Secret>,
+    pub database_url_file: Option<PathBuf>,
+    /// Without a trailing slash.
+    pub public_url: Option<String>,
+    pub tls: Option<Tls>,
+    pub sessions: Sessions,
+    pub execution: Execution,
+    pub access: Access,
+    pub oidc: Option<Oidc>,
+    pub targets: Vec<Target>,
+    /// The file that this was read from.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tls {
+    pub cert: PathBuf,
+    pub key: PathBuf,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sessions {
+    pub idle_limit: Period,
+    pub absolute_limit: Period,
+}
+
+impl Default for Sessions {
+    fn default() -> Self {
+        Self { idle_limit: Period::hours(2), absolute_limit: Period::hours(12) }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Execution {
+    pub workers: u16,
+    pub lease: Period,
+    pub engine_dirs: Vec<PathBuf>,
+    pub provider_mirror: Option<PathBuf>,
+    pub tofu_download_url: Option<String>,
+    pub terraform_download_url: Option<String>,
+    /// The longest plan or apply, where the workspace sets none.
+    pub timeout: Period,
+    /// How long an interrupted engine gets to save state before it is killed.
+    pub cancel_grace: Period,
+    /// More paths that runs may read.
+    pub readable_paths: Vec<PathBuf>,
+    /// Where runs keep their files; by default, under the system's temporary folder.
+    pub work_dir: Option<PathBuf>,
+}
+
+impl Default for Execution {
+    fn default() -> Self {
+        Self {
+            workers: 2,
+            lease: Period::seconds(30),
+            engine_dirs: Vec::new(),
+            provider_mirror: None,
+            tofu_download_url: None,
+            terraform_download_url: None,
+            timeout: Period::hours(2),
+            cancel_grace: Period::minutes(2),
+            readable_paths: Vec::new(),
+            work_dir: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Access {
+    /// How long a request waits for a review before it expires.
+    pub pending_limit: Period,
+}
+
+impl Default for Access {
+    fn default() -> Self {
+        Self { pending_limit: Period::days(1) }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Oidc {
+    pub issuer: String,
+    pub client_id: String,
+    pub client_secret: Option<Secret>,
+    pub client_secret_file: Option<PathBuf>,
+    #[serde(default)]
+    pub admin_groups: Vec<String>,
+    /// Besides `openid`. By default, those of `email`, `profile` and `groups` that the provider offers.
+    pub scopes: Option<Vec<String>>,
+    /// The claim that becomes the account's name, and so the subject on Kubernetes.
+    #[serde(default = "email_claim")]
+    pub username_claim: String,
+    #[serde(default = "groups_claim")]
+    pub groups_claim: String,
+    /// For a provider that sends no `email_verified`.
+    #[serde(default)]
+    pub trust_unverified_email: bool,
+}
+
+fn email_claim() -> String {
+    "email".to_owned()
+}
+
+fn groups_claim() -> String {
+    "groups".to_owned()
+}
+
+word_enum! {
+    pub enum TargetKind {
+        Kubernetes = "kubernetes",
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Target {
+    pub name: String,
+    pub kind: TargetKind,
+    /// Without it, the service account of the pod that Lockhouse runs in.
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    /// The ClusterRoles that services may offer. With none, the target grants nothing.
+    #[serde(default)]
+    pub allowed_roles: Vec<String>,
+    /// Put before the account's name in a binding, to match the cluster's OIDC prefix.
+    #[serde(default)]
+    pub user_prefix: String,
+}
+
+impl Config {
+    pub fn target(&self, name: &str) -> Option<&Target> {
+        self.targets.iter().find(|target| target.name == name)
+    }
+
+    /// The files that hold this configuration's secrets, which no run may read.
+    pub fn private_files(&self) -> Vec<PathBuf> {
+        let key = self.tls.as_ref().map(|tls| tls.key.clone());
+        let client_secret = self.oidc.as_ref().and_then(|oidc| oidc.client_secret_file.clone());
+        let kubeconfigs = self.targets.iter().map(|target| target.kubeconfig.clone());
+        [self.file.clone(), self.database_url_file.clone(), key, client_secret]
+            .into_iter()
+            .chain(kubeconfigs)
+            .flatten()
+            .collect()
+    }
+}

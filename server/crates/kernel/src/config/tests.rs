@@ -1,0 +1,82 @@
+use std::path::Path;
+
+use super::*;
+
+const FULL: &str = r#"database_url = "postgres://app:hunter2@db/lockhouse"
+public_url = "https://lockhouse.example.com/"
+
+[execution]
+workers = 4
+lease = "5s"
+
+[oidc]
+issuer = "https://id.example.com"
+client_id = "lockhouse"
+client_secret = "hunter2"
+
+[[targets]]
+name = "prod-cluster"
+kind = "kubernetes"
+allowed_roles = ["view"]
+"#;
+
+fn parse(text: &str) -> lockhouse_domain::Result<Config> {
+    Config::parse("config.toml", text, Path::new("/nonexistent"))
+}
+
+#[test]
+fn an_empty_file_gives_the_defaults() {
+    assert_eq!(parse("").unwrap().execution.workers, 2);
+}
+
+#[test]
+fn a_file_from_windows_reads_like_a_clean_one() {
+    let config = parse(&format!("\u{feff}# comment\r\n{}", FULL.replace('\n', "\r\n"))).unwrap();
+    assert_eq!(config.public_url.as_deref(), Some("https://lockhouse.example.com"));
+    assert_eq!(config.execution.lease, Period::seconds(5));
+    assert!(!format!("{config:?}").contains("hunter2"));
+}
+
+#[test]
+fn each_mistake_names_its_key_and_line() {
+    for (from, to, expected) in [
+        ("workers", "wrokers", "line 5: execution.wrokers: unknown key `wrokers`"),
+        ("4", "\"four\"", "line 5: execution.workers: invalid type"),
+        ("\"5s\"", "\"soon\"", "line 6: execution.lease: \"soon\" is not a duration"),
+        ("\"5s\"", "5s", "line 6: lease: "),
+        ("https://id", "http://id", "line 9: oidc.issuer: must use https"),
+        ("client_id = \"lockhouse\"", "", "line 8: oidc: missing key `client_id`"),
+        ("\"kubernetes\"", "\"k8s\"", "line 15: targets[0].kind: \"k8s\" is not one of: kubernetes"),
+        ("prod-cluster", "lockhouse", "line 14: targets[0].name: there is already a target"),
+        (
+            "allowed_roles = [\"view\"]",
+            "kubeconfig = \"k\"",
+            "line 16: targets[0].kubeconfig: cannot read /nonexistent/k",
+        ),
+        ("postgres://", "mysql://", "line 1: database_url: must start with postgres://"),
+    ] {
+        let message = parse(&FULL.replacen(from, to, 1)).unwrap_err().message;
+        assert!(message.starts_with(&format!("config.toml, {expected}")), "{message}");
+    }
+}
+
+#[test]
+fn no_damage_to_a_file_makes_an_error_quote_a_secret() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut refused = 0;
+    for _ in 0..3_000 {
+        let mut text = FULL.to_owned();
+        let at = rng.usize(..text.len());
+        let end = (at + rng.usize(..3)).min(text.len());
+        text.replace_range(at..end, rng.choice(["", "\"", "=", "[", "\n", "é", "\\"]).unwrap());
+        if let Err(error) = parse(&text) {
+            refused += 1;
+            assert!(
+                error.message.starts_with("config.toml") && !error.message.contains("hunter2"),
+                "{}",
+                error.message
+            );
+        }
+    }
+    assert!(refused > 1_000);
+}

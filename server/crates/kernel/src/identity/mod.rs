@@ -1,0 +1,13 @@
+//! Who people are: accounts, and the tokens, links and sessions that prove them.
+
+mod bootstrap;
+pub mod links;
+mod model;
+mod store;
+pub mod tokens;
+pub mod users;
+
+pub use bootstrap::{FIRST_ADMIN, bootstrap};
+pub(crate) use model::principal_key;
+pub use model::{User, UserChanged};
+pub use store::{user_by_id, user_by_name};

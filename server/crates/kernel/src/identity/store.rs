@@ -1,0 +1,46 @@
+use lockhouse_domain::{Error, Result, UserId, UserName};
+
+use super::User;
+use crate::{Tx, db::Conn, sql};
+
+pub async fn user_by_id<'a>(conn: impl Into<Conn<'a>>, id: &UserId) -> Result<User> {
+    let user = sql("SELECT * FROM users WHERE id = $1").bind(id).optional(conn).await?;
+    user.ok_or_else(|| Error::not_found(format_args!("user {id}")))
+}
+
+pub async fn user_by_name<'a>(conn: impl Into<Conn<'a>>, name: &UserName) -> Result<User> {
+    find_by_name(conn, name).await?.ok_or_else(|| Error::not_found(format_args!("user {name}")))
+}
+
+pub(super) async fn find_by_name<'a>(conn: impl Into<Conn<'a>>, name: &UserName) -> Result<Option<User>> {
+    sql("SELECT * FROM users WHERE folded_name = $1").bind(name.folded()).optional(conn).await
+}
+
+pub(super) async fn all<'a>(conn: impl Into<Conn<'a>>) -> Result<Vec<User>> {
+    let mut users: Vec<User> = sql("SELECT * FROM users").all(conn).await?;
+    users.sort_by_cached_key(|user| user.name.folded());
+    Ok(users)
+}
+
+pub(super) async fn save(tx: &mut Tx, user: &User) -> Result<()> {
+    sql("INSERT INTO users (id, name, folded_name, issuer, subject, email, group_names, admin, disabled, session_epoch,
+                            created_at, signed_in_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+         ON CONFLICT (id) DO UPDATE SET name = $2, folded_name = $3, email = $6, group_names = $7, admin = $8,
+                                        disabled = $9, session_epoch = $10, signed_in_at = $12")
+    .bind(&user.id)
+    .bind(&user.name)
+    .bind(user.name.folded())
+    .bind(&user.issuer)
+    .bind(&user.subject)
+    .bind(&user.email)
+    .bind(&user.groups)
+    .bind(user.admin)
+    .bind(user.disabled)
+    .bind(user.session_epoch)
+    .bind(user.created_at)
+    .bind(user.signed_in_at)
+    .execute(tx)
+    .await
+    .map(drop)
+}

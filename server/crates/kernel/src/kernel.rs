@@ -1,0 +1,143 @@
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use lockhouse_domain::{Error, Result, Secret, Time, random_word};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Clock, Config, Signals, Vault, audit,
+    db::{Db, Migrations},
+    housekeeping,
+    master_key::MasterKey,
+};
+
+pub struct KernelSettings {
+    pub data_dir: PathBuf,
+    pub config: Config,
+    /// Replaces the key file in the data folder.
+    pub master_key: Option<Secret>,
+    pub clock: Clock,
+}
+
+/// One server's handle on its database, keys, clock and configuration. Cheap to clone.
+#[derive(Clone)]
+pub struct Kernel(Arc<Parts>);
+
+struct Parts {
+    db: Db,
+    vault: Vault,
+    clock: Clock,
+    signals: Signals,
+    config: Config,
+    data_dir: PathBuf,
+    instance: String,
+    data_dir_lock: File,
+}
+
+impl Kernel {
+    pub async fn open(settings: KernelSettings, migrations: &Migrations) -> Result<Self> {
+        let KernelSettings { data_dir, config, master_key, clock } = settings;
+        let (data_dir, data_dir_lock) = claim_data_dir(&data_dir)?;
+        let db = match &config.database_url {
+            Some(url) => Db::postgres(url).await?,
+            None => Db::sqlite(&data_dir.join("lockhouse.db")).await?,
+        };
+
+        // The key is tried before any migration, so that a wrong one changes nothing.
+        let is_new = !(db.has_table("data_keys").await? && Vault::has_keys(&db).await?);
+        let master = MasterKey::find(master_key.as_ref(), &data_dir, is_new)?;
+        if !is_new {
+            Vault::unlock(&db, &master).await?;
+        }
+        db.migrate(migrations).await?;
+
+        let mut tx = db.write().await?;
+        let is_first = !Vault::has_keys(&mut tx).await?;
+        if is_first {
+            Vault::add_first_key(&mut tx, &master, clock.now()).await?;
+        }
+        let vault = Vault::unlock(&mut tx, &master).await?;
+        if is_first {
+            audit::start_trail(&mut tx, &vault).await?;
+        }
+        tx.commit().await?;
+
+        let (signals, instance) = (Signals::new(db.clone()), instance_name(&data_dir)?);
+        Ok(Self(Arc::new(Parts { db, vault, clock, signals, config, data_dir, instance, data_dir_lock })))
+    }
+
+    /// Relays other servers' signals and deletes expired rows, until told to stop.
+    pub async fn maintain(&self, stop: CancellationToken) {
+        stop.run_until_cancelled(async { tokio::join!(self.signals().relay(), housekeeping::run_hourly(self)) }).await;
+    }
+
+    /// Closes the database and frees the data folder for the next server.
+    pub async fn close(&self) {
+        self.db().close().await;
+        let _ = self.0.data_dir_lock.unlock();
+    }
+
+    pub fn db(&self) -> &Db {
+        &self.0.db
+    }
+
+    pub fn vault(&self) -> &Vault {
+        &self.0.vault
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.0.clock
+    }
+
+    pub fn now(&self) -> Time {
+        self.0.clock.now()
+    }
+
+    pub fn signals(&self) -> &Signals {
+        &self.0.signals
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    pub fn data_dir(&self) -> &Path {
+        &self.0.data_dir
+    }
+
+    /// Names this server in leases. It survives a restart, and one process at a time can use a data folder, so a lease
+    /// found under this name at start belongs to a dead process.
+    pub fn instance(&self) -> &str {
+        &self.0.instance
+    }
+}
+
+fn claim_data_dir(dir: &Path) -> Result<(PathBuf, File)> {
+    let unusable = |cause: std::io::Error| {
+        Error::unavailable(format!("cannot use the data folder {}: {cause}", dir.display()))
+            .hint("give --data-dir a folder that this user can write")
+    };
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(unusable)?;
+    let lock = File::create(dir.join("server.lock")).map_err(unusable)?;
+    match lock.try_lock() {
+        Ok(()) => Ok((dir.canonicalize().map_err(unusable)?, lock)),
+        Err(TryLockError::Error(cause)) => Err(unusable(cause)),
+        Err(TryLockError::WouldBlock) => Err(Error::conflict(format!("another Lockhouse is using {}", dir.display()))
+            .hint("stop it, or give this one its own --data-dir")),
+    }
+}
+
+fn instance_name(data_dir: &Path) -> Result<String> {
+    let file = data_dir.join("instance");
+    let saved = fs::read_to_string(&file).unwrap_or_default();
+    if saved.len() == 8 && saved.bytes().all(|b| b.is_ascii_alphanumeric()) {
+        return Ok(saved);
+    }
+    let name = random_word(8);
+    fs::write(file, &name)?;
+    Ok(name)
+}

@@ -1,0 +1,32 @@
+//! What every Lockhouse feature stands on: the database, identity, the service catalogue, permissions,
+//! the audit trail, jobs and encryption.
+
+pub mod audit;
+mod authz;
+pub mod blobs;
+pub mod catalogue;
+mod clock;
+pub mod config;
+mod ctx;
+pub mod db;
+mod housekeeping;
+pub mod identity;
+pub mod jobs;
+mod kernel;
+mod master_key;
+mod signals;
+pub mod temporary_permissions;
+mod toml_file;
+mod tx;
+mod vault;
+
+pub use audit::Audit;
+pub use authz::{Permission, Scope};
+pub use clock::Clock;
+pub use config::Config;
+pub use ctx::Ctx;
+pub use db::{Json, sql};
+pub use kernel::{Kernel, KernelSettings};
+pub use signals::{Signals, Subscription};
+pub use tx::Tx;
+pub use vault::Vault;

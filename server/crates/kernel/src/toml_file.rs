@@ -1,0 +1,75 @@
+//! Reads the TOML files that people write, with errors that name the key and the line.
+
+use lockhouse_domain::{Error, ErrorKind, Result, text::without_bom};
+use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue};
+
+pub(crate) const LARGEST: usize = 256 * 1024;
+
+pub(crate) struct TomlFile<'a> {
+    name: &'a str,
+    text: &'a str,
+}
+
+impl<'a> TomlFile<'a> {
+    pub fn new(name: &'a str, text: &'a str) -> Self {
+        Self { name, text: without_bom(text) }
+    }
+
+    /// Errors never quote the file's lines, which may hold secrets.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        if self.text.len() > LARGEST {
+            return Err(Error::new(ErrorKind::TooLarge, format!("{} is larger than the limit of 256 KiB", self.name)));
+        }
+        let document = toml::Deserializer::parse(self.text).map_err(|cause| {
+            let offset = cause.span().map(|span| span.start);
+            self.error(offset, offset.and_then(|offset| self.key_on_line(offset)).unwrap_or(""), cause.message())
+        })?;
+        serde_path_to_error::deserialize(document).map_err(|cause| {
+            let key = cause.path().to_string();
+            let message =
+                cause.inner().message().replace("unknown field", "unknown key").replace("missing field", "missing key");
+            self.error(cause.inner().span().map(|span| span.start), key.trim_matches('.'), &message)
+        })
+    }
+
+    /// Adds the file and line to an error whose field is a key path such as `access.roles[1].target`.
+    pub fn locate(&self, error: Error) -> Error {
+        let Some(key) = &error.field else { return error };
+        Error { message: self.error(self.offset_of(key), key, &error.message).message, ..error }
+    }
+
+    fn error(&self, offset: Option<usize>, key: &str, message: &str) -> Error {
+        let line = offset.map(|offset| format!(", line {}", self.before(offset).matches('\n').count() + 1));
+        let place = format!("{}{}", self.name, line.unwrap_or_default());
+        match key {
+            "" => Error::new(ErrorKind::Invalid, format!("{place}: {}", message.trim())),
+            key => Error::invalid(key, format!("{place}: {key}: {}", message.trim())),
+        }
+        .hint("correct the file and try again; nothing was changed")
+    }
+
+    fn before(&self, offset: usize) -> &str {
+        &self.text[..self.text.floor_char_boundary(offset)]
+    }
+
+    /// The bare key that starts the line of a syntax error.
+    fn key_on_line(&self, offset: usize) -> Option<&str> {
+        let start = self.before(offset).rfind('\n').map_or(0, |newline| newline + 1);
+        let key = self.text[start..].lines().next()?.split_once('=')?.0.trim();
+        (key.len() <= 40 && key.chars().all(|c| c.is_ascii_lowercase() || "_.".contains(c))).then_some(key)
+    }
+
+    /// Where the key is; for a missing one, where the nearest table around it is.
+    fn offset_of(&self, key: &str) -> Option<usize> {
+        let root = DeValue::Table(DeTable::parse(self.text).ok()?.into_inner());
+        let (mut value, mut offset) = (&root, None);
+        for step in key.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
+            let Some(next) = step.parse::<usize>().map_or_else(|_| value.get(step), |index| value.get(index)) else {
+                break;
+            };
+            (value, offset) = (next.get_ref(), Some(next.span().start));
+        }
+        offset
+    }
+}

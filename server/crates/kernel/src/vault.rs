@@ -1,0 +1,136 @@
+//! Envelope encryption: the master key wraps data keys, which live in the database and seal everything else.
+//!
+//! A sealed value is `format (1 byte) | data key id (4, big-endian) | nonce (24) | XChaCha20-Poly1305 text`.
+//! Its context, which names the row that it belongs to, is authenticated, so values cannot be swapped between rows.
+
+use std::collections::BTreeMap;
+
+use chacha20poly1305::{
+    KeyInit, XChaCha20Poly1305,
+    aead::{Aead, Payload},
+};
+use lockhouse_domain::{Error, Result, Secret, Time, random_bytes};
+use zeroize::Zeroizing;
+
+use crate::{
+    db::{Conn, RawTx},
+    master_key::MasterKey,
+    sql,
+};
+
+const FORMAT: u8 = 1;
+
+pub struct Vault {
+    keys: BTreeMap<u32, Cipher>,
+}
+
+struct Cipher(XChaCha20Poly1305);
+
+impl Cipher {
+    fn new(key: &[u8; 32]) -> Self {
+        Self(XChaCha20Poly1305::new(key.into()))
+    }
+
+    fn encrypt(&self, context: &str, plain: &[u8], into: &mut Vec<u8>) {
+        let nonce = random_bytes::<24>();
+        let text = self.0.encrypt(&nonce.into(), Payload { msg: plain, aad: context.as_bytes() });
+        into.extend(nonce);
+        into.extend(text.expect("values are far below the cipher's 256 GB limit"));
+    }
+
+    fn decrypt(&self, context: &str, sealed: &[u8]) -> Option<Vec<u8>> {
+        let (nonce, text) = sealed.split_first_chunk::<24>()?;
+        self.0.decrypt(nonce.into(), Payload { msg: text, aad: context.as_bytes() }).ok()
+    }
+}
+
+impl Vault {
+    pub(crate) async fn has_keys<'a>(conn: impl Into<Conn<'a>>) -> Result<bool> {
+        sql("SELECT id FROM data_keys").exists(conn).await
+    }
+
+    pub(crate) async fn add_first_key(tx: &mut RawTx, master: &MasterKey, now: Time) -> Result<()> {
+        let mut wrapped = Vec::new();
+        Cipher::new(&master.bytes).encrypt("data key 1", &*Zeroizing::new(random_bytes::<32>()), &mut wrapped);
+        sql("INSERT INTO data_keys (id, wrapped, created_at) VALUES (1, $1, $2)")
+            .bind(wrapped)
+            .bind(now)
+            .execute(tx)
+            .await?;
+        Ok(())
+    }
+
+    pub(crate) async fn unlock<'a>(conn: impl Into<Conn<'a>>, master: &MasterKey) -> Result<Self> {
+        let wrapper = Cipher::new(&master.bytes);
+        let mut keys = BTreeMap::new();
+        for (id, wrapped) in sql("SELECT id, wrapped FROM data_keys").all::<(i64, Vec<u8>)>(conn).await? {
+            let key = wrapper.decrypt(&format!("data key {id}"), &wrapped).map(Zeroizing::new).ok_or_else(|| {
+                Error::unavailable(format!("the master key in {} does not open this database", master.origin))
+                    .hint("start again with the key that this database was made with; nothing was changed")
+            })?;
+            let key = key.as_slice().try_into().map_err(Error::internal)?;
+            keys.insert(id.try_into().map_err(Error::internal)?, Cipher::new(key));
+        }
+        Ok(Self { keys })
+    }
+
+    pub fn seal(&self, context: &str, plain: &[u8]) -> Vec<u8> {
+        let (id, cipher) = self.keys.last_key_value().expect("a vault has a data key");
+        let mut sealed = vec![FORMAT];
+        sealed.extend(id.to_be_bytes());
+        cipher.encrypt(context, plain, &mut sealed);
+        sealed
+    }
+
+    pub fn open(&self, context: &str, sealed: &[u8]) -> Result<Vec<u8>> {
+        let opened = sealed
+            .strip_prefix(&[FORMAT])
+            .and_then(<[u8]>::split_first_chunk::<4>)
+            .and_then(|(id, rest)| self.keys.get(&u32::from_be_bytes(*id))?.decrypt(context, rest));
+        opened.ok_or_else(|| Error::internal(format_args!("the stored value \"{context}\" is damaged")))
+    }
+
+    pub fn open_secret(&self, context: &str, sealed: &[u8]) -> Result<Secret> {
+        String::from_utf8(self.open(context, sealed)?).map(Secret::new).map_err(Error::internal)
+    }
+
+    pub fn seal_json(&self, context: &str, value: &impl serde::Serialize) -> Result<Vec<u8>> {
+        Ok(self.seal(context, &Zeroizing::new(serde_json::to_vec(value).map_err(Error::internal)?)))
+    }
+
+    pub fn open_json<T: serde::de::DeserializeOwned>(&self, context: &str, sealed: &[u8]) -> Result<T> {
+        // The parser's own message could quote a secret.
+        serde_json::from_slice(&Zeroizing::new(self.open(context, sealed)?))
+            .map_err(|_| Error::internal(format_args!("the stored value \"{context}\" has an unknown shape")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn vault(key: u8) -> Vault {
+        Vault { keys: [(1, Cipher::new(&[key; 32]))].into() }
+    }
+
+    #[test]
+    fn a_value_opens_only_whole_in_its_own_context_under_its_own_key() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..200 {
+            let plain: Vec<u8> = (0..rng.usize(..100)).map(|_| rng.u8(..)).collect();
+            let mut sealed = vault(1).seal("row a", &plain);
+            assert_eq!(vault(1).open("row a", &sealed).unwrap(), plain);
+            assert!(vault(1).open("row b", &sealed).is_err());
+            assert!(vault(2).open("row a", &sealed).is_err());
+            assert!(vault(1).open("row a", &sealed[..rng.usize(..sealed.len())]).is_err());
+            let at = rng.usize(..sealed.len());
+            sealed[at] ^= 1 << rng.u8(..8);
+            assert!(vault(1).open("row a", &sealed).is_err());
+        }
+    }
+
+    #[test]
+    fn equal_values_seal_differently() {
+        assert_ne!(vault(1).seal("row", b"same"), vault(1).seal("row", b"same"));
+    }
+}

@@ -1,0 +1,1 @@
+//! Lockhouse's HTTP doors: pages, the JSON API and the state backend.
