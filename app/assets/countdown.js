@@ -1,0 +1,30 @@
+// Keeps countdowns moving by the server's clock, and asks the server what happened at zero.
+
+const MINUTE = 60_000;
+const skew = Number(document.documentElement.dataset.now) - Date.now();
+
+function words(left) {
+  const seconds = Math.floor(left / 1000);
+  const [days, hours, minutes] = [seconds / 86400, (seconds % 86400) / 3600, (seconds % 3600) / 60].map(Math.floor);
+  const pair = (large, rest, unit) => (rest ? `${large} ${rest} ${unit}` : large);
+  if (days) return pair(days === 1 ? "1 day" : `${days} days`, hours, "h");
+  if (hours) return pair(`${hours} h`, minutes, "min");
+  if (minutes) return pair(`${minutes} min`, left < 5 * MINUTE ? seconds % 60 : 0, "s");
+  return `${seconds} s`;
+}
+
+for (const countdown of document.querySelectorAll(".countdown")) {
+  const remaining = () => Math.max(0, Number(countdown.dataset.ends) - Date.now() - skew);
+  // One that arrived at zero must not reload the page again and again.
+  if (remaining() === 0) continue;
+  const timer = setInterval(() => {
+    const left = remaining();
+    countdown.querySelector(".countdown-left").textContent = left ? `${words(left)} left` : "Time is up";
+    countdown.querySelector("progress").value = left;
+    countdown.classList.toggle("low", left < 5 * MINUTE);
+    if (left === 0) {
+      clearInterval(timer);
+      document.dispatchEvent(new Event("lockhouse:stale"));
+    }
+  }, 1000);
+}

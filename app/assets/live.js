@@ -1,0 +1,122 @@
+// Follows a page's event stream: continues the log, and reloads when the status changes.
+
+const MOST_LINES = 5000;
+const LONGEST_LINE = 4000;
+const ANNOUNCEMENT = "lockhouse:changed";
+
+const live = document.querySelector(".live");
+const log = document.querySelector(".log");
+const say = (text) => live && (live.querySelector("[role=status]").textContent = text);
+
+let submitted = false;
+document.addEventListener("submit", () => (submitted = true));
+
+function isTyping() {
+  const fields = [...document.querySelectorAll("main textarea, main input[type=text]")];
+  const wasRefused = document.querySelector("main .flow [role=alert]") !== null;
+  return fields.some((field) => field.value !== (wasRefused ? "" : field.defaultValue));
+}
+
+function refresh() {
+  // A reload would abandon the form that is on its way.
+  if (submitted) return;
+  if (isTyping()) {
+    live?.classList.add("stale");
+    say("This page is out of date. What you typed is still here.");
+    return;
+  }
+  sessionStorage.setItem(ANNOUNCEMENT, "yes");
+  // The answer to a refused POST has the form's address, and reloading it would send the form again.
+  const address = new URL(live?.querySelector("a").href ?? location.href);
+  if (address.pathname === location.pathname) location.reload();
+  else location.replace(address);
+}
+document.addEventListener("lockhouse:stale", refresh);
+
+if (sessionStorage.getItem(ANNOUNCEMENT)) {
+  sessionStorage.removeItem(ANNOUNCEMENT);
+  const announcer = Object.assign(document.createElement("div"), { className: "unseen", ariaLive: "polite" });
+  document.body.append(announcer);
+  setTimeout(() => (announcer.textContent = document.querySelector(".lead p")?.textContent ?? ""), 500);
+}
+
+function addLine() {
+  const number = ++log.dataset.lines;
+  const line = Object.assign(document.createElement("div"), { id: `L${number}` });
+  line.append(
+    Object.assign(document.createElement("a"), { href: `#L${number}`, textContent: number, tabIndex: -1 }),
+    Object.assign(document.createElement("span"), { className: "text" }),
+  );
+  return log.appendChild(line);
+}
+
+let paused = false;
+
+function append(text) {
+  const follows = !paused && log.scrollHeight - log.scrollTop - log.clientHeight < 40;
+  for (const piece of text.match(/[^\n]*\n|[^\n]+/g) ?? []) {
+    const line = log.dataset.unfinished === "true" ? log.lastElementChild : addLine();
+    const whole = line.lastElementChild.textContent + piece.replace(/\r?\n$/, "");
+    line.lastElementChild.textContent = whole.length > LONGEST_LINE ? `${whole.slice(0, LONGEST_LINE)}…` : whole;
+    line.className = /^[│ ]*Error:/.test(whole) ? "danger" : /^[│ ]*Warning:/.test(whole) ? "wait" : "plain";
+    log.dataset.unfinished = !piece.endsWith("\n");
+  }
+  if (!follows) return;
+  for (let extra = log.childElementCount - MOST_LINES; extra > 0; extra--) log.firstElementChild.remove();
+  log.scrollTop = log.scrollHeight;
+}
+
+function addPauseButton() {
+  const button = Object.assign(document.createElement("button"), { className: "button small", textContent: "Pause" });
+  button.addEventListener("click", () => {
+    paused = !paused;
+    button.textContent = paused ? "Follow" : "Pause";
+    if (!paused) log.scrollTop = log.scrollHeight;
+  });
+  log.closest("section").querySelector(".tools").prepend(button);
+}
+
+function follow() {
+  const address = new URL(live.dataset.events, location.href);
+  let source;
+  let retry;
+  let delay = 1000;
+  const disconnect = () => {
+    clearTimeout(retry);
+    source?.close();
+  };
+  // Reconnects by hand: EventSource gives up for good when a proxy answers with an error during a restart.
+  const connect = () => {
+    disconnect();
+    source = new EventSource(address);
+    source.addEventListener("open", () => {
+      live.classList.add("connected");
+      say("Live");
+    });
+    source.addEventListener("log", (event) => {
+      delay = 1000;
+      address.searchParams.set("offset", event.lastEventId);
+      if (log) append(JSON.parse(event.data));
+    });
+    source.addEventListener("status", (event) => {
+      if (event.data === live.dataset.status) return;
+      disconnect();
+      live.classList.remove("connected");
+      refresh();
+    });
+    source.addEventListener("error", () => {
+      disconnect();
+      live.classList.remove("connected");
+      say("Reconnecting…");
+      retry = setTimeout(connect, delay);
+      delay = Math.min(delay * 2, 10_000);
+    });
+  };
+  // A browser allows six connections to a host, so tabs in the background give theirs up.
+  document.addEventListener("visibilitychange", () => (document.hidden ? disconnect() : connect()));
+  if (!document.hidden) connect();
+}
+
+if (log && !/^#L\d+$/.test(location.hash)) log.scrollTop = log.scrollHeight;
+if (live && log) addPauseButton();
+if (live) follow();
