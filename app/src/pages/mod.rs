@@ -1,7 +1,29 @@
 //! One module for each screen, with its view model and the contract of its forms.
 
+pub mod account;
+pub mod admin;
+pub mod audit;
 pub mod error;
 pub mod inbox;
+pub mod request;
+pub mod request_new;
+pub mod requests;
+pub mod run_detail;
+pub mod run_new;
+pub mod runs;
 pub mod search;
+pub mod service;
+pub mod service_edit;
+pub mod services;
 pub mod sign_in;
 pub mod sign_in_link;
+pub mod state;
+pub mod state_diff;
+pub mod state_version;
+pub mod state_versions;
+pub mod users;
+pub mod variables;
+pub mod workspace;
+pub mod workspace_new;
+pub mod workspace_settings;
+pub mod workspaces;

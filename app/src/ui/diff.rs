@@ -119,3 +119,10 @@ pub fn value(value: &Value) -> Html {
         Value::Value(text) => span("value", words::clip(text, MOST_CHARACTERS)),
     }
 }
+
+/// Destroys first; otherwise in the order given.
+pub fn by_danger(changes: &[ResourceChange]) -> Vec<&ResourceChange> {
+    let mut sorted: Vec<_> = changes.iter().collect();
+    sorted.sort_by_key(|change| change.action);
+    sorted
+}

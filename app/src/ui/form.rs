@@ -82,6 +82,7 @@ pub struct Control {
     pub class: &'static str,
     pub required: bool,
     pub spellcheck: &'static str,
+    pub placeholder: Option<&'static str>,
     pub invalid: Option<&'static str>,
     pub described_by: Option<String>,
 }
@@ -105,6 +106,7 @@ impl<'a> Fields<'a> {
             class: "control",
             required: false,
             spellcheck: "true",
+            placeholder: None,
             invalid: error.is_some().then_some("true"),
             described_by: None,
         };
@@ -190,6 +192,12 @@ impl Field {
         self
     }
 
+    /// Shows the expected form inside the empty field.
+    pub fn example(mut self, example: &'static str) -> Self {
+        self.control.placeholder = Some(example);
+        self
+    }
+
     /// For names, addresses and code.
     pub fn mono(mut self) -> Self {
         self.control.class = "control mono";
@@ -242,6 +250,7 @@ fn input(kind: &'static str, control: Control) -> Html {
             name=control.name
             class=control.class
             value=value
+            placeholder=control.placeholder
             required=control.required
             spellcheck=control.spellcheck
             autocapitalize=(control.spellcheck == "false").then_some("none")

@@ -20,12 +20,14 @@ mod page;
 pub mod paging;
 mod raw;
 pub mod run;
+pub mod state;
 mod status;
 mod text;
 pub mod time;
 mod timeline;
 pub mod url;
 pub mod words;
+pub mod workspace;
 
 pub use blocks::*;
 pub use button::*;

@@ -1,0 +1,151 @@
+//! `/admin`.
+//!
+//! - `POST /admin/environments {name, class: test|production}`
+
+use crate::ui::*;
+use crate::{Engine, Form, Shell};
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub version: String,
+    /// "SQLite" or "PostgreSQL".
+    pub database: String,
+    /// The OIDC issuer, if one is configured.
+    pub issuer: Option<String>,
+    pub isolation: Isolation,
+    pub engines: Vec<Engine>,
+    pub targets: Vec<Target>,
+    pub failing_jobs: Vec<FailingJob>,
+    pub environments: Vec<Environment>,
+    pub form: Form,
+}
+
+/// How well the kernel keeps a run from the server's files. The text says what is missing.
+#[derive(Clone, Debug)]
+pub enum Isolation {
+    Full,
+    Partial(String),
+    Unavailable(String),
+}
+
+impl Default for Isolation {
+    fn default() -> Self {
+        Self::Unavailable(String::new())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    pub name: String,
+    pub kind: String,
+    pub allowed_roles: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FailingJob {
+    pub kind: String,
+    pub attempts: usize,
+    pub error: String,
+    /// Absent once it has been given up.
+    pub next_try: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    pub name: String,
+    /// `production` or `test`.
+    pub class: String,
+}
+
+pub(super) fn page(shell: &Shell, on_users: bool) -> Page<'_> {
+    Page::new(shell, "Admin")
+        .tabs(&[("System", "/admin".into(), !on_users), ("Users", "/admin/users".into(), on_users)])
+}
+
+pub fn render(shell: &Shell, model: &Model) -> String {
+    let (isolation, warning) = isolation(&model.isolation);
+    let concerns = [
+        (warning.is_some(), "runs are not fully isolated".to_owned()),
+        (model.engines.is_empty(), "no engine is installed".to_owned()),
+        (
+            !model.failing_jobs.is_empty(),
+            format!("{} failed", words::count(model.failing_jobs.len(), "background job")),
+        ),
+    ];
+    let concerns: Vec<_> = concerns.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect();
+    let lead = match concerns.as_slice() {
+        [] => "Runs are isolated, an engine is installed and no job is failing.".into(),
+        concerns => format!("This needs attention: {}.", words::join(concerns, "and")),
+    };
+    let facts = Facts::default()
+        .with("Version", &model.version)
+        .with("Database", &model.database)
+        .with("Run isolation", isolation)
+        .with("Sign-in", model.issuer.as_ref().map_or_else(|| "Local accounts only".html(), code));
+    page(shell, false).lead(lead).errors(&model.form).facts(facts).render(parts![
+        warning,
+        section("Engines", engines(&model.engines)),
+        section("Targets", targets(&model.targets)),
+        section("Failing jobs", jobs(shell.now, &model.failing_jobs)),
+        section("Environments", environments(shell, model)),
+    ])
+}
+
+fn isolation(isolation: &Isolation) -> (Html, Option<Html>) {
+    let (tone, word, title, why, risk) = match isolation {
+        Isolation::Full => return (status(Tone::Ok, "Full"), None),
+        Isolation::Partial(why) => {
+            (Tone::Warning, "Partial", "Runs are only partly isolated", why, "A newer Linux kernel closes the gap.")
+        }
+        Isolation::Unavailable(why) => {
+            let risk = "Code in a plan can read whatever the server can, its keys and database included. \
+                        Run only code that you trust, or move to a Linux kernel with Landlock enabled.";
+            (Tone::Danger, "Unavailable", "Runs are not isolated", why, risk)
+        }
+    };
+    let body = parts![filled(why).map(|why| paragraph(words::sentence(why))), paragraph(risk)];
+    (status(tone, word), Some(notice(tone, title, body)))
+}
+
+fn engines(engines: &[Engine]) -> Html {
+    if engines.is_empty() {
+        return workspace::no_engine();
+    }
+    table(
+        &["Engine", "Version", "Path"],
+        engines.iter().map(|engine| parts![strong(&engine.name), &engine.version, code(&engine.path)]),
+    )
+}
+
+fn targets(targets: &[Target]) -> Html {
+    if targets.is_empty() {
+        return none(
+            "No target is configured. Add a `[[targets]]` table to the config file to grant access on a cluster.",
+        );
+    }
+    let rows =
+        targets.iter().map(|target| parts![strong(&target.name), &target.kind, tags(&target.allowed_roles, "None")]);
+    table(&["Target", "Kind", "Allowed roles"], rows)
+}
+
+fn jobs(now: i64, jobs: &[FailingJob]) -> Html {
+    if jobs.is_empty() {
+        return none("No background job is failing.");
+    }
+    let rows = jobs.iter().map(|job| {
+        let next = job.next_try.map_or_else(|| status(Tone::Danger, "Given up"), |at| time::relative(now, at));
+        parts![parts![code(&job.kind), detail(words::clip(&job.error, 500))], words::number(job.attempts), next]
+    });
+    table(&["Job", "Attempts", "Next try"], rows)
+}
+
+fn environments(shell: &Shell, model: &Model) -> Html {
+    let fields = Fields::new("environment", &model.form);
+    let controls = parts![
+        fields.text("name", "New environment").mono().required(),
+        fields.select("class", "Class", labelled(&[("test", "test"), ("production", "production")])),
+        button("Add environment"),
+    ];
+    let rows = model.environments.iter().map(|environment| parts![strong(&environment.name), &environment.class]);
+    parts![table(&["Name", "Class"], rows), post(shell, "/admin/environments", div("filters", controls))].html()
+}

@@ -1,0 +1,99 @@
+//! What the plan does, destroys first.
+
+use super::{Model, Plan};
+use crate::ui::diff::Tense;
+use crate::ui::*;
+use crate::{ChangeAction, ResourceChange, RunMode, RunStatus};
+
+const MOST_NAMED: usize = 8;
+const MOST_DRIFT: usize = 100;
+/// A longer plan starts with everything folded but its destroys.
+const MOST_OPEN: usize = 8;
+
+/// How many resources are destroyed, replacements included. The larger of the two sources counts.
+pub fn destroyed(model: &Model) -> usize {
+    let listed = model.plan.iter().flat_map(|plan| &plan.changes).filter(|change| change.action.destroys()).count();
+    listed.max(model.run.counts.map_or(0, |counts| counts.destroy))
+}
+
+/// Speaks of the whole plan, whatever the filter or page.
+pub fn destroy_warning(model: &Model) -> Option<Html> {
+    let total = destroyed(model);
+    if total == 0 || !matches!(model.run.status, RunStatus::NeedsConfirmation | RunStatus::Planned) {
+        return None;
+    }
+    let changes = model.plan.as_ref().map(|plan| diff::by_danger(&plan.changes)).unwrap_or_default();
+    let replaced = changes.iter().filter(|change| change.action == ChangeAction::Replace).count();
+    let named = changes.iter().filter(|change| change.action.destroys()).take(MOST_NAMED);
+    let named = list(
+        "plain-list",
+        named.map(|change| parts![diff::action(change.action, Tense::Planned), code(&change.address)].html()),
+    );
+    let verb = if model.run.status == RunStatus::Planned { "would destroy" } else { "destroys" };
+    let title = format!("This plan {verb} {} in {}", words::count(total, "resource"), model.environment);
+    let consequence = match replaced {
+        0 => "Destroying cannot be undone: any data in them is lost.",
+        _ => "Destroying cannot be undone. A replaced resource is created anew, without its data.",
+    };
+    let rest = (total > MOST_NAMED)
+        .then(|| paragraph(format!("And {} more, listed first below.", words::number(total - MOST_NAMED))));
+    let body = div("destroy-body", parts![paragraph(consequence), named, rest]);
+    Some(div("destroy-warning", parts![div("destroy-title", parts![Tone::Warning.icon(), strong(title)]), body]))
+}
+
+pub fn sections(model: &Model, plan: &Plan) -> Html {
+    let outputs: Vec<_> = plan.outputs.iter().filter(|output| output.changed).collect();
+    parts![
+        (!plan.changes.is_empty()).then(|| changes(model, plan)),
+        (!outputs.is_empty()).then(|| section("Output changes", diff::attributes(&outputs))),
+        (!plan.drift.is_empty()).then(|| drift(model, &plan.drift)),
+    ]
+    .html()
+}
+
+fn tally(changes: &[ResourceChange]) -> Html {
+    let kinds = [
+        (ChangeAction::Delete, "danger", "to destroy"),
+        (ChangeAction::Replace, "danger", "to replace"),
+        (ChangeAction::Forget, "wait", "to forget"),
+        (ChangeAction::Update, "wait", "to update"),
+        (ChangeAction::Create, "ok", "to create"),
+        (ChangeAction::Import, "accent", "to import"),
+        (ChangeAction::Move, "quiet", "to move"),
+        (ChangeAction::Read, "quiet", "to read"),
+    ];
+    let present = kinds.into_iter().filter_map(|(action, class, label)| {
+        let total = changes.iter().filter(|change| change.action == action).count();
+        (total > 0).then(|| parts![span(class, strong(words::number(total))), " ", label].html())
+    });
+    list("tally", present)
+}
+
+fn changes(model: &Model, plan: &Plan) -> Html {
+    let place = paging::Place { path: url::run(&model.run.id, ""), keep: &[], anchor: "planned-changes" };
+    let window = paging::window(diff::by_danger(&plan.changes), |change| &change.address, &model.browse, &place);
+    let is_short = window.items.len() <= MOST_OPEN;
+    let listed = each(&window.items, |change| {
+        let open =
+            change.action.destroys() || (is_short && change.action == ChangeAction::Update) || window.items.len() <= 2;
+        diff::resource(change, Tense::Planned, open)
+    });
+    let listed = if window.items.is_empty() { none("No address matches this filter.") } else { div("changes", listed) };
+    section("Planned changes", parts![tally(&plan.changes), window.filter, listed, window.pager])
+}
+
+fn drift(model: &Model, drift: &[ResourceChange]) -> Html {
+    let open = model.run.mode == RunMode::RefreshOnly && drift.len() <= MOST_OPEN;
+    let listed = each(diff::by_danger(drift).into_iter().take(MOST_DRIFT), |change| {
+        diff::resource(change, Tense::Recorded, open)
+    });
+    let body = parts![
+        paragraph(muted(format!(
+            "{} changed outside Lockhouse since the last apply.",
+            words::count(drift.len(), "resource")
+        ))),
+        div("changes", listed),
+        (drift.len() > MOST_DRIFT).then(|| detail(format!("The first {MOST_DRIFT} are shown."))),
+    ];
+    section("Changes made outside", body)
+}

@@ -1,0 +1,130 @@
+//! `/workspaces/WS`.
+//!
+//! - `POST /workspaces/WS/runs {plan_only: on, or absent}`: the form of [`super::run_new`], with its defaults.
+
+use crate::ui::workspace::{Tab, cli, lock_notice, no_engine, tab};
+use crate::ui::*;
+use crate::{Lock, Permit, RunStatus, RunSummary, Shell, StateVersion, WorkspaceHead};
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub head: WorkspaceHead,
+    pub description: String,
+    /// Without any credential in it.
+    pub repo: String,
+    /// Empty for the repository's default.
+    pub branch: String,
+    pub dir: String,
+    /// Such as "tofu 1.11.5". Absent when the workspace has none and none is installed.
+    pub engine: Option<String>,
+    pub require_other_confirmer: bool,
+    /// The run at the head of the queue.
+    pub current_run: Option<RunSummary>,
+    /// The id of the interrupted run that holds the workspace.
+    pub held_by: Option<String>,
+    pub lock: Option<Lock>,
+    /// Newest first.
+    pub recent_runs: Vec<RunSummary>,
+    pub state: Option<StateVersion>,
+    pub plan: Permit,
+    pub apply: Permit,
+}
+
+pub fn render(shell: &Shell, model: &Model) -> String {
+    let name = &model.head.name;
+    let hold = model.held_by.as_ref().map(|run| {
+        let text = paragraph("Nothing more is applied here until someone has checked what it did and resolved it.");
+        notice(
+            Tone::Danger,
+            "An interrupted apply holds this workspace",
+            parts![text, button_link(&url::run(run, ""), "See what happened")],
+        )
+    });
+    // A run's own lock is ordinary, and the current run already explains it.
+    let lock = model
+        .lock
+        .as_ref()
+        .filter(|lock| lock.run.is_none() || model.current_run.is_none())
+        .map(|lock| lock_notice(shell.now, lock, paragraph(link(&url::workspace(name, "/state"), "See the lock"))));
+    let current = model.current_run.as_ref().map(|current| {
+        let (tone, word) = run::look(current.status);
+        let href = url::run(&current.id, "");
+        let title =
+            parts![row_link(&href, run::title(current)), " ", current.counts.map(|_| run::counts(current.counts))];
+        let about = parts![format!("{word} · {} · ", current.author), time::relative(shell.now, current.created_at)];
+        let open = button_link(&href, if tone == Tone::Gate { "Review plan" } else { "Watch" });
+        section("Current run", list("rows", [row(tone, title, about, open)]))
+    });
+    let recent = if model.recent_runs.is_empty() {
+        let text = "A plan shows what would change and changes nothing. Set any variables first.";
+        let variables = button_link(&url::workspace(name, "/variables"), "Set variables");
+        empty("No runs yet", text, variables, Some(&cli("plan", &model.head, "")))
+    } else {
+        section_with(
+            "Recent runs",
+            link(&url::workspace(name, "/runs"), "All runs"),
+            run::runs(shell.now, &model.recent_runs),
+        )
+    };
+    tab(shell, &model.head, Tab::Overview)
+        .lead(lead(shell.now, model))
+        .actions(start(shell, model))
+        .facts(facts(model))
+        .render(parts![hold, lock, model.engine.is_none().then(no_engine), current, recent])
+}
+
+fn lead(now: i64, model: &Model) -> Html {
+    if model.held_by.is_some() {
+        return "Waiting for someone to resolve an interrupted apply.".html();
+    }
+    let Some(last) = model.current_run.as_ref().or(model.recent_runs.first()) else {
+        return "Ready for its first plan.".html();
+    };
+    let outcome = match last.status {
+        RunStatus::Queued => return "A run is waiting for its turn.".html(),
+        RunStatus::Planning => return "A plan is being made.".html(),
+        RunStatus::NeedsConfirmation => return "A plan is waiting to be confirmed.".html(),
+        RunStatus::Applying => return "A plan is being applied.".html(),
+        RunStatus::Planned => "made a plan and applied nothing",
+        RunStatus::Applied => "was applied",
+        RunStatus::NoChanges => "found nothing to change",
+        RunStatus::Failed => "failed",
+        RunStatus::Canceled => "was canceled",
+        RunStatus::Discarded => "was discarded",
+        RunStatus::Interrupted => "was interrupted",
+    };
+    parts!["The last run, started ", time::relative(now, last.created_at), format!(", {outcome}.")].html()
+}
+
+fn start(shell: &Shell, model: &Model) -> Html {
+    let name = &model.head.name;
+    let controls = parts![
+        model.plan.is_allowed().then(|| link(&url::workspace(name, "/runs/new"), "More options")),
+        button("Plan").sends("plan_only", "on").disabled_unless(&model.plan),
+        button("Plan and apply").primary().disabled_unless(&model.apply),
+    ];
+    let reason = model.plan.reason().or(model.apply.reason()).map(|reason| {
+        let ask = (!model.plan.is_allowed()).then(|| link(&url::ask_for_access(&model.head.service), "Request access"));
+        detail(parts![why_not(reason), " ", ask])
+    });
+    div("blocked", parts![post_button(shell, &url::workspace(name, "/runs"), controls), reason])
+}
+
+fn facts(model: &Model) -> Facts {
+    let state = match &model.state {
+        Some(state) => link(&url::workspace(&model.head.name, "/state"), words::count(state.resources, "resource")),
+        None => muted("None yet"),
+    };
+    Facts::default()
+        .maybe("About", filled(&model.description))
+        .with("Service", link(&url::service(&model.head.service, ""), &model.head.service))
+        .with("Repository", code(&model.repo))
+        .with("Branch", filled(&model.branch).map_or_else(|| muted("The default"), code))
+        .with("Folder", code(filled(&model.dir).unwrap_or(".")))
+        .maybe("Engine", model.engine.as_ref())
+        .with("State", state)
+        .with(
+            "Confirmed by",
+            if model.require_other_confirmer { "Someone other than the author" } else { "Anyone who may apply" },
+        )
+}

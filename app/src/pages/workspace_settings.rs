@@ -1,0 +1,69 @@
+//! `/workspaces/WS/settings`.
+//!
+//! - `POST /workspaces/WS/settings {description, repo, branch, dir, environment, engine, engine_version,
+//!   credential: keep|none|token|ssh, token, username, ssh_key, known_hosts, require_other_confirmer, timeout}`.
+//!   `keep` is offered, and is the default, when a credential is stored.
+//! - `POST /workspaces/WS/delete {confirm_name, force}`. `force` is offered when the state still has resources.
+
+use crate::ui::workspace::{CREDENTIALS, Tab, source_fields, tab};
+use crate::ui::*;
+use crate::{Engine, Form, Permit, Shell, WorkspaceHead};
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub head: WorkspaceHead,
+    /// The stored settings, or what was sent.
+    pub form: Form,
+    pub delete_form: Form,
+    pub environments: Vec<String>,
+    pub engines: Vec<Engine>,
+    pub has_credential: bool,
+    /// How many resources the current state records.
+    pub resources: usize,
+    pub edit: Permit,
+    pub delete: Permit,
+}
+
+pub fn render(shell: &Shell, model: &Model) -> String {
+    let fields = Fields::new("workspace", &model.form);
+    let keep = model.has_credential.then_some(("keep", "Keep the stored one", ""));
+    let credentials: Vec<_> = keep.into_iter().chain(CREDENTIALS).collect();
+    let safeguards = parts![
+        fields.checkbox("require_other_confirmer", "Require a second person", "The author of a run cannot confirm it."),
+        fields
+            .text("timeout", "Timeout")
+            .mono()
+            .optional()
+            .hint("A plan or apply that takes longer is stopped. Such as `90m` or `2h`."),
+    ];
+    let form = parts![
+        fields.text("description", "Description").optional(),
+        source_fields(&fields, &model.environments, &model.engines, &credentials),
+        fieldset("Safeguards", safeguards),
+        buttons(button("Save settings").primary().permit(&model.edit)),
+    ];
+    tab(shell, &model.head, Tab::Settings)
+        .lead("Changes count from the next run, and are recorded in the audit trail.")
+        .errors(&model.form)
+        .errors(&model.delete_form)
+        .render(parts![post(shell, &url::workspace(&model.head.name, "/settings"), form), delete(shell, model)])
+}
+
+fn delete(shell: &Shell, model: &Model) -> Html {
+    let (name, fields) = (&model.head.name, Fields::new("delete", &model.delete_form));
+    let remaining = (model.resources > 0).then(|| {
+        let destroy = link(&url::workspace(name, "/runs/new?mode=destroy"), "Destroy them first");
+        let title = format!("The state still records {}", words::count(model.resources, "resource"));
+        parts![
+            notice(Tone::Warning, title, paragraph(parts!["Deleting the workspace leaves them running. ", destroy])),
+            fields.checkbox("force", "Leave them running, unmanaged", ""),
+        ]
+    });
+    let form = parts![
+        paragraph("This removes the workspace with its variables, runs and state. It cannot be undone."),
+        remaining,
+        fields.text("confirm_name", &format!("Type {name} to confirm")).mono().required(),
+        buttons(button("Delete workspace").destructive().permit(&model.delete)),
+    ];
+    section("Delete this workspace", post(shell, &url::workspace(name, "/delete"), form))
+}

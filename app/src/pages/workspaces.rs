@@ -1,0 +1,77 @@
+//! `/workspaces?q=&service=`.
+
+use crate::ui::*;
+use crate::{Form, Permit, RunSummary, Shell};
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    /// Those that match the filter.
+    pub workspaces: Vec<Row>,
+    /// `q` and `service`.
+    pub filter: Form,
+    /// Choices for the service filter.
+    pub services: Vec<String>,
+    pub create: Permit,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    pub name: String,
+    pub description: String,
+    pub service: String,
+    pub environment: String,
+    pub last_run: Option<RunSummary>,
+}
+
+pub fn render(shell: &Shell, model: &Model) -> String {
+    let create = action_link("button primary", "/workspaces/new", "Create a workspace", &model.create);
+    let page = Page::new(shell, "Workspaces");
+    let is_filtered = ["q", "service"].iter().any(|name| !model.filter.get(name).is_empty());
+    if model.workspaces.is_empty() && !is_filtered {
+        return page
+            .lead("Infrastructure changes here by a reviewed plan.")
+            .render(run::first_workspace(create, "SERVICE"));
+    }
+    let fields = Fields::new("filter", &model.filter);
+    let filter = parts![
+        fields.text("q", "Name"),
+        fields.select("service", "Service", options(Some("All services"), &model.services)),
+        button("Filter"),
+        is_filtered.then(|| link("/workspaces", "Clear")),
+    ];
+    let found = if model.workspaces.is_empty() {
+        none("No workspace matches this filter.")
+    } else {
+        rows(shell.now, &model.workspaces)
+    };
+    page.lead(lead(&model.workspaces)).actions(create).render(parts![filters("/workspaces", filter), found])
+}
+
+fn lead(workspaces: &[Row]) -> String {
+    let needs_a_look = |run: &&RunSummary| matches!(run::look(run.status).0, Tone::Gate | Tone::Danger);
+    let total = words::count(workspaces.len(), "workspace");
+    match workspaces.iter().filter_map(|row| row.last_run.as_ref()).filter(needs_a_look).count() {
+        0 => format!("{total}."),
+        some => format!("{total}, {} with a run that failed or waits for a person.", words::number(some)),
+    }
+}
+
+pub(super) fn rows(now: i64, workspaces: &[Row]) -> Html {
+    let rows = workspaces.iter().map(|row| {
+        let last_run = match &row.last_run {
+            Some(last) => parts![
+                classed_link("quiet-link", &url::run(&last.id, ""), run::badge(last.status)),
+                detail(time::relative(now, last.created_at)),
+            ],
+            None => parts![muted("Never run")],
+        };
+        let name = parts![row_link(&url::workspace(&row.name, ""), &row.name), filled(&row.description).map(detail)];
+        parts![
+            name,
+            classed_link("quiet-link", &url::service(&row.service, ""), &row.service),
+            tag(&row.environment),
+            last_run
+        ]
+    });
+    table(&["Workspace", "Service", "Environment", "Last run"], rows)
+}
