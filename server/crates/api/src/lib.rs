@@ -1,1 +1,16 @@
-//! Lockhouse's JSON wire types and their HTTP client.
+//! The JSON API's wire types, and a typed client for it. Each feature's module holds its types and its calls.
+//!
+//! Requests refuse unknown fields. Replies accept them, so that an older client works with a newer server.
+
+pub mod audit;
+mod client;
+pub mod people;
+mod problem;
+pub mod services;
+pub mod status;
+mod trust;
+mod values;
+
+pub use client::{Call, Client, Download};
+pub use problem::{Problem, Refusal, Result};
+pub use values::{Moment, SecretText};

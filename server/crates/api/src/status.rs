@@ -1,0 +1,50 @@
+//! How the server is doing, for admins.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Client, Moment, Result};
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Status {
+    pub version: String,
+    pub public_url: String,
+    /// `SQLite` or `PostgreSQL`.
+    pub database: String,
+    /// How many runs this server executes at once.
+    pub workers: u16,
+    pub isolation: Isolation,
+    pub engines: Vec<Engine>,
+    pub oidc_issuer: Option<String>,
+    pub targets: Vec<String>,
+    pub failing_jobs: Vec<FailingJob>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Isolation {
+    /// Whether runs are kept from the server's files and from each other.
+    pub enforced: bool,
+    pub description: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Engine {
+    /// `tofu` or `terraform`.
+    pub engine: String,
+    pub version: String,
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct FailingJob {
+    pub kind: String,
+    pub attempts: i64,
+    pub last_error: String,
+    pub next_attempt_at: Moment,
+}
+
+impl Client {
+    pub async fn status(&self) -> Result<Status> {
+        self.get(&["status"]).send().await
+    }
+}
