@@ -1,0 +1,132 @@
+//! Files, stdin and prompts.
+
+use std::{
+    fs::File,
+    io::{self, IsTerminal, Read},
+    path::Path,
+};
+
+use lockhouse_api::Result;
+use lockhouse_domain::{Error, ErrorKind, text::without_bom};
+use rustix::termios::{self, LocalModes, OptionalActions, Termios};
+
+use super::console::Console;
+
+/// For a file of settings or a secret. The server has its own, lower limits.
+const LARGEST_TEXT: usize = 512 * 1024;
+
+/// What messages call the file. `-` is stdin.
+pub fn name_of(file: &Path) -> String {
+    if file == Path::new("-") { "stdin".to_owned() } else { file.display().to_string() }
+}
+
+/// A text file in UTF-8, or in the UTF-16 that PowerShell's `>` writes.
+pub fn read_text_up_to(file: &Path, limit: usize) -> Result<String> {
+    let (name, mut bytes) = (name_of(file), Vec::new());
+    let source: io::Result<Box<dyn Read>> = if file == Path::new("-") {
+        Ok(Box::new(io::stdin()))
+    } else {
+        File::open(file).map(|file| Box::new(file) as _)
+    };
+    source
+        .and_then(|source| source.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::invalid("file", format!("cannot read {name}: {cause}")))?;
+    if bytes.len() > limit {
+        let limit = if limit < 1 << 20 { format!("{} KiB", limit >> 10) } else { format!("{} MiB", limit >> 20) };
+        return Err(Error::new(ErrorKind::TooLarge, format!("{name} is larger than the limit of {limit}")).into());
+    }
+    decode(bytes).map_err(|line| {
+        let place = line.map(|line| format!(", line {line},")).unwrap_or_default();
+        Error::invalid("file", format!("{name}{place} is not UTF-8 text")).hint("save it as UTF-8").into()
+    })
+}
+
+pub fn read_text(file: &Path) -> Result<String> {
+    read_text_up_to(file, LARGEST_TEXT)
+}
+
+/// A value from a file. One line loses its line end; several lines, such as a key, stay as they are.
+pub fn read_value(file: &Path) -> Result<String> {
+    let text = read_text(file)?;
+    let line = text.trim_end_matches(['\r', '\n']);
+    Ok(if line.contains('\n') { text } else { line.to_owned() })
+}
+
+/// The error is the line of the first bad byte, where that is known.
+fn decode(bytes: Vec<u8>) -> Result<String, Option<usize>> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| match rest.as_chunks() {
+        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| None),
+        _ => Err(None),
+    };
+    match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        bytes => match str::from_utf8(bytes) {
+            Ok(text) => Ok(without_bom(text).to_owned()),
+            Err(cause) => Err(Some(bytes[..cause.valid_up_to()].split(|byte| *byte == b'\n').count())),
+        },
+    }
+}
+
+/// Whether a person can see a question and answer it.
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// The trimmed answer, or `None` after Ctrl-C or Ctrl-D.
+pub async fn ask(console: Console, question: &str) -> Option<String> {
+    let answer = async {
+        console.prompt(question);
+        tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.ok()??.ok()
+    };
+    let answer = tokio::select! {
+        biased;
+        _ = tokio::signal::ctrl_c() => None,
+        answer = answer => answer,
+    };
+    if answer.is_none() {
+        console.note("");
+    }
+    answer.map(|answer| answer.trim().to_owned())
+}
+
+/// Like [`ask`], with nothing shown of what is typed.
+pub async fn ask_secret(console: Console, question: &str) -> Result<Option<String>> {
+    let _silence = Silence::start().map_err(|cause| Error::unavailable(format!("cannot hide the typing: {cause}")))?;
+    Ok(ask(console, question).await)
+}
+
+/// Holds the terminal's settings from before its echo was turned off.
+struct Silence(Termios);
+
+impl Silence {
+    fn start() -> io::Result<Self> {
+        let before = termios::tcgetattr(io::stdin())?;
+        let mut silent = before.clone();
+        silent.local_modes = (silent.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+        termios::tcsetattr(io::stdin(), OptionalActions::Now, &silent)?;
+        Ok(Self(before))
+    }
+}
+
+impl Drop for Silence {
+    fn drop(&mut self) {
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marked_encodings_read_alike_and_a_bad_byte_names_its_line() {
+        let text = "\u{feff}é😀\n";
+        let little = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [text.into(), little, big] {
+            assert_eq!(decode(bytes).as_deref(), Ok("é😀\n"));
+        }
+        assert_eq!(decode(b"a\nb\xe9\n".to_vec()), Err(Some(2)));
+    }
+}

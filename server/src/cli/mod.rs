@@ -1,0 +1,96 @@
+//! The command line. Apart from the server's own commands, each one is a call or two to the JSON API.
+
+mod audit;
+mod connection;
+mod console;
+mod input;
+mod login;
+mod people;
+mod printable;
+mod services;
+mod status;
+mod table;
+mod usage;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use lockhouse_domain::Error;
+
+use self::console::{Console, Outcome};
+
+const AFTER_HELP: &str = "\
+The server is found by LOCKHOUSE_URL and LOCKHOUSE_TOKEN, else by what `lockhouse login` saved.
+Exit status: 0 done; 1 refused, failed, or findings; 2 wrong usage; 3 stopped, waiting for a person.";
+
+/// Terraform and OpenTofu runs, and temporary access.
+#[derive(Parser)]
+#[command(name = "lockhouse", version, after_help = AFTER_HELP, args_override_self = true)]
+struct Cli {
+    /// Print one JSON value on stdout; logs and progress go to stderr
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a token and save it for later commands
+    Login(login::Login),
+    /// Forget the saved token
+    Logout,
+    /// Show the account and the server in use
+    Whoami,
+    /// Show how the server is doing (admins)
+    Status,
+    /// Add and change local accounts
+    #[command(subcommand)]
+    User(people::UserCommand),
+    /// Make, list and revoke API tokens
+    #[command(subcommand)]
+    Token(people::TokenCommand),
+    /// Apply and read the service catalogue
+    #[command(subcommand)]
+    Service(services::ServiceCommand),
+    /// List and add environments
+    #[command(subcommand)]
+    Environment(services::EnvironmentCommand),
+    /// Read, export and verify the audit trail
+    #[command(subcommand)]
+    Audit(audit::Command),
+}
+
+impl Command {
+    async fn run(self, console: Console) -> Outcome {
+        match self {
+            Self::Login(args) => login::login(args, console).await,
+            Self::Logout => login::logout(console),
+            Self::Whoami => login::whoami(console).await,
+            Self::Status => status::show(console).await,
+            Self::User(command) => command.run(console).await,
+            Self::Token(command) => command.run(console).await,
+            Self::Service(command) => command.run(console).await,
+            Self::Environment(command) => command.run(console).await,
+            Self::Audit(command) => command.run(console).await,
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = match usage::parse(std::env::args_os().collect()) {
+        Ok(cli) => cli,
+        Err(exit) => return exit.into(),
+    };
+    let console = Console { json: cli.json };
+    let outcome = match tokio::runtime::Builder::new_multi_thread().enable_all().build() {
+        Ok(runtime) => {
+            let outcome = runtime.block_on(cli.command.run(console));
+            // A prompt that was given up still holds a thread on stdin.
+            runtime.shutdown_background();
+            outcome
+        }
+        Err(cause) => Err(Error::unavailable(format!("cannot start: {cause}")).into()),
+    };
+    outcome.unwrap_or_else(|problem| console.refuse(problem)).into()
+}

@@ -1,0 +1,32 @@
+//! `status`.
+
+use super::{
+    connection::connect,
+    console::{Console, Outcome},
+    table::{cell, facts, table},
+};
+
+pub async fn show(console: Console) -> Outcome {
+    let status = connect()?.status().await?;
+    console.print(&status, || {
+        let about = facts([
+            ("Lockhouse", status.version.clone()),
+            ("Address", status.public_url.clone()),
+            ("Database", status.database.clone()),
+            ("Workers", status.workers.to_string()),
+            ("Isolation", status.isolation.description.clone()),
+            ("Identity provider", cell(status.oidc_issuer.as_ref())),
+            ("Targets", status.targets.join(", ")),
+        ]);
+        let engines = status.engines.iter().map(|e| [e.engine.clone(), e.version.clone(), e.path.clone()]);
+        let no_engine = "No engine was found. Put tofu or terraform on the server's PATH, or in engine_dirs.\n";
+        let jobs = status.failing_jobs.iter().map(|job| {
+            [job.kind.clone(), job.attempts.to_string(), job.next_attempt_at.to_string(), job.last_error.clone()]
+        });
+        format!(
+            "{about}\n{}\n{}",
+            table(["ENGINE", "VERSION", "PATH"], engines, no_engine),
+            table(["FAILING JOB", "ATTEMPTS", "NEXT", "ERROR"], jobs, "No background job is failing.")
+        )
+    })
+}
