@@ -1,0 +1,164 @@
+use std::collections::BTreeSet;
+
+use lockhouse_domain::{ErrorKind, GrantId, Period, RequestId, Time, UserId};
+use lockhouse_kernel::catalogue::Role;
+
+use super::{Event, Request, Status};
+use crate::grants::{Grant, GrantState, Outcome};
+
+const START: Time = Time::from_millis(1_000_000);
+const ASKED: Period = Period::minutes(10);
+
+fn pending(roles: usize) -> Request {
+    let role = |n| Role {
+        name: format!("role-{n}"),
+        target: "cluster".into(),
+        role: "edit".into(),
+        scope: Some("payments".into()),
+        description: String::new(),
+    };
+    Request {
+        id: RequestId::random(),
+        service: "payments".parse().unwrap(),
+        requester_id: UserId::random(),
+        requester: "developer".parse().unwrap(),
+        reason: "an incident".into(),
+        asked_period: ASKED,
+        period: ASKED,
+        status: Status::Pending,
+        created_at: START,
+        review_by: START + Period::minutes(30),
+        active_at: None,
+        expires_at: None,
+        end: None,
+        ended_at: None,
+        reviews: Vec::new(),
+        grants: (0..roles).map(|n| Grant::new(&role(n))).collect(),
+    }
+}
+
+fn approve(period: Option<Period>) -> Event {
+    Event::Approve { by: "reviewer".parse().unwrap(), period, comment: String::new() }
+}
+
+#[test]
+fn the_period_starts_at_approval_and_can_only_shrink() {
+    let (request, later) = (pending(1), START + Period::minutes(20));
+    assert_eq!(request.after(approve(None), later).unwrap().expires_at, Some(later + ASKED));
+    let shorter = Period::minutes(1);
+    assert_eq!(request.after(approve(Some(shorter)), later).unwrap().expires_at, Some(later + shorter));
+    assert_eq!(request.after(approve(Some(Period::minutes(11))), later).unwrap_err().kind, ErrorKind::Invalid);
+}
+
+#[test]
+fn a_request_cannot_be_approved_at_its_deadline() {
+    let request = pending(1);
+    assert_eq!(request.after(approve(None), request.review_by).unwrap_err().kind, ErrorKind::Conflict);
+    assert_eq!(request.as_of(request.review_by).status, Status::Expired);
+}
+
+/// A request, a target that fails in every way, and one call at a time, as the target's lane allows.
+struct World {
+    request: Request,
+    now: Time,
+    on_target: BTreeSet<GrantId>,
+    /// The answer to a call that has had its effect, and is not stored yet.
+    answer: Option<(GrantId, Outcome)>,
+}
+
+impl World {
+    fn apply(&mut self, event: Event) {
+        let Ok(after) = self.request.after(event, self.now) else { return };
+        let before = std::mem::replace(&mut self.request, after);
+        let after = &self.request;
+        if !before.status.is_open() {
+            assert_eq!(before, *after, "a closed request changed");
+        }
+        if before.end.is_some() {
+            assert_eq!(before.end, after.end, "the first end did not stand");
+        }
+        if after.status == Status::Active && before.status != Status::Active {
+            assert_eq!(self.on_target.len(), after.grants.len(), "active before every target held its grant");
+            assert!(Some(self.now) < after.expires_at);
+        }
+        if !after.status.is_open() || after.status == Status::Pending {
+            assert!(self.on_target.is_empty(), "{} with access left on a target", after.status);
+        }
+        if after.end.is_none() {
+            assert!(after.deadline() > Some(self.now));
+        }
+        assert!(after.period <= ASKED);
+        assert!(after.status != Status::Failed || after.active_at.is_none());
+        for grant in &after.grants {
+            let has_work = matches!(grant.state, GrantState::Granting | GrantState::Removing);
+            assert_eq!(grant.due_at.is_some(), has_work, "work that nothing will pick up");
+        }
+    }
+
+    fn call(&mut self, id: &GrantId, takes_effect: bool, answers: bool) {
+        self.apply(Event::Target(id.clone(), Outcome::WriteBegun));
+        let cause = "down".to_owned();
+        let outcome = match self.request.grant(id).unwrap().state {
+            GrantState::Granting => {
+                if takes_effect {
+                    self.on_target.insert(id.clone());
+                }
+                if takes_effect && answers {
+                    Outcome::Written
+                } else {
+                    Outcome::WriteFailed { cause, may_have_written: !answers }
+                }
+            }
+            GrantState::Removing => {
+                if takes_effect {
+                    self.on_target.remove(id);
+                }
+                if takes_effect && answers { Outcome::Removed } else { Outcome::RemovalFailed { cause } }
+            }
+            _ => return,
+        };
+        self.answer = Some((id.clone(), outcome));
+    }
+
+    fn store_answer(&mut self) {
+        if let Some((id, outcome)) = self.answer.take() {
+            self.apply(Event::Target(id, outcome));
+        }
+    }
+}
+
+#[test]
+fn the_status_never_claims_more_than_the_target_has_done() {
+    let mut ends = BTreeSet::new();
+    for seed in 0..3_000 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut world = World { request: pending(rng.usize(1..4)), now: START, on_target: [].into(), answer: None };
+        let ids: Vec<_> = world.request.grants.iter().map(|grant| grant.id.clone()).collect();
+        for _ in 0..60 {
+            let id = rng.choice(&ids).unwrap();
+            match rng.u8(..100) {
+                0 => world.apply(Event::Release),
+                1 => world.apply(Event::Revoke { by: None, note: String::new() }),
+                2 => world.apply(Event::Deny { by: "reviewer".parse().unwrap(), comment: String::new() }),
+                3..15 => world.apply(approve(rng.bool().then(|| Period::minutes(rng.i64(1..15))))),
+                15..25 => world.now = world.now + Period::seconds(rng.i64(1..200)),
+                // The server dies before it stores the answer.
+                25..30 => world.answer = None,
+                30..33 => world.apply(Event::Target(id.clone(), Outcome::FoundMissing)),
+                33..36 => world.apply(Event::Target(id.clone(), Outcome::HeldUp { cause: "slow".into() })),
+                _ if world.answer.is_some() => world.store_answer(),
+                _ => world.call(id, rng.u8(..4) > 0, rng.u8(..4) > 0),
+            }
+        }
+
+        world.store_answer();
+        world.now = world.now + Period::hours(1);
+        for id in &ids {
+            world.call(id, true, true);
+            world.store_answer();
+        }
+        assert!(!world.request.status.is_open(), "seed {seed}: {:?}", world.request);
+        ends.insert(world.request.status);
+    }
+    assert_eq!(ends.len(), Status::ALL.len() - Status::OPEN.len(), "the walk reached only {ends:?}");
+}
