@@ -1,5 +1,9 @@
 // Small comforts on top of forms that work without them.
 
+/**
+ * @param {string} label
+ * @param {(element: HTMLButtonElement) => unknown} onClick
+ */
 function button(label, onClick) {
   const element = Object.assign(document.createElement("button"), { type: "button", className: "button small" });
   element.textContent = label;
@@ -9,13 +13,14 @@ function button(label, onClick) {
 
 for (const box of document.querySelectorAll(".copyable")) {
   const text = box.querySelector("code");
+  if (!text) continue;
   const copy = button("Copy", async (element) => {
     try {
-      await navigator.clipboard.writeText(text.textContent);
+      await navigator.clipboard.writeText(text.textContent ?? "");
       element.textContent = "Copied";
     } catch {
       // There is no clipboard on plain HTTP.
-      getSelection().selectAllChildren(text);
+      getSelection()?.selectAllChildren(text);
       element.textContent = "Selected";
     }
     setTimeout(() => (element.textContent = "Copy"), 2000);
@@ -25,13 +30,14 @@ for (const box of document.querySelectorAll(".copyable")) {
 }
 
 for (const presets of document.querySelectorAll("[data-presets]")) {
-  const field = document.getElementById(presets.dataset.field);
-  const choose = (value) => button(value, () => Object.assign(field, { value }).focus());
-  presets.append(...presets.dataset.presets.split(" ").map(choose));
+  const field = document.getElementById(presets.getAttribute("data-field") ?? "");
+  const values = presets.getAttribute("data-presets");
+  if (!field || !values) continue;
+  presets.append(...values.split(" ").map((value) => button(value, () => Object.assign(field, { value }).focus())));
 }
 
 for (const changes of document.querySelectorAll(".changes")) {
-  const folds = [...changes.querySelectorAll(".change")];
+  const folds = [...changes.querySelectorAll("details")].filter((fold) => fold.matches(".change"));
   if (folds.length < 2) continue;
   const allOpen = () => folds.every((fold) => fold.open);
   const toggle = button("", () => {
@@ -41,24 +47,26 @@ for (const changes of document.querySelectorAll(".changes")) {
   const label = () => (toggle.textContent = allOpen() ? "Collapse all" : "Expand all");
   changes.addEventListener("toggle", label, true);
   label();
-  changes.closest("section").querySelector(".tools").append(toggle);
+  changes.closest("section")?.querySelector(".tools")?.append(toggle);
 }
 
-const menu = document.querySelector(".menu");
+const menu = /** @type {HTMLDetailsElement | null} */ (document.querySelector(".menu"));
 document.addEventListener("click", (event) => {
-  if (menu && !menu.contains(event.target)) menu.open = false;
+  if (menu && !event.composedPath().includes(menu)) menu.open = false;
 });
 menu?.addEventListener("keydown", (event) => {
   if (event.key !== "Escape") return;
   menu.open = false;
-  menu.querySelector("summary").focus();
+  menu.querySelector("summary")?.focus();
 });
 
 // A double click must not start two runs.
+/** @type {{form: EventTarget | null, at: number}} */
 let lastSubmission = { form: null, at: 0 };
 document.addEventListener("submit", (event) => {
   if (lastSubmission.form === event.target && event.timeStamp - lastSubmission.at < 1000) event.preventDefault();
   else lastSubmission = { form: event.target, at: event.timeStamp };
 });
 
-document.querySelector("[aria-invalid=true]")?.focus();
+const invalid = document.querySelector("[aria-invalid=true]");
+if (invalid instanceof HTMLElement) invalid.focus();

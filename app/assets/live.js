@@ -4,17 +4,26 @@ const MOST_LINES = 5000;
 const LONGEST_LINE = 4000;
 const ANNOUNCEMENT = "lockhouse:changed";
 
+/** @type {HTMLElement | null} */
 const live = document.querySelector(".live");
+/** @type {HTMLElement | null} */
 const log = document.querySelector(".log");
-const say = (text) => live && (live.querySelector("[role=status]").textContent = text);
+
+/** @param {string} text */
+function say(text) {
+  const status = live?.querySelector("[role=status]");
+  if (status && status.textContent !== text) status.textContent = text;
+}
 
 let submitted = false;
 document.addEventListener("submit", () => (submitted = true));
+window.addEventListener("pageshow", () => (submitted = false));
 
 function isTyping() {
-  const fields = [...document.querySelectorAll("main textarea, main input[type=text]")];
+  /** @type {NodeListOf<HTMLInputElement | HTMLTextAreaElement>} */
+  const fields = document.querySelectorAll("main textarea, main input[type=text]");
   const wasRefused = document.querySelector("main .flow [role=alert]") !== null;
-  return fields.some((field) => field.value !== (wasRefused ? "" : field.defaultValue));
+  return [...fields].some((field) => field.value !== (wasRefused ? "" : field.defaultValue));
 }
 
 function refresh() {
@@ -27,7 +36,7 @@ function refresh() {
   }
   sessionStorage.setItem(ANNOUNCEMENT, "yes");
   // The answer to a refused POST has the form's address, and reloading it would send the form again.
-  const address = new URL(live?.querySelector("a").href ?? location.href);
+  const address = new URL(live?.querySelector("a")?.href ?? location.href);
   if (address.pathname === location.pathname) location.reload();
   else location.replace(address);
 }
@@ -40,8 +49,10 @@ if (sessionStorage.getItem(ANNOUNCEMENT)) {
   setTimeout(() => (announcer.textContent = document.querySelector(".lead p")?.textContent ?? ""), 500);
 }
 
-function addLine() {
-  const number = ++log.dataset.lines;
+/** @param {HTMLElement} log */
+function addLine(log) {
+  const number = String(Number(log.dataset.lines) + 1);
+  log.dataset.lines = number;
   const line = Object.assign(document.createElement("div"), { id: `L${number}` });
   line.append(
     Object.assign(document.createElement("a"), { href: `#L${number}`, textContent: number, tabIndex: -1 }),
@@ -52,34 +63,43 @@ function addLine() {
 
 let paused = false;
 
-function append(text) {
+/**
+ * @param {HTMLElement} log
+ * @param {string} text
+ */
+function append(log, text) {
   const follows = !paused && log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   for (const piece of text.match(/[^\n]*\n|[^\n]+/g) ?? []) {
-    const line = log.dataset.unfinished === "true" ? log.lastElementChild : addLine();
-    const whole = line.lastElementChild.textContent + piece.replace(/\r?\n$/, "");
-    line.lastElementChild.textContent = whole.length > LONGEST_LINE ? `${whole.slice(0, LONGEST_LINE)}…` : whole;
+    const line = log.dataset.unfinished === "true" ? log.lastElementChild : addLine(log);
+    const words = line?.lastElementChild;
+    if (!words) continue;
+    const whole = words.textContent + piece.replace(/\r?\n$/, "");
+    words.textContent = whole.length > LONGEST_LINE ? `${whole.slice(0, LONGEST_LINE)}…` : whole;
     line.className = /^[│ ]*Error:/.test(whole) ? "danger" : /^[│ ]*Warning:/.test(whole) ? "wait" : "plain";
-    log.dataset.unfinished = !piece.endsWith("\n");
+    log.dataset.unfinished = String(!piece.endsWith("\n"));
   }
   if (!follows) return;
-  for (let extra = log.childElementCount - MOST_LINES; extra > 0; extra--) log.firstElementChild.remove();
+  for (let extra = log.childElementCount - MOST_LINES; extra > 0; extra--) log.firstElementChild?.remove();
   log.scrollTop = log.scrollHeight;
 }
 
-function addPauseButton() {
+/** @param {HTMLElement} log */
+function addPauseButton(log) {
   const button = Object.assign(document.createElement("button"), { className: "button small", textContent: "Pause" });
   button.addEventListener("click", () => {
     paused = !paused;
     button.textContent = paused ? "Follow" : "Pause";
     if (!paused) log.scrollTop = log.scrollHeight;
   });
-  log.closest("section").querySelector(".tools").prepend(button);
+  log.closest("section")?.querySelector(".tools")?.prepend(button);
 }
 
-function follow() {
-  const address = new URL(live.dataset.events, location.href);
+/** @param {HTMLElement} live */
+function follow(live) {
+  const address = new URL(live.dataset.events ?? "", location.href);
+  /** @type {EventSource | undefined} */
   let source;
-  let retry;
+  let retry = 0;
   let delay = 1000;
   const disconnect = () => {
     clearTimeout(retry);
@@ -96,7 +116,7 @@ function follow() {
     source.addEventListener("log", (event) => {
       delay = 1000;
       address.searchParams.set("offset", event.lastEventId);
-      if (log) append(JSON.parse(event.data));
+      if (log) append(log, JSON.parse(event.data));
     });
     source.addEventListener("status", (event) => {
       if (event.data === live.dataset.status) return;
@@ -118,5 +138,5 @@ function follow() {
 }
 
 if (log && !/^#L\d+$/.test(location.hash)) log.scrollTop = log.scrollHeight;
-if (live && log) addPauseButton();
-if (live) follow();
+if (live && log && live.dataset.status !== "needs_confirmation") addPauseButton(log);
+if (live) follow(live);

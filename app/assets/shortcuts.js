@@ -4,15 +4,24 @@ const SETTING = "lockhouse:shortcuts";
 const KEYS = { "/": "Search", j: "Next row", k: "Previous row", "?": "Show this help" };
 const enabled = () => localStorage.getItem(SETTING) !== "off";
 
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {object} properties
+ * @param {(Node | string)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
 }
 
+/** @param {number} step */
 function move(step) {
-  const rows = [...document.querySelectorAll(".row-link, .change > summary")].filter((row) => row.offsetParent);
-  const next = rows.indexOf(document.activeElement) + step;
+  const stops = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(".row-link, .change > summary"));
+  const rows = [...stops].filter((row) => row.offsetParent);
+  const next = rows.findIndex((row) => row === document.activeElement) + step;
   rows[Math.max(0, Math.min(rows.length - 1, next))]?.focus();
 }
 
@@ -30,11 +39,17 @@ function help() {
   document.body.appendChild(dialog).showModal();
 }
 
-const actions = { "/": () => document.querySelector(".search input")?.focus(), j: () => move(1), k: () => move(-1), "?": help };
+/** @type {Record<string, () => void>} */
+const actions = {
+  "/": () => document.querySelector(".search")?.querySelector("input")?.focus(),
+  j: () => move(1),
+  k: () => move(-1),
+  "?": help,
+};
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
-  if (event.target.closest("input, textarea, select, dialog") || !enabled()) return;
+  if (document.activeElement?.closest("input, textarea, select, dialog") || !enabled()) return;
   event.preventDefault();
   actions[event.key]();
 });
@@ -43,5 +58,6 @@ const place = document.querySelector(".shortcuts-switch");
 if (place) {
   const box = element("input", { type: "checkbox", checked: enabled() });
   box.addEventListener("change", () => localStorage.setItem(SETTING, box.checked ? "on" : "off"));
-  place.replaceChildren(element("label", { className: "choice" }, box, "Use keyboard shortcuts in this browser"));
+  const label = element("label", { className: "choice" }, box, "Use keyboard shortcuts in this browser");
+  place.replaceChildren(label);
 }

@@ -85,6 +85,7 @@ fn account_menu(shell: &Shell, user: &str) -> Html {
         div("menu-group", parts![detail("Signed in as"), strong(user)]),
         div("menu-group", parts![detail("Theme"), switch(shell, "/theme", themes)]),
         link("/account", "Account and API tokens"),
+        shell.is_admin.then(|| link("/admin/users", "Manage users")),
         post_button(shell, "/sign-out", button("Sign out").class("menu-item")),
     ];
     fold("menu", false, parts![avatar, span("unseen", "Account: "), span("menu-name", user)], div("menu-items", items))

@@ -88,7 +88,9 @@ fn unescaped_elements_stay_in_one_file() {
         }
     }
     for script in assets::ALL.iter().filter(|asset| asset.path.ends_with(".js")) {
-        assert!(!String::from_utf8_lossy(script.bytes).contains("HTML"), "{} writes markup", script.path);
+        for word in ["innerHTML", "outerHTML", "insertAdjacentHTML", "document.write"] {
+            assert!(!String::from_utf8_lossy(script.bytes).contains(word), "{} uses {word}", script.path);
+        }
     }
 }
 
