@@ -1,0 +1,135 @@
+//! From a repository to a saved plan.
+
+use lockhouse_domain::{EngineKind, Secret, text::quoted};
+
+use super::{
+    Session,
+    driver::{Backend, Driver},
+};
+use crate::{
+    Failure, ForeignBackend, PlanJob, PlanMode, Planned, StateDocument, Stopped, blocking, class, clean_directory,
+    documents::read_plan,
+    folder::bundle::{self, Manifest, PLAN_FILE},
+    git,
+    module::{self, RootModule},
+    output::Step,
+};
+
+/// With `-detailed-exitcode`.
+const HAS_CHANGES: i32 = 2;
+
+pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<Planned, Stopped> {
+    let module = prepare(session, request).await?;
+    let directory = module.directory.clone();
+    blocking(move || module.use_http_backend()).await?;
+    let driver = Driver::new(session, &directory, Backend::Lockhouse).await?;
+    driver.init(session, &[]).await?;
+
+    let (tree, out) = (session.folder.tree(), session.folder.out());
+    let plan_file = out.root().join(PLAN_FILE).to_string_lossy().into_owned();
+    let options = options(request, &plan_file);
+    let mut args = vec!["plan", "-json", "-input=false", "-lock=false", "-detailed-exitcode"];
+    args.extend(options.iter().map(String::as_str));
+    let exit = driver.stream(session, Step::Plan, &args).await?.into_result(session, &[0, HAS_CHANGES])?;
+    let json = driver.document(session, &["show", "-json", "-no-color", &plan_file]).await?;
+
+    let (secrets, keep_bundle) = (session.secrets.clone(), request.keep_bundle);
+    let planned = blocking(move || {
+        let (summary, secrets) = read_plan(&json, &secrets, exit.status.code() == Some(HAS_CHANGES))?;
+        let bundle =
+            if keep_bundle { bundle::pack(&tree, &out, &Manifest { directory, secrets })? } else { Vec::new() };
+        Ok(Planned { summary, bundle })
+    });
+    Ok(planned.await?)
+}
+
+fn options(request: &PlanJob, plan_file: &str) -> Vec<String> {
+    let mut options = vec![format!("-out={plan_file}")];
+    match request.mode {
+        PlanMode::Normal => {}
+        PlanMode::Destroy => options.push("-destroy".to_owned()),
+        PlanMode::RefreshOnly => options.push("-refresh-only".to_owned()),
+    }
+    options.extend(request.targets.iter().map(|address| format!("-target={address}")));
+    options.extend(request.replace.iter().map(|address| format!("-replace={address}")));
+    options
+}
+
+/// Checks out the code, gives it its variables, and deals with the state that it may keep elsewhere.
+async fn prepare(session: &mut Session<'_>, request: &PlanJob) -> Result<RootModule, Stopped> {
+    let job = session.job;
+    let directory = clean_directory(&job.directory)
+        .map_err(|error| Failure::new(class::MISSING_FOLDER, error.message, error.hint.unwrap_or_default()))?;
+    let commit = git::check_out(session, &request.source).await?;
+    session.reporter.checked_out(&commit).await;
+
+    let (tree, job) = (session.folder.tree(), job.clone());
+    let (module, undeclared, foreign) = blocking(move || {
+        let module = RootModule::read(&tree, &directory, job.engine.kind == EngineKind::Tofu)?;
+        let (undeclared, foreign) =
+            (module.set_variables(&job.variables)?, module.foreign_backend(&job.backend.address));
+        Ok((module, undeclared, foreign))
+    })
+    .await?;
+    for key in undeclared {
+        session.log.write(&format!("The code declares no variable {}, so its value is not used.", quoted(&key))).await;
+    }
+    let Some(foreign) = foreign else { return Ok(module) };
+    let place = foreign.describe();
+    match request.foreign_backend {
+        ForeignBackend::Ignore => session.log.write(&format!("Using the state in Lockhouse, not {place}.")).await,
+        ForeignBackend::TakeOver => take_over(session, &module, &foreign).await?,
+        ForeignBackend::Refuse => {
+            return Err(Stopped::Failed(Failure::new(
+                class::FOREIGN_BACKEND,
+                format!("The code keeps its state in {place}, and Lockhouse holds none for this workspace."),
+                "Take that state over first. Without it, a plan would create everything again.",
+            )));
+        }
+    }
+    Ok(module)
+}
+
+async fn take_over(session: &mut Session<'_>, module: &RootModule, foreign: &module::Backend) -> Result<(), Stopped> {
+    let place = foreign.describe();
+    session.log.write(&format!("Reading the state in {place}.")).await;
+    if foreign.kind != "local" {
+        let module = module.clone();
+        blocking(move || module.remove_local_state()).await?;
+    }
+    let driver = Driver::new(session, &module.directory, Backend::Foreign).await?;
+    let pulled = async {
+        driver.init(session, &[]).await?;
+        driver.document(session, &["state", "pull", "-no-color"]).await
+    };
+    let state = pulled.await.map_err(|stopped| match stopped {
+        Stopped::Failed(failure) if [class::CONFIGURATION, class::PLAN, class::INTERNAL].contains(&&*failure.class) => {
+            Stopped::Failed(Failure::new(
+                class::FOREIGN_BACKEND,
+                format!("The state in {place} could not be read. {}", failure.message),
+                "Give the workspace that backend's credentials as environment variables and try again, or pull the \
+                 state yourself and push it to Lockhouse.",
+            ))
+        }
+        other => other,
+    })?;
+
+    let (state, document) = blocking(move || {
+        let document = StateDocument::parse(&state, &[]);
+        Ok((state, document))
+    })
+    .await?;
+    let Some(document) = document.ok().filter(|document| !document.is_empty()) else {
+        return Err(Stopped::Failed(Failure::new(
+            class::FOREIGN_BACKEND,
+            format!("There is no state to take over in {place}."),
+            "If nothing has been created yet, start with an empty state. Otherwise check the backend's settings, or \
+             push the state to Lockhouse yourself.",
+        )));
+    };
+    let secrets: Vec<Secret> = document.secrets();
+    session.add_secrets(secrets).await?;
+    session.reporter.found_state(state).await?;
+    session.log.write("Lockhouse now holds that state. Do not apply against the old copy any more.").await;
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! What the executor is asked to do, and what it answers.
+
+use std::{fmt, time::Duration};
+
+use async_trait::async_trait;
+use lockhouse_domain::{RunId, Secret, word_enum};
+use serde::{Deserialize, Serialize};
+
+use crate::{Engine, Failure, PlanSummary, Stopped};
+
+#[derive(Debug, Clone)]
+pub enum Credential {
+    Token { username: Option<String>, token: Secret },
+    SshKey { private_key: Secret, known_hosts: Option<String> },
+}
+
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub url: String,
+    /// `None` follows the remote's HEAD.
+    pub branch: Option<String>,
+    pub credential: Option<Credential>,
+    /// Whether `url` may be a path on this machine.
+    pub allow_local: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commit {
+    pub sha: String,
+    pub subject: String,
+    pub author: String,
+}
+
+word_enum! {
+    pub enum VariableKind {
+        Terraform = "terraform",
+        Env = "env",
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Variable {
+    pub key: String,
+    pub value: Secret,
+    pub kind: VariableKind,
+    pub hcl: bool,
+    pub sensitive: bool,
+}
+
+/// An `http` backend that serves GET, POST, LOCK and UNLOCK at one address.
+#[derive(Debug, Clone)]
+pub struct StateBackend {
+    pub address: String,
+    pub password: Secret,
+}
+
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub run: RunId,
+    pub engine: Engine,
+    /// The root module's folder in the repository.
+    pub directory: String,
+    /// Of two variables with one key and kind, the later wins.
+    pub variables: Vec<Variable>,
+    /// Values to mask, besides sensitive variables and credentials.
+    pub secrets: Vec<Secret>,
+    pub backend: StateBackend,
+    /// For this phase as a whole.
+    pub timeout: Duration,
+}
+
+word_enum! {
+    pub enum PlanMode {
+        Normal = "normal",
+        Destroy = "destroy",
+        RefreshOnly = "refresh_only",
+    }
+}
+
+word_enum! {
+    /// What to do when the code keeps its state somewhere else.
+    pub enum ForeignBackend {
+        Refuse = "refuse",
+        Ignore = "ignore",
+        TakeOver = "take_over",
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct PlanJob {
+    pub job: Job,
+    pub source: Source,
+    pub mode: PlanMode,
+    pub targets: Vec<String>,
+    pub replace: Vec<String>,
+    pub foreign_backend: ForeignBackend,
+    /// False for a plan that will never be applied; its bundle is empty.
+    pub keep_bundle: bool,
+}
+
+#[derive(Clone)]
+pub struct Planned {
+    pub summary: PlanSummary,
+    /// All that the apply needs. It holds secrets in clear.
+    pub bundle: Vec<u8>,
+}
+
+#[derive(Clone)]
+pub struct ApplyJob {
+    pub job: Job,
+    pub bundle: Vec<u8>,
+}
+
+#[derive(Clone)]
+pub struct Applied {
+    pub result: Result<(), Stopped>,
+    /// The engine died without a chance to save state.
+    pub killed: bool,
+    /// State that the engine could not hand to the backend.
+    pub errored_state: Option<Vec<u8>>,
+}
+
+/// A run whose folder outlived the server that ran it.
+#[derive(Clone)]
+pub struct Leftover {
+    pub run: RunId,
+    pub errored_state: Option<Vec<u8>>,
+}
+
+/// Bundles and state hold secrets, so `Debug` gives their size alone.
+macro_rules! debug_with_size {
+    ($($name:ident { $($field:ident),+; $bytes:ident: $size:expr })+) => {$(
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let $bytes = &self.$bytes;
+                f.debug_struct(stringify!($name))
+                    $(.field(stringify!($field), &self.$field))+
+                    .field(concat!(stringify!($bytes), "_size"), &$size)
+                    .finish()
+            }
+        }
+    )+};
+}
+
+debug_with_size! {
+    Planned { summary; bundle: bundle.len() }
+    ApplyJob { job; bundle: bundle.len() }
+    Applied { result, killed; errored_state: errored_state.as_ref().map(Vec::len) }
+    Leftover { run; errored_state: errored_state.as_ref().map(Vec::len) }
+}
+
+word_enum! {
+    pub enum ResourcePhase {
+        Started = "started",
+        Done = "done",
+        Failed = "failed",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ResourceEvent {
+    pub address: String,
+    /// The engine's word: `create`, `update`, `delete`, `read` and so on.
+    pub action: String,
+    pub phase: ResourcePhase,
+    pub id: Option<String>,
+}
+
+/// Receives what happens during a run.
+#[async_trait]
+pub trait Reporter: Send + Sync {
+    /// One or more whole lines, masked and without terminal escapes.
+    async fn log(&self, text: &str);
+    async fn checked_out(&self, commit: &Commit);
+    /// Progress of an apply.
+    async fn resource(&self, event: &ResourceEvent);
+    /// State taken over from another backend. The plan goes on once this has stored it.
+    async fn found_state(&self, state: Vec<u8>) -> Result<(), Failure>;
+}

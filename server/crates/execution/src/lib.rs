@@ -1,0 +1,41 @@
+//! Drives tofu and terraform as isolated child processes. Nothing here knows a database: a run comes in as a job and
+//! reports through [`Reporter`].
+
+mod checks;
+mod documents;
+mod engines;
+mod executor;
+mod failure;
+mod folder;
+mod git;
+mod job;
+mod mask;
+mod module;
+mod output;
+mod process;
+mod sandbox;
+
+pub use checks::{
+    check_branch, check_env_name, check_repository_url, check_version, clean_directory, is_local_repository,
+};
+pub use documents::{
+    AttributeChange, ChangeAction, Counts, OutputChange, PlanSummary, ResourceChange, Shown, StateDiff, StateDocument,
+    StateHeader, StateOutput, StateResource, state_header, state_with,
+};
+pub use engines::{
+    DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, DEFAULT_TOFU_VERSION, Engine, EngineSettings, Engines,
+};
+pub use executor::{Executor, ExecutorSettings};
+pub use failure::{Failure, Stopped, class};
+pub use job::{
+    Applied, ApplyJob, Commit, Credential, ForeignBackend, Job, Leftover, PlanJob, PlanMode, Planned, Reporter,
+    ResourceEvent, ResourcePhase, Source, StateBackend, Variable, VariableKind,
+};
+pub use module::check_hcl_value;
+pub use sandbox::Isolation;
+pub use tokio_util::sync::CancellationToken;
+
+/// Does file or CPU work off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Failure> + Send + 'static) -> Result<T, Failure> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| Failure::internal("finish a task", cause))?
+}
