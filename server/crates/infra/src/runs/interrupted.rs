@@ -1,0 +1,108 @@
+//! An apply that was cut off: what is known about it, and how a person frees its workspace.
+
+use std::collections::{BTreeMap, HashSet};
+
+use lockhouse_domain::{Error, ErrorKind, Result, RunId};
+use lockhouse_execution::ResourceEvent;
+use lockhouse_kernel::{Ctx, Kernel, Permission, Tx, sql};
+
+use super::{Decision, Run, Status, decisions::clean_comment, reading, store, worker};
+use crate::state::{self, StateVersion};
+
+pub struct Interruption {
+    pub resources: Vec<TouchedResource>,
+    /// State that the run saved too late to count, unless a newer state has replaced it.
+    pub recovery: Option<StateVersion>,
+}
+
+pub struct TouchedResource {
+    /// The last that the engine said about it.
+    pub event: ResourceEvent,
+    pub in_state: bool,
+}
+
+fn context(run: &RunId) -> String {
+    format!("{run} resource event")
+}
+
+pub(super) async fn note_resource(kernel: &Kernel, run: &RunId, event: &ResourceEvent) -> Result<()> {
+    let sealed = kernel.vault().seal_json(&context(run), event)?;
+    sql("INSERT INTO run_resources (run_id, sealed) VALUES ($1, $2)")
+        .bind(run)
+        .bind(sealed)
+        .execute(kernel.db())
+        .await
+        .map(drop)
+}
+
+/// `None` unless the run was interrupted.
+pub async fn interruption(ctx: &Ctx, id: &RunId) -> Result<Option<Interruption>> {
+    let run = reading::readable(ctx, id).await?;
+    if run.status != Status::Interrupted {
+        return Ok(None);
+    }
+    let mut last = BTreeMap::new();
+    for sealed in sql("SELECT sealed FROM run_resources WHERE run_id = $1 ORDER BY seq")
+        .bind(id)
+        .column::<Vec<u8>>(ctx.db())
+        .await?
+    {
+        let event: ResourceEvent = ctx.kernel().vault().open_json(&context(id), &sealed)?;
+        last.insert(event.address.clone(), event);
+    }
+    let recorded = state::resources(ctx, &run.workspace, None).await?;
+    let recorded: HashSet<_> = recorded.iter().map(|resource| &resource.address).collect();
+    let resources = last
+        .into_values()
+        .map(|event| TouchedResource { in_state: recorded.contains(&event.address), event })
+        .collect();
+    Ok(Some(Interruption { resources, recovery: state::store::undecided_recovery(ctx.db(), &run).await? }))
+}
+
+/// Frees the workspace. Where the run left a recovery copy, `use_recovery` must say whether it becomes the state.
+pub async fn resolve(ctx: &Ctx, id: &RunId, use_recovery: Option<bool>, comment: &str) -> Result<Run> {
+    let run = store::get(ctx.db(), id).await?;
+    ctx.authorize(Permission::Apply, &run.service)?;
+    let comment = clean_comment(comment)?;
+    check_held(&run)?;
+    match (state::store::undecided_recovery(ctx.db(), &run).await?, use_recovery) {
+        (Some(copy), Some(true)) => drop(state::roll_back(ctx, &run.workspace, copy.number).await?),
+        (Some(copy), None) => {
+            return Err(Error::invalid("use_recovery", format!("the run left a recovery copy of its state, version {}", copy.number))
+                .hint("say whether it becomes current (--use-recovery, usually right) or the older state stays (--keep-current)"));
+        }
+        (None, Some(true)) => return Err(Error::invalid("use_recovery", format!("{id} has no recovery copy to use"))),
+        (_, Some(false)) | (None, None) => {}
+    }
+
+    let mut tx = ctx.begin().await?;
+    let mut run = store::get(&mut tx, id).await?;
+    check_held(&run)?;
+    release(&mut tx, &mut run, comment).await?;
+    tx.commit_bookkeeping().await?;
+    reading::shown(ctx, run).await
+}
+
+fn check_held(run: &Run) -> Result<()> {
+    match &run.resolution {
+        _ if run.holds_workspace() => Ok(()),
+        Some(resolution) => Err(Error::conflict(format!("{} was already resolved by {}", run.id, resolution.by))),
+        None => Err(Error::conflict(format!("cannot resolve a run that is {}", run.status.in_words()))),
+    }
+}
+
+/// Takes the workspace from its writer. One that still applies is stopped, and its later state is a recovery copy.
+pub(crate) async fn release(tx: &mut Tx, run: &mut Run, comment: String) -> Result<()> {
+    if run.status == Status::Applying {
+        let why = format!("{} forced the lock open", tx.ctx().actor_name());
+        worker::abandon(tx, run, &why).await?;
+    }
+    tx.audit(run.entry("run.resolved").with("comment", &comment));
+    run.resolution = Some(Decision::now(tx.ctx(), comment));
+    store::save(tx, run).await
+}
+
+pub(super) fn held(run: &Run) -> Error {
+    Error::new(ErrorKind::Locked, format!("{} is held by {}, whose apply was interrupted", run.workspace, run.id))
+        .hint(format!("see what it changed (lockhouse run show {0}), then free it: lockhouse run resolve {0}", run.id))
+}

@@ -1,0 +1,23 @@
+//! A run is one plan, and perhaps the apply of that very plan file.
+
+mod decisions;
+mod interrupted;
+mod logs;
+mod model;
+mod queue;
+mod reading;
+mod status;
+pub(crate) mod store;
+pub(crate) mod worker;
+
+pub use decisions::{Actions, actions, cancel, confirm, discard};
+pub(crate) use interrupted::release as release_hold;
+pub use interrupted::{Interruption, TouchedResource, interruption, resolve};
+pub use logs::{LARGEST_LOG_PIECE, LogPiece, log};
+pub use model::{Basis, Decision, NewRun, Options, Run};
+pub use queue::{create, start_empty, take_over};
+pub use reading::{
+    LARGEST_PAGE, count_needing, counts_by_status, get, in_progress, latest_by_workspace, list, needing, plan,
+    subscribe,
+};
+pub use status::Status;

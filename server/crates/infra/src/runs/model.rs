@@ -1,0 +1,131 @@
+use lockhouse_domain::{BlobId, EngineKind, Result, RunId, ServiceId, Time, UserId, WorkspaceId, WorkspaceName};
+use lockhouse_execution::{Commit, Counts, Failure, PlanMode};
+use lockhouse_kernel::{Audit, Ctx, Json};
+use serde::{Deserialize, Serialize};
+
+use super::{Status, status::Event};
+
+pub struct NewRun {
+    pub plan_only: bool,
+    pub options: Options,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub mode: PlanMode,
+    pub targets: Vec<String>,
+    pub replace: Vec<String>,
+    pub message: String,
+    /// The author confirms in advance. That never stands in for a destroy code or a second person.
+    pub auto_confirm: bool,
+    /// Copy the state from the backend that the code names before planning.
+    pub take_over: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (targets, replace, message) = Default::default();
+        Self { mode: PlanMode::Normal, targets, replace, message, auto_confirm: false, take_over: false }
+    }
+}
+
+/// What a plan was made from. If any of it moves, the plan is stale.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Basis {
+    pub engine: Option<(EngineKind, String)>,
+    pub state_version: Option<i64>,
+    pub(crate) settings_version: i64,
+    pub(crate) variables_version: i64,
+}
+
+/// Who did something to a run, when, and why.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub by: String,
+    pub at: Time,
+    pub comment: String,
+}
+
+impl Decision {
+    pub(super) fn now(ctx: &Ctx, comment: String) -> Json<Self> {
+        Json(Self { by: ctx.actor_name().to_owned(), at: ctx.now(), comment })
+    }
+}
+
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Run {
+    /// Rises with each run of any workspace; pages of a list start before one.
+    pub seq: i64,
+    pub id: RunId,
+    pub(crate) workspace_id: WorkspaceId,
+    pub workspace: WorkspaceName,
+    pub service: ServiceId,
+    pub status: Status,
+    pub options: Json<Options>,
+    pub plan_only: bool,
+    /// As the workspace had it at creation, so that turning it off does not free a waiting run.
+    pub require_other_confirmer: bool,
+    pub author_id: UserId,
+    pub author: String,
+    pub created_at: Time,
+    pub basis: Option<Json<Basis>>,
+    #[sqlx(rename = "git_commit")]
+    pub commit: Option<Json<Commit>>,
+    pub plan_started_at: Option<Time>,
+    pub plan_ended_at: Option<Time>,
+    pub counts: Option<Json<Counts>>,
+    pub(crate) summary_blob: Option<BlobId>,
+    pub(crate) bundle_blob: Option<BlobId>,
+    /// SHA-256 of the saved plan with the code that it was made from.
+    pub plan_digest: Option<String>,
+    pub(crate) code: Option<String>,
+    pub confirmation: Option<Json<Decision>>,
+    pub apply_started_at: Option<Time>,
+    /// Who canceled, discarded or superseded the run. While it is still moving, it is being stopped.
+    pub stop: Option<Json<Decision>>,
+    pub ended_at: Option<Time>,
+    pub(crate) sealed_failure: Option<Vec<u8>>,
+    /// Who freed the workspace after an interruption.
+    pub resolution: Option<Json<Decision>>,
+    /// Rises each time a worker takes the run. A worker's writes count only while it has the newest.
+    pub(crate) claim: i64,
+    pub(crate) holder: Option<String>,
+    pub(crate) token_digest: Option<String>,
+    pub log_size: i64,
+
+    #[sqlx(skip)]
+    pub failure: Option<Failure>,
+    /// Confirming needs the one-time code.
+    #[sqlx(skip)]
+    pub needs_destroy_code: bool,
+    /// That code, for those who may confirm.
+    #[sqlx(skip)]
+    pub destroy_code: Option<String>,
+}
+
+impl Run {
+    pub fn holds_workspace(&self) -> bool {
+        self.status == Status::Interrupted && self.resolution.is_none()
+    }
+
+    pub(super) fn advance(&mut self, event: Event, now: Time) -> Result<()> {
+        self.status = self.status.on(event)?;
+        if self.status != Status::NeedsConfirmation {
+            self.code = None;
+        }
+        if self.status.is_final() {
+            self.ended_at = Some(now);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn entry(&self, action: &'static str) -> Audit {
+        Audit::new(action, &self.id).service(&self.service).with("workspace", &self.workspace)
+    }
+
+    /// The person on whose behalf the run now acts.
+    pub(crate) fn responsible(&self) -> &str {
+        self.confirmation.as_ref().map_or(&self.author, |confirmation| &confirmation.by)
+    }
+}

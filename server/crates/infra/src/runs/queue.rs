@@ -1,0 +1,128 @@
+//! Putting runs in a workspace's queue.
+
+use lockhouse_domain::{
+    Error, ErrorKind, Result, RunId, WorkspaceId, WorkspaceName,
+    text::{self, quoted},
+};
+use lockhouse_execution::PlanMode;
+use lockhouse_kernel::{Ctx, Json, Permission, Tx};
+
+use super::{Decision, NewRun, Options, Run, Status, interrupted, status::Event, store};
+use crate::{
+    state,
+    workspaces::{self, Workspace},
+};
+
+const MOST_QUEUED: usize = 50;
+const MOST_ADDRESSES: usize = 200;
+/// The class of the failure that [`take_over`] and [`start_empty`] answer.
+pub(super) const FOREIGN_BACKEND: &str = "foreign_backend";
+
+pub async fn create(ctx: &Ctx, name: &WorkspaceName, new: NewRun) -> Result<Run> {
+    let mut tx = ctx.begin().await?;
+    let workspace = workspaces::store::by_name(&mut tx, name).await?;
+    let run = enqueue(&mut tx, &workspace, new).await?;
+    tx.commit_bookkeeping().await?;
+    Ok(run)
+}
+
+/// Repeats a run that found another backend in the code, this time copying that backend's state first.
+pub async fn take_over(ctx: &Ctx, failed: &RunId) -> Result<Run> {
+    let mut tx = ctx.begin().await?;
+    let (workspace, mut again) = answering_foreign_backend(&mut tx, failed).await?;
+    again.options.take_over = true;
+    let run = enqueue(&mut tx, &workspace, again).await?;
+    tx.commit_bookkeeping().await?;
+    Ok(run)
+}
+
+/// Repeats such a run with an empty state, leaving the other backend's state where it is.
+pub async fn start_empty(ctx: &Ctx, failed: &RunId) -> Result<Run> {
+    let mut tx = ctx.begin().await?;
+    let (mut workspace, again) = answering_foreign_backend(&mut tx, failed).await?;
+    workspace.starts_empty = true;
+    workspaces::store::save(&mut tx, &workspace).await?;
+    let run = enqueue(&mut tx, &workspace, again).await?;
+    tx.commit(state::entry("state.started_empty", &workspace)).await?;
+    Ok(run)
+}
+
+async fn answering_foreign_backend(tx: &mut Tx, id: &RunId) -> Result<(Workspace, NewRun)> {
+    let ctx = tx.ctx().clone();
+    let failed = store::get(&mut *tx, id).await?;
+    ctx.authorize(Permission::WriteState, &failed.service)?;
+    let found_one =
+        store::failure(ctx.kernel().vault(), &failed)?.is_some_and(|failure| failure.class == FOREIGN_BACKEND);
+    if !(found_one || failed.options.take_over && failed.status == Status::Failed) {
+        return Err(Error::conflict(format!("{id} did not stop at another backend")));
+    }
+    if state::store::current(&mut *tx, &failed.workspace_id).await?.is_some() {
+        return Err(Error::conflict(format!("{} has a state now", failed.workspace))
+            .hint(format!("plan again: lockhouse plan {}", failed.workspace)));
+    }
+    // The new plan is unlike what its author expected, so a person looks at it whatever the first run said.
+    let options = Options { auto_confirm: false, take_over: false, ..failed.options.0 };
+    Ok((workspaces::store::by_id(tx, &failed.workspace_id).await?, NewRun { plan_only: failed.plan_only, options }))
+}
+
+async fn enqueue(tx: &mut Tx, workspace: &Workspace, mut new: NewRun) -> Result<Run> {
+    let ctx = tx.ctx().clone();
+    ctx.authorize(if new.plan_only { Permission::Plan } else { Permission::Apply }, &workspace.service)?;
+    ctx.authorize(Permission::Plan, &workspace.service)?;
+    if new.options.take_over {
+        ctx.authorize(Permission::WriteState, &workspace.service)?;
+    }
+    clean(&mut new.options)?;
+
+    let unfinished = store::unfinished(&mut *tx, &workspace.id).await?;
+    if let Some(holder) = unfinished.iter().find(|run| run.holds_workspace() && !new.plan_only) {
+        return Err(interrupted::held(holder));
+    }
+    if unfinished.len() >= MOST_QUEUED {
+        return Err(Error::new(
+            ErrorKind::RateLimited,
+            format!("{} already has {MOST_QUEUED} runs waiting", workspace.name),
+        )
+        .hint("wait for them, or cancel some"));
+    }
+    let run = store::insert(tx, workspace, ctx.user()?, &new).await?;
+    tx.audit(run.entry("run.queued").with("plan_only", new.plan_only).with("options", &new.options));
+    if !new.plan_only {
+        supersede(tx, &workspace.id, &run).await?;
+    }
+    Ok(run)
+}
+
+/// Discards the plans that still wait for confirmation, in favour of `newer`.
+pub(super) async fn supersede(tx: &mut Tx, workspace: &WorkspaceId, newer: &Run) -> Result<()> {
+    for mut run in store::unfinished(&mut *tx, workspace).await? {
+        if run.status == Status::NeedsConfirmation {
+            run.advance(Event::Discard, tx.now())?;
+            let comment = format!("superseded by {}", newer.id);
+            run.stop = Some(Json(Decision { by: newer.author.clone(), at: tx.now(), comment }));
+            store::save(tx, &mut run).await?;
+            tx.audit(run.entry("run.superseded").with("by", &newer.id));
+        }
+    }
+    Ok(())
+}
+
+fn clean(options: &mut Options) -> Result<()> {
+    options.message = text::prose("message", &options.message, 500)?;
+    for (field, addresses) in [("targets", &mut options.targets), ("replace", &mut options.replace)] {
+        if addresses.len() > MOST_ADDRESSES {
+            return Err(Error::invalid(field, format!("a run takes at most {MOST_ADDRESSES} addresses in {field}")));
+        }
+        for address in addresses {
+            *address = text::line(field, address, 1_000)?;
+            if !address.starts_with(|c: char| c.is_alphabetic() || c == '_') || !address.contains('.') {
+                return Err(Error::invalid(field, format!("{} is not a resource address", quoted(address)))
+                    .hint("write it like aws_instance.web or module.network"));
+            }
+        }
+    }
+    if options.mode != PlanMode::Normal && !options.replace.is_empty() {
+        return Err(Error::invalid("replace", format!("a {} run cannot replace resources", options.mode)));
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Finding runs and showing them.
+
+use std::collections::HashMap;
+
+use lockhouse_domain::{Error, Result, RunId, WorkspaceName};
+use lockhouse_execution::PlanSummary;
+use lockhouse_kernel::{Ctx, Kernel, Permission, Subscription, blobs, catalogue, db::Sql, sql};
+
+use super::{Run, Status, store};
+use crate::workspaces;
+
+pub const LARGEST_PAGE: i64 = 1_000;
+const LONGEST_INBOX_LIST: i64 = 200;
+
+pub async fn get(ctx: &Ctx, id: &RunId) -> Result<Run> {
+    shown(ctx, readable(ctx, id).await?).await
+}
+
+pub(super) async fn readable(ctx: &Ctx, id: &RunId) -> Result<Run> {
+    let run = store::get(ctx.db(), id).await?;
+    ctx.authorize(Permission::Read, &run.service)?;
+    Ok(run)
+}
+
+/// Fills in what depends on the keys, the service and the caller.
+pub(super) async fn shown(ctx: &Ctx, mut run: Run) -> Result<Run> {
+    run.failure = store::failure(ctx.kernel().vault(), &run)?;
+    run.needs_destroy_code = run.code.is_some() && catalogue::spec(ctx.db(), &run.service).await?.runs.destroy_code;
+    run.destroy_code = run.code.clone().filter(|_| run.needs_destroy_code && ctx.can(Permission::Apply, &run.service));
+    Ok(run)
+}
+
+async fn all_shown(ctx: &Ctx, query: Sql) -> Result<Vec<Run>> {
+    let mut runs = Vec::new();
+    for run in query.all(ctx.db()).await? {
+        runs.push(shown(ctx, run).await?);
+    }
+    Ok(runs)
+}
+
+/// Newest first. For the next page, give the last run's `seq` as `before`.
+pub async fn list(ctx: &Ctx, name: &WorkspaceName, before: Option<i64>, limit: i64) -> Result<Vec<Run>> {
+    let workspace = workspaces::get(ctx, name).await?;
+    if !(1..=LARGEST_PAGE).contains(&limit) {
+        return Err(Error::invalid("limit", format!("limit must be between 1 and {LARGEST_PAGE}")));
+    }
+    let query =
+        store::select_where().push_bind(" run.workspace_id = ", &workspace.id).push_if(" AND run.seq < ", before);
+    all_shown(ctx, query.push_bind(" ORDER BY run.seq DESC LIMIT ", limit)).await
+}
+
+/// What the plan would change, with sensitive values already masked. `None` until it has finished.
+pub async fn plan(ctx: &Ctx, id: &RunId) -> Result<Option<PlanSummary>> {
+    let Some(blob) = readable(ctx, id).await?.summary_blob else { return Ok(None) };
+    serde_json::from_slice(&blobs::read(ctx.kernel(), &blob).await?).map_err(Error::internal)
+}
+
+/// Wakes when the run changes or its log grows. Subscribe before reading.
+pub fn subscribe(ctx: &Ctx, id: &RunId) -> Subscription {
+    ctx.kernel().signals().subscribe(store::topic(id))
+}
+
+/// The newest run of each workspace that the caller may read.
+pub async fn latest_by_workspace(ctx: &Ctx) -> Result<HashMap<WorkspaceName, Run>> {
+    let query = within(ctx, Permission::Read)
+        .push(" AND run.seq = (SELECT MAX(seq) FROM runs WHERE workspace_id = workspace.id)");
+    Ok(all_shown(ctx, query).await?.into_iter().map(|run| (run.workspace.clone(), run)).collect())
+}
+
+fn within(ctx: &Ctx, permission: Permission) -> Sql {
+    ctx.scope(permission).limit(store::select_where(), "workspace.service")
+}
+
+fn needing_query(ctx: &Ctx) -> Result<Sql> {
+    Ok(within(ctx, Permission::Apply)
+        .push(" AND run.status IN ('needs_confirmation', 'interrupted') AND run.resolution IS NULL")
+        .push(" AND NOT (run.status = 'needs_confirmation' AND (run.require_other_confirmer OR workspace.require_other_confirmer)")
+        .push_bind(" AND run.author_id = ", &ctx.user()?.id)
+        .push_bind(") ORDER BY run.seq LIMIT ", LONGEST_INBOX_LIST))
+}
+
+/// Plans that the caller can confirm and interrupted applies that they can resolve, oldest first.
+pub async fn needing(ctx: &Ctx) -> Result<Vec<Run>> {
+    all_shown(ctx, needing_query(ctx)?).await
+}
+
+pub async fn count_needing(ctx: &Ctx) -> Result<usize> {
+    Ok(needing_query(ctx)?.all::<(i64,)>(ctx.db()).await?.len())
+}
+
+/// Runs that the caller may read and that have not ended, oldest first.
+pub async fn in_progress(ctx: &Ctx) -> Result<Vec<Run>> {
+    let query = within(ctx, Permission::Read)
+        .push(" AND run.status IN ('queued', 'planning', 'needs_confirmation', 'applying')");
+    all_shown(ctx, query.push_bind(" ORDER BY run.seq LIMIT ", LONGEST_INBOX_LIST)).await
+}
+
+/// Every status, with how many runs have it: for metrics.
+pub async fn counts_by_status(kernel: &Kernel) -> Result<Vec<(Status, i64)>> {
+    let counts: HashMap<Status, i64> =
+        sql("SELECT status, COUNT(*) FROM runs GROUP BY status").all(kernel.db()).await?.into_iter().collect();
+    Ok(Status::ALL.iter().map(|status| (*status, counts.get(status).copied().unwrap_or(0))).collect())
+}

@@ -1,0 +1,124 @@
+use lockhouse_domain::{Error, Result, RunId, WorkspaceId};
+use lockhouse_execution::Failure;
+use lockhouse_kernel::{
+    Json, Tx, Vault, blobs,
+    db::{Conn, Sql},
+    identity::User,
+    sql,
+};
+
+use super::{NewRun, Run, Status};
+use crate::workspaces::Workspace;
+
+/// Signalled when a worker may find something to do.
+pub(super) const QUEUE_TOPIC: &str = "runs";
+
+/// Signalled when the run changes or its log grows.
+pub(super) fn topic(id: &RunId) -> String {
+    format!("run {id}")
+}
+
+/// Signalled when the run's worker should look whether to stop.
+pub(super) fn worker_topic(id: &RunId) -> String {
+    format!("worker of {id}")
+}
+
+pub(super) fn select_where() -> Sql {
+    sql("SELECT run.*, workspace.name AS workspace, workspace.service AS service
+         FROM runs run JOIN workspaces workspace ON workspace.id = run.workspace_id WHERE")
+}
+
+pub async fn get<'a>(conn: impl Into<Conn<'a>>, id: &RunId) -> Result<Run> {
+    let found = select_where().push_bind(" run.id = ", id).optional(conn).await?;
+    found.ok_or_else(|| Error::not_found(format_args!("run {id}")))
+}
+
+pub async fn by_token<'a>(conn: impl Into<Conn<'a>>, digest: &str) -> Result<Option<Run>> {
+    select_where().push_bind(" run.token_digest = ", digest).optional(conn).await
+}
+
+/// The workspace's runs that move, wait for a person or hold it, oldest first.
+pub async fn unfinished<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> Result<Vec<Run>> {
+    let query = select_where().push_bind(" run.workspace_id = ", workspace).push(
+        " AND run.status IN ('queued', 'planning', 'needs_confirmation', 'applying', 'interrupted')
+          AND run.resolution IS NULL ORDER BY run.seq",
+    );
+    query.all(conn).await
+}
+
+/// The run that has the workspace's state to itself: one that applies, or that was interrupted while it did.
+pub async fn writer<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> Result<Option<Run>> {
+    Ok(unfinished(conn, workspace)
+        .await?
+        .into_iter()
+        .find(|run| run.status == Status::Applying || run.holds_workspace()))
+}
+
+pub(super) async fn insert(tx: &mut Tx, workspace: &Workspace, author: &User, new: &NewRun) -> Result<Run> {
+    let id = RunId::random();
+    sql("INSERT INTO runs (id, workspace_id, status, options, plan_only, require_other_confirmer, author_id, author, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)")
+    .bind(&id)
+    .bind(&workspace.id)
+    .bind(Status::Queued)
+    .bind(Json(&new.options))
+    .bind(new.plan_only)
+    .bind(workspace.require_other_confirmer)
+    .bind(&author.id)
+    .bind(&author.name)
+    .bind(tx.now())
+    .execute(&mut *tx)
+    .await?;
+    tx.signal(QUEUE_TOPIC);
+    get(tx, &id).await
+}
+
+pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {
+    // A plan gets one attempt, and its file holds secrets: it goes as soon as it cannot be applied.
+    if let Some(bundle) = run.bundle_blob.take_if(|_| run.status.is_final()) {
+        blobs::delete(tx, &bundle).await?;
+    }
+    if let Some(failure) = &run.failure {
+        run.sealed_failure = Some(tx.ctx().kernel().vault().seal_json(&failure_context(&run.id), failure)?);
+    }
+    sql("UPDATE runs SET status = $2, basis = $3, git_commit = $4, plan_started_at = $5, plan_ended_at = $6, counts = $7,
+             summary_blob = $8, bundle_blob = $9, plan_digest = $10, code = $11, confirmation = $12,
+             apply_started_at = $13, stop = $14, ended_at = $15, sealed_failure = $16, resolution = $17, claim = $18,
+             holder = $19, token_digest = $20
+         WHERE id = $1")
+    .bind(&run.id)
+    .bind(run.status)
+    .bind(&run.basis)
+    .bind(&run.commit)
+    .bind(run.plan_started_at)
+    .bind(run.plan_ended_at)
+    .bind(&run.counts)
+    .bind(&run.summary_blob)
+    .bind(&run.bundle_blob)
+    .bind(&run.plan_digest)
+    .bind(&run.code)
+    .bind(&run.confirmation)
+    .bind(run.apply_started_at)
+    .bind(&run.stop)
+    .bind(run.ended_at)
+    .bind(&run.sealed_failure)
+    .bind(&run.resolution)
+    .bind(run.claim)
+    .bind(&run.holder)
+    .bind(&run.token_digest)
+    .execute(&mut *tx)
+    .await?;
+    for topic in [topic(&run.id), worker_topic(&run.id), QUEUE_TOPIC.to_owned()] {
+        tx.signal(topic);
+    }
+    Ok(())
+}
+
+/// A failure quotes the engine, so it is sealed like the log.
+fn failure_context(id: &RunId) -> String {
+    format!("{id} failure")
+}
+
+pub(super) fn failure(vault: &Vault, run: &Run) -> Result<Option<Failure>> {
+    run.sealed_failure.as_ref().map(|sealed| vault.open_json(&failure_context(&run.id), sealed)).transpose()
+}

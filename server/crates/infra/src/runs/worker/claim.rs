@@ -1,0 +1,128 @@
+//! Taking a run from the queue, and holding it by a lease.
+
+use lockhouse_domain::{Result, RunId, Secret};
+use lockhouse_execution::{Failure, Variable};
+use lockhouse_kernel::{Ctx, Json, Kernel, Tx, db::Sql, sql};
+
+use crate::{
+    runs::{Basis, Run, Status, decisions, queue, status::Event, store},
+    state, variables,
+    workspaces::{self, Workspace},
+};
+
+/// A run as it was claimed, with the settings and variables of that same moment.
+pub(super) struct Claim {
+    pub run: Run,
+    pub workspace: Workspace,
+    pub variables: Vec<Variable>,
+    /// Opens the state backend, for this claim alone.
+    pub token: Secret,
+}
+
+/// Confirmed applies go first. A plan waits while its workspace is busy; one that may apply also waits while an
+/// interrupted run holds it.
+fn claimable() -> Sql {
+    store::select_where().push(
+        " (run.status = 'applying' AND run.apply_started_at IS NULL)
+          OR (run.status = 'queued' AND NOT EXISTS (
+              SELECT 1 FROM runs other WHERE other.workspace_id = run.workspace_id AND (
+                  other.status IN ('planning', 'applying')
+                  OR (other.status = 'interrupted' AND other.resolution IS NULL AND NOT run.plan_only))))
+          ORDER BY CASE WHEN run.status = 'applying' THEN 0 ELSE 1 END, run.seq",
+    )
+}
+
+pub(super) async fn next(kernel: &Kernel) -> Result<Option<Claim>> {
+    while claimable().exists(kernel.db()).await? {
+        let mut tx = Ctx::system(kernel, None).begin().await?;
+        let Some(run) = claimable().push(" LIMIT 1").optional(&mut tx).await? else { break };
+        let claim = take(&mut tx, run).await?;
+        tx.commit_bookkeeping().await?;
+        if claim.is_some() {
+            return Ok(claim);
+        }
+    }
+    Ok(None)
+}
+
+/// `None` if the run cannot start, and has been failed instead.
+async fn take(tx: &mut Tx, mut run: Run) -> Result<Option<Claim>> {
+    let kernel = tx.ctx().kernel().clone();
+    let workspace = workspaces::store::by_id(&mut *tx, &run.workspace_id).await?;
+    let variables = variables::store::all(&mut *tx, &workspace.id).await?;
+    let variables: Result<Vec<_>> = variables.into_iter().map(|stored| stored.for_run(kernel.vault())).collect();
+
+    let mut refusal = None;
+    if run.status == Status::Queued {
+        start_plan(tx, &mut run, &workspace).await?;
+    } else if let Some(stale) = decisions::staleness((&mut *tx).into(), &run).await? {
+        refusal = Some(Failure::new("stale_plan", stale.message, stale.hint.unwrap_or_default()));
+    }
+    let variables = match (refusal, variables) {
+        (None, Ok(variables)) => variables,
+        (Some(failure), _) => return fail(tx, run, failure).await.map(|()| None),
+        (None, Err(damaged)) => {
+            let failure = Failure::new("internal", damaged.message, "delete that variable and set it again");
+            return fail(tx, run, failure).await.map(|()| None);
+        }
+    };
+    if run.status == Status::Applying {
+        // Recorded before the engine starts, so that no crash can lead to a second attempt.
+        run.apply_started_at = Some(tx.now());
+        tx.audit(run.entry("run.apply_started").with("plan_digest", &run.plan_digest));
+    }
+    let token = Secret::token("lhrun_");
+    run.claim += 1;
+    run.holder = Some(kernel.instance().to_owned());
+    run.token_digest = Some(token.digest());
+    store::save(tx, &mut run).await?;
+    extend_lease(&kernel, &run).execute(tx).await?;
+    Ok(Some(Claim { run, workspace, variables, token }))
+}
+
+async fn start_plan(tx: &mut Tx, run: &mut Run, workspace: &Workspace) -> Result<()> {
+    if !run.plan_only {
+        queue::supersede(tx, &workspace.id, run).await?;
+    }
+    run.advance(Event::StartPlan, tx.now())?;
+    run.plan_started_at = Some(tx.now());
+    run.basis = Some(Json(Basis {
+        engine: workspace.engine.zip(workspace.engine_version.clone()),
+        state_version: state::store::current(tx, &workspace.id).await?.map(|version| version.number),
+        settings_version: workspace.settings_version,
+        variables_version: workspace.variables_version,
+    }));
+    Ok(())
+}
+
+async fn fail(tx: &mut Tx, mut run: Run, failure: Failure) -> Result<()> {
+    run.advance(Event::Fail, tx.now())?;
+    tx.audit(run.entry("run.failed").with("class", &failure.class));
+    run.failure = Some(failure);
+    store::save(tx, &mut run).await
+}
+
+fn extend_lease(kernel: &Kernel, run: &Run) -> Sql {
+    sql("UPDATE runs SET leased_until = $1 WHERE id = $2 AND claim = $3 AND holder IS NOT NULL")
+        .bind(kernel.now() + kernel.config().execution.lease)
+        .bind(&run.id)
+        .bind(run.claim)
+}
+
+/// Renews the lease, and says whether the work should go on.
+pub(super) async fn renew(kernel: &Kernel, run: &Run) -> Result<bool> {
+    let renewed: Vec<bool> = extend_lease(kernel, run).push(" RETURNING stop IS NULL").column(kernel.db()).await?;
+    Ok(renewed == [true])
+}
+
+/// Opens a transaction on the run as it is now, unless the claim has been lost.
+pub(super) async fn reopen(kernel: &Kernel, claimed: &Run) -> Result<Option<(Tx, Run)>> {
+    let mut tx = Ctx::system(kernel, Some(claimed.responsible().to_owned())).begin().await?;
+    let run = still_held(&mut tx, &claimed.id, claimed.claim).await?;
+    Ok(run.map(|run| (tx, run)))
+}
+
+async fn still_held(tx: &mut Tx, id: &RunId, claim: i64) -> Result<Option<Run>> {
+    let query = store::select_where().push_bind(" run.id = ", id).push_bind(" AND run.claim = ", claim);
+    query.push(" AND run.holder IS NOT NULL").optional(tx).await
+}

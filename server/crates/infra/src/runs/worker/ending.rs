@@ -1,0 +1,151 @@
+//! The closing commit of a plan or an apply, and what becomes of a run whose worker is gone.
+
+use lockhouse_domain::{Error, Result};
+use lockhouse_execution::{Applied, Failure, Planned, Stopped};
+use lockhouse_kernel::{
+    Ctx, Json, Kernel, Tx,
+    blobs::{self, Blob},
+    identity,
+};
+
+use super::claim;
+use crate::runs::{Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store};
+
+/// A plan that keeps taking its worker down is not tried for ever.
+const MOST_PLAN_ATTEMPTS: i64 = 5;
+
+pub(super) async fn record_plan(kernel: &Kernel, claimed: &Run, outcome: &Result<Planned, Stopped>) -> Result<()> {
+    let planned = match outcome {
+        Ok(planned) => planned,
+        Err(stopped) => return record_stop(kernel, claimed, stopped).await,
+    };
+    let summary = blobs::write(kernel, &serde_json::to_vec(&planned.summary).map_err(Error::internal)?).await?;
+    let may_apply = planned.summary.has_changes && !claimed.plan_only;
+    let bundle = if may_apply { Some(blobs::write(kernel, &planned.bundle).await?) } else { None };
+    let author = if may_apply && claimed.options.auto_confirm { author(kernel, claimed).await? } else { None };
+
+    let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
+    blobs::keep(&mut tx, &summary.id).await?;
+    run.summary_blob = Some(summary.id);
+    run.counts = Some(Json(planned.summary.counts));
+    run.plan_ended_at = Some(tx.now());
+    if let Some(Blob { id, sha256, .. }) = bundle {
+        blobs::keep(&mut tx, &id).await?;
+        (run.bundle_blob, run.plan_digest) = (Some(id), Some(sha256));
+        run.code = (planned.summary.counts.destroy > 0).then(decisions::new_code);
+    }
+    let event = match (run.stop.is_some(), run.plan_only, planned.summary.has_changes) {
+        (true, _, _) => Event::Cancel,
+        (false, true, _) => Event::FinishPlanOnly,
+        (false, false, true) => Event::FindChanges,
+        (false, false, false) => Event::FindNoChanges,
+    };
+    end(&mut tx, &mut run, event, None)?;
+    if let Some(author) = author.filter(|_| run.status == Status::NeedsConfirmation) {
+        decisions::confirm_in_advance(&mut tx, &mut run, &author).await?;
+    }
+    commit(tx, run).await
+}
+
+/// The author with the rights that they have now; `None` if their account has been disabled since.
+async fn author(kernel: &Kernel, run: &Run) -> Result<Option<Ctx>> {
+    let user = identity::user_by_id(kernel.db(), &run.author_id).await?;
+    if user.disabled { Ok(None) } else { Ctx::for_user(kernel, user).await.map(Some) }
+}
+
+pub(super) async fn record_apply(kernel: &Kernel, claimed: &Run, applied: &Applied) -> Result<()> {
+    let unsure = match (&applied.result, &applied.errored_state) {
+        (_, Some(_)) => Some("the engine could not deliver its state"),
+        (Err(_), None) if applied.killed => Some("the engine was killed before it could save its state"),
+        (Err(stopped), None) => return record_stop(kernel, claimed, stopped).await,
+        (Ok(()), None) => None,
+    };
+    let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
+    match unsure {
+        Some(why) => abandon(&mut tx, &mut run, why).await?,
+        None => end(&mut tx, &mut run, Event::FinishApply, None)?,
+    }
+    commit(tx, run).await
+}
+
+async fn record_stop(kernel: &Kernel, claimed: &Run, stopped: &Stopped) -> Result<()> {
+    let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
+    match stopped {
+        Stopped::Failed(failure) => {
+            let failure = with_offers(failure.clone(), &run);
+            end(&mut tx, &mut run, Event::Fail, Some(failure))?;
+        }
+        Stopped::Canceled if run.stop.is_some() => end(&mut tx, &mut run, Event::Cancel, None)?,
+        Stopped::Canceled => abandon(&mut tx, &mut run, "the server was shut down").await?,
+    }
+    commit(tx, run).await
+}
+
+fn with_offers(mut failure: Failure, run: &Run) -> Failure {
+    if failure.class == FOREIGN_BACKEND && !run.options.take_over {
+        failure.next_step = format!(
+            "Take that state over with `lockhouse run take-over {0}`, which reads it with this workspace's variables, or \
+             with `lockhouse state push {1} FILE`. If nothing exists yet: `lockhouse run start-empty {0}`.",
+            run.id, run.workspace
+        );
+    }
+    failure
+}
+
+pub(super) async fn record_lost(kernel: &Kernel, claimed: &Run) -> Result<()> {
+    let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
+    abandon(&mut tx, &mut run, "its outcome could not be recorded").await?;
+    commit(tx, run).await
+}
+
+/// Takes a run from its worker. A plan goes back in the queue; an apply that has started waits for a person.
+pub(crate) async fn abandon(tx: &mut Tx, run: &mut Run, why: &str) -> Result<()> {
+    let (event, failure) = match run.status {
+        Status::Applying if run.apply_started_at.is_some() => {
+            let next_step = format!("Check what it changed, then free the workspace: lockhouse run resolve {}", run.id);
+            (Event::LoseWorker, Some(Failure::new("interrupted", format!("the apply was cut off: {why}"), next_step)))
+        }
+        Status::Applying => (Event::Cancel, None),
+        _ if run.stop.is_some() => (Event::Cancel, None),
+        _ if run.claim >= MOST_PLAN_ATTEMPTS => {
+            let message = format!("the plan was cut off {MOST_PLAN_ATTEMPTS} times; the last time, {why}");
+            (Event::Fail, Some(Failure::new("internal", message, "ask an admin to look in the server's log")))
+        }
+        _ => (Event::LoseWorker, None),
+    };
+    end(tx, run, event, failure)?;
+    let sequel = if run.status == Status::Queued { " The plan starts again." } else { "" };
+    logs::append(tx, run, &format!("\nLockhouse: this run was cut off: {why}.{sequel}\n")).await?;
+    store::save(tx, run).await
+}
+
+fn end(tx: &mut Tx, run: &mut Run, event: Event, failure: Option<Failure>) -> Result<()> {
+    run.advance(event, tx.now())?;
+    run.holder = None;
+    // An engine that was cut off may still deliver its state, which is then kept as a recovery copy.
+    if run.status != Status::Interrupted {
+        run.token_digest = None;
+    }
+    let action = match run.status {
+        Status::Queued => "run.requeued",
+        Status::Applied => "run.applied",
+        Status::Failed => "run.failed",
+        Status::Canceled => "run.canceled",
+        Status::Interrupted => "run.interrupted",
+        _ => "run.planned",
+    };
+    let entry = run
+        .entry(action)
+        .with("changes", run.counts.as_deref())
+        .with("commit", run.commit.as_ref().map(|commit| &commit.sha));
+    tx.audit(entry.with("class", failure.as_ref().map(|failure| &failure.class)));
+    run.failure = failure;
+    Ok(())
+}
+
+async fn commit(mut tx: Tx, mut run: Run) -> Result<()> {
+    store::save(&mut tx, &mut run).await?;
+    tx.commit_bookkeeping().await?;
+    tracing::info!(run = %run.id, workspace = %run.workspace, status = %run.status, "run stopped");
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! The in-process worker: claims runs, has the executor perform them, and records how they end.
+
+mod claim;
+mod ending;
+mod perform;
+mod report;
+
+use std::time::Duration;
+
+pub(crate) use ending::abandon;
+use lockhouse_domain::{Period, Result, Time};
+use lockhouse_kernel::{Ctx, Kernel, sql};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::{Run, store};
+use crate::{Infra, state};
+
+pub(crate) async fn recover(kernel: &Kernel) -> Result<()> {
+    let mut tx = Ctx::system(kernel, None).begin().await?;
+    for mut run in store::select_where().push_bind(" run.holder = ", kernel.instance()).all::<Run>(&mut tx).await? {
+        abandon(&mut tx, &mut run, "the server stopped without warning").await?;
+    }
+    tx.commit_bookkeeping().await
+}
+
+pub(crate) async fn work(infra: &Infra, stop: CancellationToken) {
+    let kernel = &infra.kernel;
+    let mut signal = kernel.signals().subscribe(store::QUEUE_TOPIC);
+    stop.run_until_cancelled(collect_leftovers(infra)).await;
+
+    let mut running = JoinSet::new();
+    while !stop.is_cancelled() {
+        let wake_at = start_due(infra, &mut running, &stop).await.unwrap_or_else(|error| {
+            tracing::error!(%error, "cannot read the run queue");
+            Some(kernel.now() + Period::seconds(1))
+        });
+        tokio::select! {
+            () = stop.cancelled() => {}
+            () = signal.changed() => {}
+            () = kernel.clock().sleep_until(wake_at) => {}
+            Some(_) = running.join_next() => {}
+        }
+    }
+    while running.join_next().await.is_some() {}
+}
+
+/// Returns when another server's lease next runs out.
+async fn start_due(infra: &Infra, running: &mut JoinSet<()>, stop: &CancellationToken) -> Result<Option<Time>> {
+    let kernel = &infra.kernel;
+    let next_expiry = abandon_expired(kernel).await?;
+    while running.len() < kernel.config().execution.workers.into()
+        && let Some(claim) = claim::next(kernel).await?
+    {
+        running.spawn(perform::perform(infra.clone(), claim, stop.clone()));
+    }
+    Ok(next_expiry)
+}
+
+/// This server's own runs are left alone: it knows that they are alive, even if the machine slept past a lease.
+async fn abandon_expired(kernel: &Kernel) -> Result<Option<Time>> {
+    loop {
+        let earliest =
+            sql("SELECT MIN(leased_until) FROM runs WHERE status IN ('planning', 'applying') AND holder <> $1");
+        let earliest: Option<Time> = earliest.bind(kernel.instance()).scalar(kernel.db()).await?;
+        if earliest.is_none_or(|expiry| expiry > kernel.now()) {
+            return Ok(earliest);
+        }
+        let mut tx = Ctx::system(kernel, None).begin().await?;
+        let expired = store::select_where().push_bind(" run.holder <> ", kernel.instance());
+        for mut run in expired.push_bind(" AND run.leased_until <= ", kernel.now()).all::<Run>(&mut tx).await? {
+            abandon(&mut tx, &mut run, "its worker stopped answering").await?;
+        }
+        tx.commit_bookkeeping().await?;
+    }
+}
+
+/// An engine that outlived a killed server may have left state that it could not deliver.
+async fn collect_leftovers(infra: &Infra) {
+    for leftover in infra.executor.leftovers().await {
+        let kept = match &leftover.errored_state {
+            Some(bytes) => state::backend::keep_undelivered(&infra.kernel, &leftover.run, bytes).await,
+            None => Ok(()),
+        };
+        match kept {
+            Ok(()) => infra.executor.remove_leftover(&leftover.run).await,
+            Err(error) => {
+                tracing::error!(run = %leftover.run, %error, "cannot store undelivered state; its folder is kept")
+            }
+        }
+    }
+}
+
+/// Outlasts a short outage of the database, for a write that must not be lost.
+async fn persistently<T, F: Future<Output = Result<T>>>(what: &str, mut attempt: impl FnMut() -> F) -> Result<T> {
+    for _ in 0..60 {
+        match attempt().await {
+            Ok(done) => return Ok(done),
+            Err(error) => tracing::warn!(%error, "cannot {what}; trying again"),
+        }
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+    attempt().await
+}

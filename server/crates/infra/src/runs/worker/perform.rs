@@ -1,0 +1,152 @@
+//! Performs one claimed run while keeping its lease.
+
+use lockhouse_domain::{EngineKind, Error, Result};
+use lockhouse_execution::{
+    Applied, ApplyJob, DEFAULT_TOFU_VERSION, Engine, Failure, ForeignBackend, Job, PlanJob, Planned, Source,
+    StateBackend, Stopped, is_local_repository,
+};
+use lockhouse_kernel::{Kernel, blobs};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    claim::{self, Claim},
+    ending, persistently,
+    report::Report,
+};
+use crate::{
+    Infra,
+    runs::{Run, Status, store},
+    state, workspaces,
+};
+
+pub(super) async fn perform(infra: Infra, claim: Claim, shutdown: CancellationToken) {
+    let (kernel, run, cancel) = (infra.kernel.clone(), claim.run.clone(), shutdown.child_token());
+    tracing::info!(run = %run.id, workspace = %run.workspace, status = %run.status, "run started");
+    // A task of its own, so that even a panic ends the run.
+    let work = tokio::spawn(perform_and_record(infra, claim, cancel.clone()));
+    let outcome = tokio::select! {
+        joined = work => joined.unwrap_or_else(|panic| Err(Error::internal(panic))),
+        never = keep_lease(&kernel, &run, &cancel) => match never {},
+    };
+    if let Err(error) = outcome {
+        tracing::error!(run = %run.id, %error, "cannot record how a run ended");
+        while ending::record_lost(&kernel, &run).await.is_err() && !shutdown.is_cancelled() {
+            tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+        }
+    }
+}
+
+async fn keep_lease(kernel: &Kernel, run: &Run, cancel: &CancellationToken) -> std::convert::Infallible {
+    let mut signal = kernel.signals().subscribe(store::worker_topic(&run.id));
+    loop {
+        match claim::renew(kernel, run).await {
+            Ok(true) => {}
+            Ok(false) => cancel.cancel(),
+            Err(error) => tracing::warn!(run = %run.id, %error, "cannot renew a lease"),
+        }
+        let _ = tokio::time::timeout(kernel.config().execution.lease.to_duration() / 3, signal.changed()).await;
+    }
+}
+
+async fn perform_and_record(infra: Infra, claim: Claim, cancel: CancellationToken) -> Result<()> {
+    let (kernel, run) = (&infra.kernel, &claim.run);
+    if run.status == Status::Planning {
+        let outcome = plan(&infra, &claim, cancel).await;
+        return persistently("record a plan", || ending::record_plan(kernel, run, &outcome)).await;
+    }
+    let outcome = match apply(&infra, &claim, cancel).await {
+        Ok(applied) => applied,
+        Err(stopped) => Applied { result: Err(stopped), killed: false, errored_state: None },
+    };
+    if let Some(bytes) = &outcome.errored_state {
+        persistently("store undelivered state", || state::backend::keep_undelivered(kernel, &run.id, bytes)).await?;
+    }
+    persistently("record an apply", || ending::record_apply(kernel, run, &outcome)).await
+}
+
+async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result<Planned, Stopped> {
+    let Claim { run, workspace, .. } = claim;
+    let has_state = run.basis.as_ref().is_some_and(|basis| basis.state_version.is_some());
+    let job = PlanJob {
+        job: job(infra, claim, &cancel).await?,
+        source: Source {
+            url: workspace.repo.clone(),
+            branch: workspace.branch.clone(),
+            credential: workspaces::open_credential(infra.kernel.vault(), workspace).map_err(internal)?,
+            // Only an admin can have set such a path.
+            allow_local: is_local_repository(&workspace.repo),
+        },
+        mode: run.options.mode,
+        targets: run.options.targets.clone(),
+        replace: run.options.replace.clone(),
+        foreign_backend: match (has_state, run.options.take_over, workspace.starts_empty) {
+            (false, true, _) => ForeignBackend::TakeOver,
+            (false, false, false) => ForeignBackend::Refuse,
+            _ => ForeignBackend::Ignore,
+        },
+        keep_bundle: !run.plan_only,
+    };
+    infra.executor.plan(job, &Report { kernel: &infra.kernel, run }, cancel).await
+}
+
+async fn apply(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result<Applied, Stopped> {
+    let blob = claim.run.bundle_blob.as_ref().ok_or_else(|| internal(Error::internal("the run has no saved plan")))?;
+    let bundle = blobs::read(&infra.kernel, blob).await.map_err(internal)?;
+    let job = ApplyJob { job: job(infra, claim, &cancel).await?, bundle };
+    Ok(infra.executor.apply(job, &Report { kernel: &infra.kernel, run: &claim.run }, cancel).await)
+}
+
+async fn job(infra: &Infra, claim: &Claim, cancel: &CancellationToken) -> Result<Job, Stopped> {
+    let Claim { run, workspace, variables, token } = claim;
+    Ok(Job {
+        run: run.id.clone(),
+        engine: cancel.run_until_cancelled(engine(infra, claim)).await.ok_or(Stopped::Canceled)??,
+        directory: workspace.dir.clone(),
+        variables: variables.clone(),
+        secrets: state::known_secrets(&infra.kernel, &workspace.id).await.map_err(internal)?,
+        backend: StateBackend { address: infra.backend_address.to_string(), password: token.clone() },
+        timeout: workspace.timeout.unwrap_or(infra.kernel.config().execution.timeout).to_duration(),
+    })
+}
+
+async fn engine(infra: &Infra, claim: &Claim) -> Result<Engine, Stopped> {
+    if let Some((kind, version)) = claim.run.basis.as_ref().and_then(|basis| basis.engine.as_ref()) {
+        return infra.engines.ensure(*kind, version).await.map_err(Stopped::Failed);
+    }
+    let Some(engine) = infra.engines.newest(claim.workspace.engine).await else {
+        let (kind, name) = (claim.workspace.engine.unwrap_or(EngineKind::Tofu), &claim.workspace.name);
+        let version = if kind == EngineKind::Tofu { DEFAULT_TOFU_VERSION } else { "VERSION" };
+        let next_step = format!(
+            "install {kind} on the server's PATH or under execution.engine_dirs, or name a version for Lockhouse to \
+             download: lockhouse workspace update {name} --engine {kind} --engine-version {version}"
+        );
+        let wanted = claim.workspace.engine.map_or("tofu or terraform", EngineKind::as_str);
+        return Err(Stopped::Failed(Failure::new("engine", format!("the server has no {wanted} to run"), next_step)));
+    };
+    pin_engine(&infra.kernel, &claim.run, &engine).await.map_err(internal)?;
+    Ok(engine)
+}
+
+/// A workspace made before any engine was installed stays on the first one that it uses.
+async fn pin_engine(kernel: &Kernel, claimed: &Run, engine: &Engine) -> Result<()> {
+    let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
+    let mut workspace = workspaces::store::by_id(&mut tx, &run.workspace_id).await?;
+    if workspace.engine_version.is_none() {
+        (workspace.engine, workspace.engine_version) = (Some(engine.kind), Some(engine.version.clone()));
+        workspaces::store::save(&mut tx, &workspace).await?;
+    }
+    if let Some(basis) = &mut run.basis {
+        basis.0.engine = Some((engine.kind, engine.version.clone()));
+    }
+    store::save(&mut tx, &mut run).await?;
+    tx.commit_bookkeeping().await
+}
+
+fn internal(error: Error) -> Stopped {
+    tracing::error!(%error, "cannot prepare a run");
+    Stopped::Failed(Failure::new(
+        "internal",
+        "Lockhouse could not prepare the run",
+        "ask an admin to look in the server's log",
+    ))
+}

@@ -1,0 +1,75 @@
+//! Stores what the executor reports while it works.
+
+use async_trait::async_trait;
+use lockhouse_domain::Result;
+use lockhouse_execution::{Commit, Failure, Reporter, ResourceEvent};
+use lockhouse_kernel::{Json, Kernel};
+
+use super::{claim, persistently};
+use crate::{
+    runs::{Run, interrupted, logs, store},
+    state::{self, Origin},
+};
+
+pub(super) struct Report<'a> {
+    pub kernel: &'a Kernel,
+    pub run: &'a Run,
+}
+
+impl Report<'_> {
+    async fn append(&self, text: &str) -> Result<()> {
+        let Some((mut tx, mut run)) = claim::reopen(self.kernel, self.run).await? else { return Ok(()) };
+        logs::append(&mut tx, &mut run, text).await?;
+        tx.commit_bookkeeping().await
+    }
+
+    async fn pin(&self, commit: &Commit) -> Result<()> {
+        let Some((mut tx, mut run)) = claim::reopen(self.kernel, self.run).await? else { return Ok(()) };
+        run.commit = Some(Json(commit.clone()));
+        store::save(&mut tx, &mut run).await?;
+        tx.commit_bookkeeping().await
+    }
+
+    async fn take_over(&self, bytes: &[u8]) -> Result<()> {
+        let draft = state::Draft::write(self.kernel, bytes).await?;
+        let Some((mut tx, mut run)) = claim::reopen(self.kernel, self.run).await? else { return Ok(()) };
+        // A state that was pushed meanwhile stays; the plan then finds itself stale.
+        if state::store::current(&mut tx, &run.workspace_id).await?.is_some() {
+            return Ok(());
+        }
+        let version = draft.add_for_run(&mut tx, &run, Origin::TakeOver).await?;
+        if let Some(basis) = &mut run.basis {
+            basis.0.state_version = Some(version.number);
+        }
+        store::save(&mut tx, &mut run).await?;
+        tx.commit_bookkeeping().await
+    }
+
+    fn complain(&self, what: &str, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            tracing::error!(run = %self.run.id, %error, "cannot store {what}");
+        }
+    }
+}
+
+#[async_trait]
+impl Reporter for Report<'_> {
+    async fn log(&self, text: &str) {
+        self.complain("a piece of the log", persistently("store the log", || self.append(text)).await);
+    }
+
+    async fn checked_out(&self, commit: &Commit) {
+        self.complain("the commit", persistently("store the commit", || self.pin(commit)).await);
+    }
+
+    async fn resource(&self, event: &ResourceEvent) {
+        self.complain("a resource event", interrupted::note_resource(self.kernel, &self.run.id, event).await);
+    }
+
+    async fn found_state(&self, state: Vec<u8>) -> Result<(), Failure> {
+        self.take_over(&state).await.map_err(|error| {
+            let next_step = format!("pull that state yourself, then: lockhouse state push {} FILE", self.run.workspace);
+            Failure::new("foreign_backend", format!("cannot take over the state: {error}"), next_step)
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! State: append-only, sealed versions, with one writer at a time.
+
+pub mod backend;
+mod draft;
+mod lock;
+mod reading;
+pub(crate) mod store;
+mod writing;
+
+pub(crate) use draft::Draft;
+pub use lock::{Lock, Unlocked, lock, unlock};
+use lockhouse_domain::{BlobId, RunId, Time, WorkspaceId, word_enum};
+use lockhouse_kernel::Audit;
+pub(crate) use reading::known_secrets;
+pub use reading::{Output, current, diff, outputs, pull, resources, version, versions};
+pub use writing::{authorize_push, push, roll_back};
+
+use crate::workspaces::Workspace;
+
+pub const LARGEST_STATE: usize = 256 * 1024 * 1024;
+
+word_enum! {
+    pub enum Origin {
+        Run = "run",
+        Push = "push",
+        RollBack = "rollback",
+        /// Copied from the backend that the code names.
+        TakeOver = "take_over",
+        /// Arrived when its run no longer held the workspace. It is never current; a person can restore it.
+        Recovery = "recovery",
+    }
+}
+
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct StateVersion {
+    pub(crate) workspace_id: WorkspaceId,
+    /// Counts from 1 in each workspace.
+    pub number: i64,
+    pub origin: Origin,
+    pub lineage: String,
+    pub serial: i64,
+    pub engine_version: String,
+    pub resource_count: i64,
+    pub(crate) blob_id: BlobId,
+    pub size: i64,
+    pub sha256: String,
+    pub run_id: Option<RunId>,
+    pub restored_from: Option<i64>,
+    pub created_by: String,
+    pub created_at: Time,
+}
+
+pub(crate) fn entry(action: &'static str, workspace: &Workspace) -> Audit {
+    Audit::new(action, &workspace.name).service(&workspace.service)
+}

@@ -1,0 +1,96 @@
+use lockhouse_domain::{Error, ErrorKind, Result, WorkspaceName, text::quoted};
+use lockhouse_execution::{VariableKind, check_env_name, check_hcl_value};
+use lockhouse_kernel::{Audit, Ctx, Permission, Tx};
+
+use super::{NewVariable, Variable, store};
+use crate::workspaces::{self, Workspace};
+
+const MOST_VARIABLES: usize = 500;
+const LONGEST_KEY: usize = 128;
+/// Linux refuses to start a program with an environment variable above 128 KiB.
+const LARGEST_VALUE: usize = 120 * 1024;
+
+pub async fn list(ctx: &Ctx, name: &WorkspaceName) -> Result<Vec<Variable>> {
+    let workspace = workspaces::get(ctx, name).await?;
+    store::all(ctx.db(), &workspace.id).await?.into_iter().map(|stored| stored.shown(ctx.kernel().vault())).collect()
+}
+
+pub async fn set(ctx: &Ctx, name: &WorkspaceName, mut new: NewVariable) -> Result<Variable> {
+    let vault = ctx.kernel().vault();
+    let mut tx = ctx.begin().await?;
+    let workspace = workspaces::authorized(ctx, &mut tx, name, Permission::Manage).await?;
+    check(&new)?;
+    let existing = store::all(&mut tx, &workspace.id).await?;
+    let count = existing.len();
+    match existing.into_iter().find(|old| old.kind == new.kind && old.key == new.key) {
+        Some(old) => {
+            // A forgotten flag must not publish a rotated secret.
+            new.sensitive |= old.sensitive;
+            // For a sensitive one, "nothing changed" would confirm a guess.
+            if !new.sensitive && old.hcl == new.hcl && old.value(vault)?.expose() == new.value.expose() {
+                return old.shown(vault);
+            }
+            store::retire(&mut tx, &old).await?;
+        }
+        None if count >= MOST_VARIABLES => {
+            return Err(
+                Error::conflict(format!("{name} already has {MOST_VARIABLES} variables")).hint("delete one first")
+            );
+        }
+        None => {}
+    }
+    let stored = store::save(&mut tx, &workspace.id, &new).await?;
+    commit(tx, workspace, "variable.set", &stored).await?;
+    stored.shown(vault)
+}
+
+pub async fn delete(ctx: &Ctx, name: &WorkspaceName, kind: VariableKind, key: &str) -> Result<()> {
+    let mut tx = ctx.begin().await?;
+    let workspace = workspaces::authorized(ctx, &mut tx, name, Permission::Manage).await?;
+    let old = store::all(&mut tx, &workspace.id).await?.into_iter().find(|old| old.kind == kind && old.key == key);
+    let old = old.ok_or_else(|| {
+        Error::not_found(format_args!("the {kind} variable {} of {name}", quoted(key)))
+            .hint(format!("see them: lockhouse var list {name}"))
+    })?;
+    store::retire(&mut tx, &old).await?;
+    store::delete(&mut tx, &old).await?;
+    commit(tx, workspace, "variable.deleted", &old).await
+}
+
+async fn commit(mut tx: Tx, mut workspace: Workspace, action: &'static str, variable: &store::Stored) -> Result<()> {
+    workspace.variables_version += 1;
+    workspaces::store::save(&mut tx, &workspace).await?;
+    let entry = Audit::new(action, &workspace.name).service(&workspace.service);
+    tx.commit(entry.with("key", &variable.key).with("kind", variable.kind).with("sensitive", variable.sensitive)).await
+}
+
+/// No message quotes the value.
+fn check(new: &NewVariable) -> Result<()> {
+    let (key, value) = (new.key.as_str(), new.value.expose());
+    let is_identifier = key.len() <= LONGEST_KEY
+        && key.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    if !is_identifier {
+        // KEY=VALUE typed as the key must not put the value in the error.
+        let shown = key.split_once('=').map_or_else(|| quoted(key), |(start, _)| quoted(&format!("{start}=…")));
+        let rule = "start with a letter or \"_\", and use up to 128 letters, digits, \"_\" and \"-\"";
+        return Err(Error::invalid("key", format!("{shown} is not a valid variable name: {rule}")));
+    }
+    if value.len() > LARGEST_VALUE {
+        return Err(Error::new(ErrorKind::TooLarge, format!("the value of {key} is larger than the limit of 120 KiB"))
+            .field("value"));
+    }
+    if value.contains('\0') {
+        return Err(
+            Error::invalid("value", format!("the value of {key} contains a NUL character")).hint("encode it in base64")
+        );
+    }
+    match new.kind {
+        VariableKind::Env if new.hcl => {
+            Err(Error::invalid("hcl", "an environment variable is always plain text, never HCL"))
+        }
+        VariableKind::Env => check_env_name(key).map_err(|error| error.field("key")),
+        VariableKind::Terraform if new.hcl => check_hcl_value(value).map_err(|error| error.field("value")),
+        VariableKind::Terraform => Ok(()),
+    }
+}

@@ -1,0 +1,74 @@
+use lockhouse_domain::{EngineKind, Period, ServiceId, Time, WorkspaceId, WorkspaceName, word_enum};
+use lockhouse_execution::Credential;
+
+word_enum! {
+    pub enum CredentialKind {
+        Token = "token",
+        SshKey = "ssh_key",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+pub struct Workspace {
+    pub id: WorkspaceId,
+    pub name: WorkspaceName,
+    pub service: ServiceId,
+    pub environment: String,
+    pub description: String,
+    /// Never holds a password: one given in the URL becomes the credential.
+    pub repo: String,
+    /// `None` follows the repository's default branch.
+    pub branch: Option<String>,
+    pub dir: String,
+    pub credential_kind: Option<CredentialKind>,
+    pub(crate) sealed_credential: Option<Vec<u8>>,
+    /// Both are `None` only until an engine is found; the workspace then stays on that version.
+    pub engine: Option<EngineKind>,
+    pub engine_version: Option<String>,
+    pub require_other_confirmer: bool,
+    /// The longest plan or apply; `None` takes the server's limit.
+    pub timeout: Option<Period>,
+    /// Someone chose not to take over the state of the backend that the code names.
+    pub starts_empty: bool,
+    /// These rise with each change that would make a waiting plan stale.
+    pub(crate) settings_version: i64,
+    pub(crate) variables_version: i64,
+    pub created_by: String,
+    pub created_at: Time,
+}
+
+impl Workspace {
+    pub(super) fn plans_like(&self, other: &Self) -> bool {
+        (&self.repo, &self.branch, &self.dir) == (&other.repo, &other.branch, &other.dir)
+            && (self.engine, &self.engine_version) == (other.engine, &other.engine_version)
+    }
+}
+
+pub struct NewWorkspace {
+    pub name: WorkspaceName,
+    pub service: ServiceId,
+    /// `repo` is required; the rest have defaults.
+    pub settings: Edit,
+}
+
+/// The settings to change. `None` leaves one as it is, and `Some(None)` clears it.
+#[derive(Default)]
+pub struct Edit {
+    pub description: Option<String>,
+    pub repo: Option<String>,
+    pub branch: Option<Option<String>>,
+    pub dir: Option<String>,
+    pub environment: Option<String>,
+    pub engine: Option<EngineKind>,
+    pub engine_version: Option<String>,
+    pub credential: Option<Option<Credential>>,
+    pub require_other_confirmer: Option<bool>,
+    pub timeout: Option<Option<Period>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Filter {
+    pub service: Option<ServiceId>,
+    /// Part of the name, in any case.
+    pub text: Option<String>,
+}

@@ -1,0 +1,216 @@
+use lockhouse_domain::{
+    EngineKind, Error, Period, Result, WorkspaceId, WorkspaceName,
+    text::{self, counted},
+};
+use lockhouse_execution::{
+    Engine, check_branch, check_repository_url, check_version, clean_directory, is_local_repository,
+};
+use lockhouse_kernel::{
+    Audit, Ctx, Permission, Tx,
+    catalogue::{self, environments},
+    db::Conn,
+};
+
+use super::{Edit, Filter, NewWorkspace, Workspace, credential, store};
+use crate::{Infra, runs, state};
+
+const LONGEST_TIMEOUT: Period = Period::days(1);
+
+pub(crate) async fn authorized<'a>(
+    ctx: &Ctx,
+    conn: impl Into<Conn<'a>>,
+    name: &WorkspaceName,
+    permission: Permission,
+) -> Result<Workspace> {
+    let workspace = store::by_name(conn, name).await?;
+    ctx.authorize(permission, &workspace.service)?;
+    Ok(workspace)
+}
+
+pub async fn get(ctx: &Ctx, name: &WorkspaceName) -> Result<Workspace> {
+    authorized(ctx, ctx.db(), name, Permission::Read).await
+}
+
+/// The workspaces that the caller may read, by name.
+pub async fn list(ctx: &Ctx, filter: &Filter) -> Result<Vec<Workspace>> {
+    store::matching(ctx.db(), &ctx.scope(Permission::Read), filter).await
+}
+
+pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Workspace> {
+    catalogue::spec(ctx.db(), &new.service).await?;
+    ctx.authorize(Permission::Manage, &new.service)?;
+    if new.name.as_str() == "new" {
+        return Err(Error::invalid("name", "\"new\" is reserved: choose another name"));
+    }
+    let installed = infra.engines().installed().await;
+    let mut workspace = Workspace {
+        id: WorkspaceId::random(),
+        name: new.name,
+        service: new.service,
+        environment: environments::DEFAULT.to_owned(),
+        description: String::new(),
+        repo: String::new(),
+        branch: None,
+        dir: ".".to_owned(),
+        credential_kind: None,
+        sealed_credential: None,
+        engine: None,
+        engine_version: None,
+        require_other_confirmer: false,
+        timeout: None,
+        starts_empty: false,
+        settings_version: 0,
+        variables_version: 0,
+        created_by: ctx.actor_name().to_owned(),
+        created_at: ctx.now(),
+    };
+    choose_engine(infra, &installed, &mut workspace, &new.settings).await?;
+
+    let mut tx = ctx.begin().await?;
+    if store::name_is_taken(&mut tx, &workspace.name).await? {
+        let taken = Error::conflict(format!("there is already a workspace named {}", workspace.name));
+        return Err(taken.field("name").hint("choose another name; names are shared by all services"));
+    }
+    apply_edit(&mut tx, &mut workspace, new.settings).await?;
+    store::save(&mut tx, &workspace).await?;
+    tx.commit(entry("workspace.created", &workspace)).await?;
+    Ok(workspace)
+}
+
+pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) -> Result<Workspace> {
+    // Looking for engines runs programs, which must not happen inside the transaction.
+    let mut chosen = authorized(ctx, ctx.db(), name, Permission::Manage).await?;
+    let changes_engine = edit.engine.is_some() || edit.engine_version.is_some();
+    if changes_engine {
+        choose_engine(infra, &infra.engines().installed().await, &mut chosen, &edit).await?;
+    }
+
+    let mut tx = ctx.begin().await?;
+    let before = authorized(ctx, &mut tx, name, Permission::Manage).await?;
+    let mut workspace = before.clone();
+    if changes_engine {
+        (workspace.engine, workspace.engine_version) = (chosen.engine, chosen.engine_version);
+    }
+    apply_edit(&mut tx, &mut workspace, edit).await?;
+    if workspace == before {
+        return Ok(workspace);
+    }
+    workspace.settings_version += i64::from(!workspace.plans_like(&before));
+    store::save(&mut tx, &workspace).await?;
+    let credential_changed = workspace.sealed_credential != before.sealed_credential;
+    tx.commit(entry("workspace.updated", &workspace).with("credential_changed", credential_changed)).await?;
+    Ok(workspace)
+}
+
+/// Deletes the workspace with its runs and states. `force` does so even though the state still lists resources.
+pub async fn delete(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<()> {
+    let mut tx = ctx.begin().await?;
+    let workspace = authorized(ctx, &mut tx, name, Permission::Manage).await?;
+    if let Some(run) = runs::store::unfinished(&mut tx, &workspace.id).await?.first() {
+        let verb = if run.holds_workspace() { "resolve" } else { "cancel" };
+        return Err(Error::conflict(format!("{name} has a run that is {}", run.status.in_words()))
+            .hint(format!("end it first: lockhouse run {verb} {}", run.id)));
+    }
+    let resources = state::store::current(&mut tx, &workspace.id).await?.map_or(0, |version| version.resource_count);
+    if resources > 0 {
+        if !force {
+            return Err(Error::conflict(format!(
+                "the state of {name} still lists {}",
+                counted(resources as usize, "resource")
+            ))
+            .hint(format!("destroy them first (lockhouse destroy {name}), or force the deletion to abandon them")));
+        }
+        ctx.authorize(Permission::WriteState, &workspace.service)?;
+    }
+    store::delete(&mut tx, &workspace.id).await?;
+    tx.commit(entry("workspace.deleted", &workspace).with("abandoned_resources", resources)).await
+}
+
+async fn choose_engine(infra: &Infra, installed: &[Engine], workspace: &mut Workspace, edit: &Edit) -> Result<()> {
+    let kind = edit.engine.or(workspace.engine);
+    if let Some(version) = &edit.engine_version {
+        let version = check_version(version).map_err(|error| error.field("engine_version"))?;
+        let has_it = installed.iter().filter(|engine| engine.version == version).map(|engine| engine.kind).min();
+        (workspace.engine, workspace.engine_version) = (kind.or(has_it).or(Some(EngineKind::Tofu)), Some(version));
+    } else if kind != workspace.engine || workspace.engine_version.is_none() {
+        let newest = infra.engines().newest(kind).await;
+        workspace.engine = newest.as_ref().map(|engine| engine.kind).or(kind);
+        workspace.engine_version = newest.map(|engine| engine.version);
+    }
+    Ok(())
+}
+
+async fn apply_edit(tx: &mut Tx, workspace: &mut Workspace, edit: Edit) -> Result<()> {
+    let ctx = tx.ctx().clone();
+    let mut new_credential = edit.credential;
+    if let Some(repo) = &edit.repo {
+        let (repo, in_url) = credential::split_from(&text::line("repo", repo, 2_000)?);
+        new_credential = match (new_credential, in_url) {
+            (Some(Some(_)), Some(_)) => {
+                return Err(Error::invalid("repo", "give the credential either in the URL or beside it"));
+            }
+            (given, in_url) => in_url.map(Some).or(given),
+        };
+        set_repo(&ctx, workspace, repo, new_credential.is_some())?;
+    }
+    if workspace.repo.is_empty() {
+        return Err(Error::invalid("repo", "a workspace needs a repository"));
+    }
+    if let Some(new_credential) = new_credential {
+        credential::set(ctx.kernel().vault(), workspace, new_credential)?;
+    }
+    if let Some(branch) = edit.branch {
+        branch.as_deref().map(check_branch).transpose().map_err(|error| error.field("branch"))?;
+        workspace.branch = branch;
+    }
+    if let Some(dir) = edit.dir {
+        workspace.dir = clean_directory(&dir).map_err(|error| error.field("dir"))?;
+    }
+    if let Some(environment) = edit.environment {
+        workspace.environment = environments::get(tx, &environment).await?.name;
+    }
+    if let Some(description) = edit.description {
+        workspace.description = text::prose("description", &description, 500)?;
+    }
+    if let Some(timeout) = edit.timeout {
+        if timeout > Some(LONGEST_TIMEOUT) {
+            return Err(Error::invalid("timeout", format!("the timeout can be at most {LONGEST_TIMEOUT}")));
+        }
+        workspace.timeout = timeout;
+    }
+    workspace.require_other_confirmer = edit.require_other_confirmer.unwrap_or(workspace.require_other_confirmer);
+    Ok(())
+}
+
+fn set_repo(ctx: &Ctx, workspace: &mut Workspace, repo: String, replaces_credential: bool) -> Result<()> {
+    if repo == workspace.repo {
+        return Ok(());
+    }
+    if is_local_repository(&repo) {
+        ctx.authorize_admin("name a repository by a local path")
+            .map_err(|error| error.field("repo").hint("give an https:// or ssh:// URL, or ask an admin"))?;
+    }
+    check_repository_url(&repo).map_err(|error| error.field("repo"))?;
+    if workspace.credential_kind.is_some() && !replaces_credential && !credential::same_server(&repo, &workspace.repo) {
+        return Err(Error::invalid(
+            "repo",
+            "the stored credential is for another server, and would be sent to this one",
+        )
+        .hint("give a new credential with this change, or remove the stored one"));
+    }
+    workspace.repo = repo;
+    Ok(())
+}
+
+fn entry(action: &'static str, workspace: &Workspace) -> Audit {
+    Audit::new(action, &workspace.name)
+        .service(&workspace.service)
+        .with("repo", &workspace.repo)
+        .with("branch", &workspace.branch)
+        .with("dir", &workspace.dir)
+        .with("environment", &workspace.environment)
+        .with("engine", workspace.engine)
+        .with("engine_version", &workspace.engine_version)
+        .with("require_other_confirmer", workspace.require_other_confirmer)
+        .with("timeout", workspace.timeout)
+}

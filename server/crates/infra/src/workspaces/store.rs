@@ -1,0 +1,79 @@
+use lockhouse_domain::{Error, Result, WorkspaceId, WorkspaceName};
+use lockhouse_kernel::{
+    Scope, Tx, blobs,
+    db::{Conn, Db},
+    sql,
+};
+
+use super::{Filter, Workspace};
+
+pub async fn by_name<'a>(conn: impl Into<Conn<'a>>, name: &WorkspaceName) -> Result<Workspace> {
+    let found = sql("SELECT * FROM workspaces WHERE name = $1").bind(name).optional(conn).await?;
+    found.ok_or_else(|| Error::not_found(format_args!("workspace {name}")).hint("see yours: lockhouse workspace list"))
+}
+
+pub async fn by_id<'a>(conn: impl Into<Conn<'a>>, id: &WorkspaceId) -> Result<Workspace> {
+    let found = sql("SELECT * FROM workspaces WHERE id = $1").bind(id).optional(conn).await?;
+    found.ok_or_else(|| Error::not_found(format_args!("workspace {id}")))
+}
+
+pub(super) async fn name_is_taken(tx: &mut Tx, name: &WorkspaceName) -> Result<bool> {
+    sql("SELECT id FROM workspaces WHERE name = $1").bind(name).exists(tx).await
+}
+
+pub(super) async fn matching(db: &Db, scope: &Scope, filter: &Filter) -> Result<Vec<Workspace>> {
+    let query = scope.limit(sql("SELECT * FROM workspaces WHERE"), "service");
+    let mut found: Vec<Workspace> = query.push_if(" AND service = ", filter.service.as_ref()).all(db).await?;
+    if let Some(text) = filter.text.as_deref().map(str::to_lowercase) {
+        found.retain(|workspace| workspace.name.as_str().to_lowercase().contains(&text));
+    }
+    // Sorted here, because the two databases order text differently.
+    found.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(found)
+}
+
+pub async fn save(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
+    sql("INSERT INTO workspaces (id, name, service, environment, description, repo, branch, dir, credential_kind,
+             sealed_credential, engine, engine_version, require_other_confirmer, timeout, starts_empty,
+             settings_version, variables_version, created_by, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+         ON CONFLICT (id) DO UPDATE SET environment = $4, description = $5, repo = $6, branch = $7, dir = $8,
+             credential_kind = $9, sealed_credential = $10, engine = $11, engine_version = $12,
+             require_other_confirmer = $13, timeout = $14, starts_empty = $15, settings_version = $16,
+             variables_version = $17")
+    .bind(&workspace.id)
+    .bind(&workspace.name)
+    .bind(&workspace.service)
+    .bind(&workspace.environment)
+    .bind(&workspace.description)
+    .bind(&workspace.repo)
+    .bind(&workspace.branch)
+    .bind(&workspace.dir)
+    .bind(workspace.credential_kind)
+    .bind(&workspace.sealed_credential)
+    .bind(workspace.engine)
+    .bind(&workspace.engine_version)
+    .bind(workspace.require_other_confirmer)
+    .bind(workspace.timeout)
+    .bind(workspace.starts_empty)
+    .bind(workspace.settings_version)
+    .bind(workspace.variables_version)
+    .bind(&workspace.created_by)
+    .bind(workspace.created_at)
+    .execute(tx)
+    .await
+    .map(drop)
+}
+
+/// Takes the workspace's variables, runs and states with it.
+pub(super) async fn delete(tx: &mut Tx, id: &WorkspaceId) -> Result<()> {
+    let owned = sql("SELECT blob_id FROM state_versions WHERE workspace_id = $1
+                     UNION SELECT summary_blob FROM runs WHERE workspace_id = $1 AND summary_blob IS NOT NULL
+                     UNION SELECT bundle_blob FROM runs WHERE workspace_id = $1 AND bundle_blob IS NOT NULL");
+    let owned = owned.bind(id).column(&mut *tx).await?;
+    sql("DELETE FROM workspaces WHERE id = $1").bind(id).execute(&mut *tx).await?;
+    for blob in owned {
+        blobs::delete(tx, &blob).await?;
+    }
+    Ok(())
+}
