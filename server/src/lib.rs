@@ -1,3 +1,11 @@
-//! Wiring.
+//! The `lockhouse` binary's roles and commands, and the files that it embeds.
 
 pub mod cli;
+pub mod serve;
+
+use lockhouse_kernel::db::Migrations;
+
+pub static MIGRATIONS: Migrations =
+    Migrations { sqlite: sqlx::migrate!("./migrations/sqlite"), postgres: sqlx::migrate!("./migrations/postgres") };
+
+const STYLESHEET: &str = include_str!(concat!(env!("OUT_DIR"), "/style.css"));

@@ -52,7 +52,7 @@ pub async fn redeem(kernel: &Kernel, token: &Secret) -> Result<User> {
     if sql("DELETE FROM sign_in_links WHERE digest = $1").bind(token.digest()).execute(&mut tx).await? == 0 {
         return Err(spent());
     }
-    sql("UPDATE users SET signed_in_at = $1 WHERE id = $2").bind(ctx.now()).bind(&user.id).execute(&mut tx).await?;
+    store::note_sign_in(&mut tx, user).await?;
     tx.commit(Audit::new("user.signed_in", &user.name).with("method", "link")).await?;
     Ok(user.clone())
 }

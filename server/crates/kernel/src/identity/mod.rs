@@ -3,6 +3,7 @@
 mod bootstrap;
 pub mod links;
 mod model;
+pub mod sessions;
 mod store;
 pub mod tokens;
 pub mod users;

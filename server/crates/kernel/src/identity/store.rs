@@ -44,3 +44,7 @@ pub(super) async fn save(tx: &mut Tx, user: &User) -> Result<()> {
     .await
     .map(drop)
 }
+
+pub(super) async fn note_sign_in(tx: &mut Tx, user: &User) -> Result<()> {
+    sql("UPDATE users SET signed_in_at = $1 WHERE id = $2").bind(tx.now()).bind(&user.id).execute(tx).await.map(drop)
+}

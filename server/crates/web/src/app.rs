@@ -1,0 +1,90 @@
+use std::{ops::Deref, sync::Arc};
+
+use lockhouse_access::Access;
+use lockhouse_app::DemoAccount;
+use lockhouse_domain::Secret;
+use lockhouse_infra::Infra;
+use lockhouse_kernel::Kernel;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{assets, auth::Throttle, metrics::Metrics};
+
+pub struct AppSettings {
+    pub kernel: Kernel,
+    pub infra: Infra,
+    pub access: Access,
+    /// Where people reach this server, without a trailing slash.
+    pub public_url: String,
+    pub stylesheet: &'static str,
+    /// Accounts that anyone on this machine may act as. Empty outside the demo.
+    pub demo_accounts: Vec<DemoAccount>,
+    /// Cancelled when the server begins to stop. Streams and long polls end then.
+    pub shutdown: CancellationToken,
+}
+
+/// What every handler can reach: the settings, and what requests share. Cheap to clone.
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+struct Shared {
+    settings: AppSettings,
+    asset_version: String,
+    metrics: Metrics,
+    throttle: Throttle,
+    requests: TaskTracker,
+}
+
+impl Deref for App {
+    type Target = AppSettings;
+
+    fn deref(&self) -> &AppSettings {
+        &self.0.settings
+    }
+}
+
+impl App {
+    pub fn new(settings: AppSettings) -> Self {
+        Self(Arc::new(Shared {
+            asset_version: assets::version(settings.stylesheet),
+            metrics: Metrics::new(),
+            throttle: Throttle::default(),
+            requests: TaskTracker::new(),
+            settings,
+        }))
+    }
+
+    pub fn link_url(&self, token: &Secret) -> String {
+        link_url(&self.public_url, token)
+    }
+
+    /// Waits for the handlers that still run, including those whose client has gone.
+    pub async fn requests_ended(&self) {
+        self.0.requests.close();
+        self.0.requests.wait().await;
+    }
+
+    pub(crate) fn is_https(&self) -> bool {
+        self.public_url.starts_with("https://")
+    }
+
+    pub(crate) fn asset_version(&self) -> &str {
+        &self.0.asset_version
+    }
+
+    pub(crate) fn metrics(&self) -> &Metrics {
+        &self.0.metrics
+    }
+
+    pub(crate) fn throttle(&self) -> &Throttle {
+        &self.0.throttle
+    }
+
+    pub(crate) fn requests(&self) -> &TaskTracker {
+        &self.0.requests
+    }
+}
+
+/// The address at which a one-time sign-in token is used.
+pub fn link_url(public_url: &str, token: &Secret) -> String {
+    format!("{public_url}/auth/link/{}", token.expose())
+}

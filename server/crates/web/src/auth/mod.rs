@@ -1,0 +1,15 @@
+//! Who is calling: a token for JSON, and a session with a CSRF token for pages.
+
+mod caller;
+pub mod cookies;
+mod door;
+pub mod origin;
+mod store;
+mod throttle;
+mod visitor;
+
+pub use caller::Caller;
+pub use door::{as_page, enter};
+pub use store::session_layer;
+pub use throttle::Throttle;
+pub use visitor::{Guest, Visitor};

@@ -1,0 +1,33 @@
+//! The portal. A handler loads what its page shows, maps it to the view's model, and decides nothing by itself.
+
+mod sign_in;
+
+use lockhouse_app::Permit;
+use lockhouse_domain::Result;
+
+use crate::Routes;
+
+pub fn router() -> Routes {
+    Routes::new()
+        .merge(sign_in::router())
+}
+
+/// Turns a check into what a page shows beside an action.
+pub fn permit(check: Result<()>) -> Permit {
+    match check {
+        Ok(()) => Permit::Allowed,
+        Err(error) => Permit::Blocked(in_words(&error)),
+    }
+}
+
+/// An error and its next step as sentences, for a notice.
+pub fn in_words(error: &lockhouse_domain::Error) -> String {
+    let error = crate::error::shown(error);
+    let sentences: Vec<_> = [Some(error.message), error.hint].iter().flatten().map(|text| sentence(text)).collect();
+    sentences.join(" ")
+}
+
+fn sentence(text: &str) -> String {
+    let mut characters = text.trim_end_matches('.').chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
+}

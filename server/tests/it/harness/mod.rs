@@ -1,0 +1,46 @@
+//! What tests start and drive: a server in this process ([`TestApp`]) or the real binary ([`Process`]).
+
+mod app;
+mod browser;
+mod cli;
+mod person;
+mod process;
+mod reply;
+mod site;
+
+use std::time::Duration;
+
+pub use app::TestApp;
+pub use browser::Browser;
+pub use cli::{Output, cli, command, run};
+pub use person::Person;
+pub use process::Process;
+pub use reply::Reply;
+pub use site::{BOOTSTRAP_TOKEN, Site, closed_url, is_postgres};
+
+/// How long to wait for something that must happen. It bounds a hang; no test measures time.
+pub const PATIENCE: Duration = Duration::from_secs(180);
+
+/// A variable that the rig exports.
+pub fn rig(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run scripts/test, or see docs/testing.md"))
+}
+
+/// Asks again until `probe` gives a value.
+pub async fn eventually<T, F: Future<Output = Option<T>>>(what: &str, mut probe: impl FnMut() -> F) -> T {
+    let wait = async {
+        loop {
+            match probe().await {
+                Some(value) => return value,
+                None => tokio::time::sleep(Duration::from_millis(25)).await,
+            }
+        }
+    };
+    tokio::time::timeout(PATIENCE, wait).await.unwrap_or_else(|_| panic!("gave up waiting for: {what}"))
+}
+
+/// Follows no redirect and keeps no connection, so it works across a restart.
+pub fn client() -> reqwest::ClientBuilder {
+    let builder = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    builder.pool_max_idle_per_host(0).timeout(PATIENCE).tls_certs_only([])
+}
