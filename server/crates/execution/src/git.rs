@@ -157,7 +157,7 @@ impl Git<'_> {
                 "Push the code, or name the branch in the workspace's settings.",
             )
         })?;
-        if self.tree.join(".gitmodules").is_symlink() || self.tree.join(".gitmodules").exists() {
+        if self.tree.join(".gitmodules").symlink_metadata().is_ok() {
             let update = ["submodule", "--quiet", "update", "--init", "--recursive"];
             if self.run(session, &[&update[..], &["--depth=1"]].concat()).await?.is_err() {
                 // Not every host serves an older commit by its id. The second try must not find the shallow clones.

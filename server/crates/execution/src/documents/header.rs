@@ -76,6 +76,11 @@ pub fn state_header(bytes: &[u8]) -> Result<StateHeader> {
 
 /// The same state under another lineage and serial. Every other byte stays, but for a BOM, which engines refuse.
 pub fn state_with(bytes: &[u8], lineage: &str, serial: i64) -> Result<Vec<u8>> {
+    state_header(bytes)?;
+    rewritten(bytes, lineage, serial)
+}
+
+fn rewritten(bytes: &[u8], lineage: &str, serial: i64) -> Result<Vec<u8>> {
     #[derive(Deserialize)]
     struct Places<'a> {
         #[serde(borrow)]
@@ -84,7 +89,6 @@ pub fn state_with(bytes: &[u8], lineage: &str, serial: i64) -> Result<Vec<u8>> {
         serial: &'a RawValue,
     }
 
-    state_header(bytes)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let places: Places = parse_state(bytes)?;
     let range = |raw: &RawValue| -> Range<usize> {
@@ -98,6 +102,16 @@ pub fn state_with(bytes: &[u8], lineage: &str, serial: i64) -> Result<Vec<u8>> {
         state.splice(range, value.to_string().into_bytes());
     }
     Ok(state)
+}
+
+/// An engine that fails to save a workspace's very first state has not chosen a lineage yet, and leaves it blank.
+pub(crate) fn with_a_lineage(bytes: Vec<u8>, lineage: &str) -> Vec<u8> {
+    match parse_state(&bytes) {
+        Ok(Header { lineage: Some(own), serial, .. }) if own.is_empty() => {
+            rewritten(&bytes, lineage, serial.unwrap_or(0).max(1)).unwrap_or(bytes)
+        }
+        _ => bytes,
+    }
 }
 
 #[cfg(test)]

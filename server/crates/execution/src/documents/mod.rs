@@ -6,6 +6,7 @@ mod plan;
 mod state;
 
 pub use change::{AttributeChange, ChangeAction, OutputChange, ResourceChange, Shown};
+pub(crate) use header::with_a_lineage;
 pub use header::{StateHeader, state_header, state_with};
 pub(crate) use plan::read_plan;
 pub use plan::{Counts, PlanSummary};

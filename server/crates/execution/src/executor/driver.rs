@@ -189,11 +189,11 @@ fn workspace_environment(job: &Job) -> Result<Vec<(OsString, OsString)>, Failure
 }
 
 fn cli_config_text(mirror: Option<&Path>) -> String {
-    let installation = match mirror {
-        Some(mirror) => format!("filesystem_mirror {{ path = \"{}\" }}", hcl_escaped(&mirror.to_string_lossy())),
-        None => return "disable_checkpoint = true\n".to_owned(),
-    };
-    format!("disable_checkpoint = true\nprovider_installation {{\n  {installation}\n}}\n")
+    let mut text = "disable_checkpoint = true\n".to_owned();
+    if let Some(path) = mirror.map(|mirror| hcl_escaped(&mirror.to_string_lossy())) {
+        text += &format!("provider_installation {{\n  filesystem_mirror {{ path = \"{path}\" }}\n}}\n");
+    }
+    text
 }
 
 /// The mirror, and the places that its links lead to.

@@ -10,7 +10,10 @@ mod tree;
 use std::{
     ffi::OsString,
     fs::{self, DirBuilder, File, TryLockError},
-    io,
+    io::{
+        self,
+        ErrorKind::{InvalidInput, NotFound},
+    },
     os::unix::{
         ffi::{OsStrExt, OsStringExt},
         fs::{DirBuilderExt, MetadataExt},
@@ -21,7 +24,9 @@ use std::{
 
 use lockhouse_domain::RunId;
 use rustix::process::{Pid, geteuid};
-pub(crate) use tree::{Tree, remove_all};
+pub(crate) use tree::{Tree, leads_outside, remove_all};
+
+use crate::documents::with_a_lineage;
 
 /// Providers listen on a Unix socket in the run's `tmp`, and the path of one has at most 107 bytes.
 const LONGEST_WORK_DIR: usize = 64;
@@ -90,7 +95,7 @@ impl WorkDir {
     pub fn abandoned(&self, run: &RunId) -> io::Result<Option<RunFolder>> {
         let (_guard, path) = (self.lock()?, self.path.join(run.as_str()));
         let lock = match File::open(&path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(cause) if cause.kind() == NotFound => return Ok(None),
             opened => opened?,
         };
         match lock.try_lock() {
@@ -165,9 +170,15 @@ impl RunFolder {
             self.tree().read(&PathBuf::from(OsString::from_vec(directory)).join(ERRORED_STATE), LARGEST_STATE)
         });
         match state {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            state => Ok(Some(state?).filter(|state| !state.is_empty())),
+            Err(cause) if matches!(cause.kind(), NotFound | InvalidInput) || leads_outside(&cause) => Ok(None),
+            state => Ok(Some(with_a_lineage(state?, &self.lineage())).filter(|state| !state.is_empty())),
         }
+    }
+
+    /// A lineage of this run's own, in the usual form and the same at each reading.
+    fn lineage(&self) -> String {
+        let digest = lockhouse_domain::sha256_hex(self.path.as_os_str().as_bytes());
+        [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digest[part]).join("-")
     }
 
     pub fn remove(&self) {

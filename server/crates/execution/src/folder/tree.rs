@@ -24,7 +24,11 @@ pub(crate) struct Tree {
 }
 
 fn outside() -> io::Error {
-    io::Error::new(io::ErrorKind::PermissionDenied, "it leads out of the repository")
+    io::Error::new(io::ErrorKind::CrossesDevices, "it leads out of the repository")
+}
+
+pub(crate) fn leads_outside(cause: &io::Error) -> bool {
+    cause.kind() == io::ErrorKind::CrossesDevices
 }
 
 impl Tree {
@@ -65,7 +69,10 @@ impl Tree {
 
     pub fn open_file(&self, resolved: &Path) -> io::Result<File> {
         let file = File::from(self.open(resolved)?);
-        if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+        if !file.metadata()?.is_file() {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"));
+        }
+        Ok(file)
     }
 
     pub fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -13,7 +13,10 @@ use lockhouse_domain::text::{quoted, without_bom};
 pub use variables::check_hcl_value;
 pub(crate) use variables::{hcl_escaped, hcl_texts};
 
-use crate::{Failure, StateDocument, Variable, class, folder::Tree};
+use crate::{
+    Failure, StateDocument, Variable, class,
+    folder::{Tree, leads_outside},
+};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const LOCAL_STATE: &str = "terraform.tfstate";
@@ -58,9 +61,8 @@ impl RootModule {
                 "Set the workspace's folder and branch to where its .tf files are, or push them there.",
             )
         };
-        let resolved = tree.resolve(Path::new(directory)).map_err(|cause| match cause.kind() {
-            io::ErrorKind::PermissionDenied => missing("is a link that leads out of the repository"),
-            _ => missing("is not in the repository at this commit"),
+        let resolved = tree.resolve(Path::new(directory)).map_err(|cause| {
+            missing(if leads_outside(&cause) { "leads out of the repository" } else { "is not in the repository" })
         })?;
         let names = tree.list(&resolved).map_err(|_| missing("is a file, not a folder"))?;
         let files = code_files(&names, reads_tofu_files);

@@ -79,7 +79,11 @@ pub(crate) struct TextErrors {
 impl TextErrors {
     pub fn read(&mut self, line: &str) {
         let line = line.trim_start_matches(['│', '╷', '╵']).trim();
-        if let Some(summary) = line.strip_prefix("Error: ").filter(|_| self.errors.len() < MOST_KEPT) {
+        // Older code in the engines prints errors such as "Error refreshing state: …" without the usual form.
+        let is_bare_error = !self.inside_error && (line.starts_with("Error ") || line.starts_with("Failed to "));
+        let summary = line.strip_prefix("Error: ").or(is_bare_error.then_some(line));
+        let is_preamble = line.contains("encountered problems during initiali");
+        if let Some(summary) = summary.filter(|_| !is_preamble && self.errors.len() < MOST_KEPT) {
             self.errors.push(Diagnostic { severity: "error".into(), summary: summary.into(), ..Diagnostic::default() });
             self.inside_error = true;
         } else if line.starts_with("Warning: ") || line.starts_with("Error: ") {
@@ -215,6 +219,7 @@ mod tests {
         assert_eq!(class("Error: boom\nError: Failed to save state", Step::Apply).unwrap(), "state_not_saved");
         assert_eq!(class("Error: Failed to install provider\nno checksums match", Step::Init).unwrap(), "lock_file");
         assert_eq!(class("Error: Failed to install provider\ntimeout", Step::Init).unwrap(), "provider_install");
+        assert_eq!(class("Error refreshing state: requires auth", Step::Init).unwrap(), "internal");
         assert_eq!(class("Error: boom", Step::Plan).unwrap(), "plan");
         assert_eq!(class("Warning: boom", Step::Plan), None);
     }

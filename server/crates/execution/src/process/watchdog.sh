@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Stops a child gracefully if the server dies. The only argument is the grace period in seconds.
 #
 # Standard input brings the child's id, and ends when the server does. Descriptors 1 and 2 are the reading ends of
