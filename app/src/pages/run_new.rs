@@ -1,4 +1,4 @@
-//! `/workspaces/WS/runs/new`. Links add `?mode=&targets=&replace=`: pass the query as `form`.
+//! `/workspaces/WS/runs/new`. Links add `?mode=&plan_only=&targets=&replace=`: pass the query as `form`.
 //!
 //! - `POST /workspaces/WS/runs {mode: normal|destroy|refresh_only, plan_only, targets, replace, message}`.
 //!   `targets` and `replace` hold one address a line. Other pages send this form with fields left out.

@@ -82,7 +82,8 @@ impl<T: Part> Part for Option<T> {
 }
 
 pub fn nothing() -> Html {
-    ().into_any()
+    // `()` would leave a comment in the page.
+    None::<String>.into_any()
 }
 
 /// One part for each item.

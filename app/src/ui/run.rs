@@ -62,7 +62,7 @@ pub fn runs(now: i64, runs: &[RunSummary]) -> Html {
         parts![
             parts![row_link(&url::run(&run.id, ""), title(run)), detail(by)],
             badge(run.status),
-            counts(run.counts),
+            counts(run.counts.or((run.status == RunStatus::NoChanges).then(Counts::default))),
             time::relative(now, run.created_at),
         ]
     });

@@ -160,3 +160,10 @@ fn audit_links_keep_the_filter() {
     );
     assert_in_order(&html, &["/audit/export?format=csv&amp;actor=a%26b", "/audit?actor=a%26b&amp;before=40"]);
 }
+
+#[test]
+fn starting_again_keeps_the_limits_of_the_run() {
+    let mut model = PLAIN.run_page(RunStatus::Planned);
+    (model.run.mode, model.run.plan_only, model.targets) = (RunMode::Destroy, true, vec!["a.b".into()]);
+    assert!(run_detail::render(&shell(), &model).contains("/runs/new?mode=destroy&amp;plan_only=on&amp;targets=a.b"));
+}

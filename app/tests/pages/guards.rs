@@ -31,7 +31,7 @@ fn every_page_is_a_sound_document() {
         fs::write(folder.join(format!("{name}.html")), &html).unwrap();
         assert!(html.starts_with("<!DOCTYPE html><html lang=\"en\""), "{name}");
         assert_eq!(html.matches("<h1>").count(), 1, "{name}");
-        for banned in ["<!>", " style=", "<style"] {
+        for banned in ["<!>", "<!--", " style=", "<style"] {
             assert!(!html.contains(banned), "{name} has {banned}");
         }
         assert!(

@@ -11,6 +11,7 @@ pub fn actions(shell: &Shell, model: &Model) -> Html {
             post_button(shell, &url::run(&run.id, "/cancel"), button("Cancel run").permit(&model.cancel))
         }
         RunStatus::NeedsConfirmation => button_link("#decision", "Go to the decision"),
+        RunStatus::Interrupted if model.interruption.as_ref().is_some_and(|cut| cut.resolved.is_none()) => nothing(),
         RunStatus::Applied => button_link(&url::workspace(&run.workspace, "/state"), "See the state"),
         _ => button_link(&again(model), "Start another run"),
     }
@@ -23,10 +24,11 @@ fn again(model: &Model) -> String {
         RunMode::Destroy => "destroy",
         RunMode::RefreshOnly => "refresh_only",
     };
+    let plan_only = if model.run.plan_only { "on" } else { "" };
     let (targets, replace) = (model.targets.join("\n"), model.replace.join("\n"));
     url::query(
         &url::workspace(&model.run.workspace, "/runs/new"),
-        &[("mode", mode), ("targets", &targets), ("replace", &replace)],
+        &[("mode", mode), ("plan_only", plan_only), ("targets", &targets), ("replace", &replace)],
     )
 }
 
