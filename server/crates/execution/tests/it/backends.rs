@@ -73,3 +73,21 @@ async fn a_take_over_without_state_fails_and_stores_nothing() {
         }
     }
 }
+
+#[tokio::test]
+async fn state_that_tofu_encrypts_still_has_a_header() {
+    let encryption = r#"terraform {
+      encryption {
+        key_provider "pbkdf2" "key" {
+          passphrase = "a passphrase for this test"
+          iterations = 200000
+        }
+        method "aes_gcm" "method" { keys = key_provider.pbkdf2.key }
+        state { method = method.aes_gcm.method }
+      }
+    }"#;
+    let rig = Rig::tofu(&format!("{RESOURCE}{encryption}")).await;
+    rig.plan_and_apply(&rig.request()).await;
+    let header = state_header(&rig.state.stored().state).unwrap();
+    assert_eq!((header.serial, header.resource_count, rig.state.document().resources().len()), (1, 0, 0));
+}

@@ -69,18 +69,18 @@ async fn a_run_stops_at_its_time_limit() {
 async fn an_engine_that_ignores_the_interrupt_is_killed() {
     let mut rig = Rig::tofu("").await;
     let mut request = rig.request();
+    let deaf = rig.root.path().join("deaf");
+    fs::write(&deaf, "#!/bin/sh\n[ $1 = init ] && exit\ntrap '' INT\necho is-deaf\nsleep 300\n").unwrap();
+    fs::set_permissions(&deaf, fs::Permissions::from_mode(0o755)).unwrap();
     let planned = rig.plan(&request).await.unwrap();
-    request.job.engine.path = rig.root.path().join("deaf");
-    fs::write(&request.job.engine.path, "#!/bin/sh\n[ $1 = init ] && exit\ntrap '' INT\necho deaf\nsleep 300\n")
-        .unwrap();
-    fs::set_permissions(&request.job.engine.path, fs::Permissions::from_mode(0o755)).unwrap();
+    request.job.engine.path = deaf;
     rig.executor =
         Executor::new(ExecutorSettings { cancel_grace: Duration::ZERO, ..settings(rig.root.path()) }).unwrap();
 
     let cancel = CancellationToken::new();
     let (applied, ()) =
         tokio::join!(rig.executor.apply(rig.apply_job(&request, &planned), &rig, cancel.clone()), async {
-            until("the engine is deaf", || rig.log().contains("deaf")).await;
+            until("the engine is deaf", || rig.log().contains("is-deaf")).await;
             cancel.cancel();
         });
     assert_eq!((applied.result, applied.killed), (Err(Stopped::Canceled), true));

@@ -49,6 +49,12 @@ async fn a_provisioner_sees_the_system_and_its_own_folder_only() {
     if rig.executor.isolation() == Isolation::Full {
         refused.push(format!("kill -0 {server}"));
     }
+    // For root, full isolation includes Unix sockets. Curl exits with 7 if it cannot connect.
+    let socket = rig.root.path().join("data/socket");
+    let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    if rig.executor.isolation() == Isolation::Full && rustix::process::geteuid().is_root() {
+        refused.push(format!("curl -m 1 --unix-socket {} http://localhost; test $? != 7", socket.display()));
+    }
     let attempt = |(n, command)| format!("({command}) >/dev/null 2>&1; echo {n}=$?.\n");
     rig.commit(&[(
         "main.tf",
