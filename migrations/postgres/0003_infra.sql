@@ -60,11 +60,13 @@ CREATE TABLE runs (
     apply_started_at        BIGINT,
     -- Who canceled or discarded the run.
     stop                    TEXT,
+    superseded_by           TEXT,
     ended_at                BIGINT,
     sealed_failure          BYTEA,
     resolution              TEXT,
     claim                   BIGINT NOT NULL DEFAULT 0,
     holder                  TEXT,
+    collector               TEXT,
     leased_until            BIGINT,
     token_digest            TEXT UNIQUE,
     log_size                BIGINT NOT NULL DEFAULT 0

@@ -1,6 +1,7 @@
 //! The `lockhouse` binary's roles and commands, and the files that it embeds.
 
 pub mod cli;
+pub mod demo;
 pub mod serve;
 
 use lockhouse_kernel::db::Migrations;

@@ -39,6 +39,8 @@ pub struct Target {
     pub name: String,
     pub kind: String,
     pub allowed_roles: Vec<String>,
+    /// Why the last look at it failed.
+    pub error: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -123,9 +125,17 @@ fn targets(targets: &[Target]) -> Html {
             "No target is configured. Add a `[[targets]]` table to the config file to grant access on a cluster.",
         );
     }
-    let rows =
-        targets.iter().map(|target| parts![strong(&target.name), &target.kind, tags(&target.allowed_roles, "None")]);
-    table(&["Target", "Kind", "Allowed roles"], rows)
+    let rows = targets
+        .iter()
+        .map(|target| parts![strong(&target.name), &target.kind, tags(&target.allowed_roles, "None"), health(target)]);
+    table(&["Target", "Kind", "Allowed roles", "Health"], rows)
+}
+
+fn health(target: &Target) -> Html {
+    match &target.error {
+        None => status(Tone::Ok, "No problem seen"),
+        Some(error) => parts![status(Tone::Danger, "Failing"), detail(words::sentence(error))].html(),
+    }
 }
 
 fn jobs(now: i64, jobs: &[FailingJob]) -> Html {

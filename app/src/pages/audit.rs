@@ -27,6 +27,7 @@ pub struct Entry {
     pub at: i64,
     pub actor: String,
     pub action: String,
+    pub is_refusal: bool,
     /// Empty when the entry belongs to no service.
     pub service: String,
     pub subject: String,
@@ -98,9 +99,10 @@ fn filter(model: &Model, is_filtered: bool) -> Html {
 fn cells(entry: &Entry) -> Vec<Html> {
     let details =
         entry.details.iter().map(|(key, value)| parts![muted(format!("{key} ")), words::clip(value, 2000)].html());
+    let name = parts![code(&entry.action), entry.is_refusal.then(|| parts![" ", status(Tone::Danger, "Refused")])];
     let action = match entry.details.is_empty() {
-        true => div("unfolded", code(&entry.action)),
-        false => fold("fold", false, code(&entry.action), list("plain-list", details)),
+        true => div("unfolded", name),
+        false => fold("fold", false, name, list("plain-list", details)),
     };
     let subject = entry.href.as_ref().map_or_else(|| (&entry.subject).html(), |href| link(href, &entry.subject));
     parts![

@@ -2,7 +2,7 @@
 //!
 //! - `POST /access/ID/approve {comment, period}`. An empty `period` approves what was asked for.
 //! - `POST /access/ID/deny`, `/release` and `/revoke`, each `{comment}`. Release cancels a pending request.
-//! - `GET /access/ID/events` streams `status` events whose data is [`RequestSummary::live_status`], on connecting too.
+//! - `GET /access/ID/events` streams `status` events whose data is [`Model::live_status`], on connecting too.
 
 use crate::ui::*;
 use crate::{Act, Form, Permit, RequestStatus, RequestSummary, Role, Shell};
@@ -14,6 +14,12 @@ pub struct Model {
     pub asked_period: Option<i64>,
     /// Principals who can approve.
     pub reviewers: Vec<String>,
+    /// While it is pending: the accounts behind `reviewers`, less the requester.
+    pub approvers: Vec<String>,
+    /// Set when no named reviewer can approve.
+    pub warning: Option<String>,
+    /// While it is pending: when it expires unreviewed.
+    pub review_by: Option<i64>,
     /// The approval or denial.
     pub review: Option<Act>,
     pub activated_at: Option<i64>,
@@ -29,6 +35,14 @@ pub struct Model {
     pub release: Permit,
     /// Offered to everyone else.
     pub revoke: Permit,
+}
+
+impl Model {
+    /// Changes whenever an open page should be drawn again.
+    pub fn live_status(&self) -> String {
+        let is_failing = self.grants.iter().any(|grant| grant.last_error.is_some());
+        format!("{}{}", self.request.live_status(), if is_failing { "-failing" } else { "" })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -64,12 +78,13 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .under("Access", "/access")
         .badge(access::badge(request))
         .lead(lead(model, is_own))
-        .live(events, request.live_status())
+        .live(events, &model.live_status())
         .actions(again)
         .errors(&model.form)
         .facts(facts(model))
         .render(parts![
             access::countdown(shell.now, request).map(|countdown| div("large", countdown)),
+            model.warning.as_ref().map(|warning| notice(Tone::Warning, words::sentence(warning), nothing())),
             steps(shell.now, model),
             section("Reason", said),
             section("Roles", list("rows", model.grants.iter().map(|one| grant(shell.now, one)))),
@@ -93,7 +108,7 @@ fn lead(model: &Model, is_own: bool) -> String {
             format!("{who} asks for {period} of access, and is waiting for your decision.")
         }
         RequestStatus::Pending => {
-            format!("Waiting for {} to approve {period} of access.", words::any_of(&model.reviewers, "a reviewer"))
+            format!("Waiting for {} to approve {period} of access.", words::any_of(&model.approvers, "an admin"))
         }
         RequestStatus::Approved if is_failing => {
             "Approved, but not in force: a target has not accepted it. Lockhouse keeps trying.".into()
@@ -226,6 +241,7 @@ fn facts(model: &Model) -> Facts {
         .with("Service", link(&url::service(&request.service, ""), &request.service))
         .with("Period", parts![time::duration(request.period), asked])
         .with("Who can approve", tags(&model.reviewers, "None named"))
+        .maybe("Review by", model.review_by.map(time::dated))
         .with("Asked", time::dated(request.created_at))
         .with(
             "Request",

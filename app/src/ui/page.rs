@@ -15,7 +15,7 @@ pub struct Page<'a> {
     tabs: Option<Html>,
     refusals: Vec<Html>,
     margin: Option<Html>,
-    live: Option<(String, &'static str)>,
+    live: Option<(String, &'a str)>,
 }
 
 impl<'a> Page<'a> {
@@ -73,7 +73,7 @@ impl<'a> Page<'a> {
     }
 
     /// Follows the event stream at `events` until it reports a status other than `status`.
-    pub fn live(self, events: Option<String>, status: &'static str) -> Self {
+    pub fn live(self, events: Option<String>, status: &'a str) -> Self {
         Self { live: events.map(|events| (events, status)), ..self }
     }
 
@@ -109,7 +109,7 @@ fn flash(flash: &Flash) -> Html {
     div("flash", announce(role, notice(tone, prose(&words::sentence(text)), "")))
 }
 
-fn live_line(shell: &Shell, events: String, status: &'static str) -> Html {
+fn live_line(shell: &Shell, events: String, status: &str) -> Html {
     let refresh = link(&shell.path, "Refresh");
     view! {
         <div class="live" data-events=events data-status=status><span role="status"></span>{refresh}</div>

@@ -296,6 +296,7 @@ fn access(s: Samples) -> Gallery {
 fn administration(s: Samples) -> Gallery {
     let (mut gallery, shell) = (Gallery::new(), s.shell(Section::Admin));
     let entry = |sequence: i64| audit::Entry {
+        is_refusal: sequence % 5 == 0,
         sequence,
         at: NOW - (50 - sequence) * MINUTE,
         actor: s.text("reviewer"),
@@ -342,6 +343,7 @@ fn administration(s: Samples) -> Gallery {
             isolation: admin::Isolation::Partial(s.text("This kernel cannot restrict signals.")),
             engines: engines(s),
             targets: vec![admin::Target {
+                error: None,
                 name: s.text("prod-cluster"),
                 kind: s.text("kubernetes"),
                 allowed_roles: s.texts(&["view", "edit"])

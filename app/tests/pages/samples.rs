@@ -173,6 +173,7 @@ impl Samples {
                 next_step: self.text("Take that state over, or start empty."),
             }),
             interruption: (status == RunStatus::Interrupted).then(|| Interruption {
+                stopping: false,
                 events: vec![
                     event("postgresql_role.reader", Progress::Done, true),
                     event("postgresql_database.ledger", Progress::Started, false),

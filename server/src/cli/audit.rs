@@ -7,18 +7,17 @@ use std::{
 
 use clap::{Args, Subcommand};
 use lockhouse_api::{
-    Client, Result,
-    audit::{AuditEvent, AuditQuery, LARGEST_PAGE},
+    Client,
+    audit::{AuditEvent, AuditQuery},
 };
 use lockhouse_domain::{Error, Time};
 
 use super::{
     connection::connect,
     console::{Console, Exit, Outcome, wrong_usage},
+    paging::Limit,
     table::{cell, table},
 };
-
-const ROWS_FOR_PEOPLE: u32 = 100;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -26,9 +25,8 @@ pub enum Command {
     List {
         #[command(flatten)]
         filter: Filter,
-        /// The most events to print [default: 100, or all of them with --json]
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-        limit: Option<u32>,
+        #[command(flatten)]
+        limit: Limit,
     },
     /// Print every matching event as one file, oldest first
     Export {
@@ -75,13 +73,17 @@ impl Command {
     pub async fn run(self, console: Console) -> Outcome {
         match self {
             Self::List { filter, limit } => {
-                let most = limit.unwrap_or(if console.json { u32::MAX } else { ROWS_FOR_PEOPLE });
-                let events = newest(&connect()?, filter.into(), most).await?;
-                let exit = console.print(&events, || event_table(&events));
-                if limit.is_none() && events.len() == most as usize {
-                    console.note(&format!("These are the newest {most}. See more with --limit, or narrow the list."));
-                }
-                exit
+                let (client, query) = (connect()?, AuditQuery::from(filter));
+                let page = async |last: Option<&AuditEvent>, limit| {
+                    client
+                        .audit_events(&AuditQuery {
+                            before: last.map(|event| event.seq),
+                            limit: Some(limit),
+                            ..query.clone()
+                        })
+                        .await
+                };
+                limit.print_newest(console, page, event_table).await
             }
             Self::Export { format, .. } if console.json && format != "json" => {
                 Err(wrong_usage("--json cannot go with --format csv"))
@@ -103,19 +105,6 @@ impl Command {
             }
         }
     }
-}
-
-async fn newest(client: &Client, mut query: AuditQuery, most: u32) -> Result<Vec<AuditEvent>> {
-    let (mut events, mut left) = (Vec::new(), most);
-    while left > 0 {
-        let limit = left.min(LARGEST_PAGE);
-        query.limit = Some(limit);
-        let page = client.audit_events(&query).await?;
-        query.before = page.last().map(|event| event.seq);
-        left = if page.len() < limit as usize { 0 } else { left - limit };
-        events.extend(page);
-    }
-    Ok(events)
 }
 
 /// Nothing is printed until the whole export is here, so a broken connection cannot leave half of one.

@@ -47,7 +47,10 @@ impl Console {
             true => printable_json(&serde_json::to_string_pretty(value).map_err(Error::internal)?),
             false => printable(&text().to_string()),
         };
-        write_stdout(format!("{}\n", text.trim_end()).as_bytes()).map(|()| Exit::Done)
+        match text.trim_end() {
+            "" => Ok(Exit::Done),
+            text => write_stdout(format!("{text}\n").as_bytes()).map(|()| Exit::Done),
+        }
     }
 
     /// A piece of a file that is the command's result. Only a terminal gets it changed.

@@ -1,23 +1,32 @@
 //! The command line. Apart from the server's own commands, each one is a call or two to the JSON API.
 
+mod access;
 mod audit;
+mod changes;
 mod connection;
 mod console;
 mod input;
 mod login;
+mod paging;
 mod people;
 mod printable;
+mod runs;
 mod services;
+mod state;
 mod status;
 mod table;
 mod usage;
+mod variables;
+mod workspaces;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use lockhouse_domain::Error;
 
-use self::console::{Console, Outcome};
+use self::console::{Console, Exit, Outcome};
+
+use crate::{demo, serve};
 
 const AFTER_HELP: &str = "\
 The server is found by LOCKHOUSE_URL and LOCKHOUSE_TOKEN, else by what `lockhouse login` saved.
@@ -36,6 +45,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the server
+    Serve(serve::Args),
+    /// Run the server with sample accounts, services and repositories
+    Demo(demo::Args),
     /// Check a token and save it for later commands
     Login(login::Login),
     /// Forget the saved token
@@ -56,6 +69,29 @@ enum Command {
     /// List and add environments
     #[command(subcommand)]
     Environment(services::EnvironmentCommand),
+    /// Create, change and list workspaces
+    #[command(subcommand)]
+    Workspace(workspaces::Command),
+    /// Set and list a workspace's variables
+    #[command(subcommand)]
+    Var(variables::Command),
+    /// Show what an apply would change
+    Plan(runs::Plan),
+    /// Plan, and apply that plan once it is confirmed
+    Apply(runs::Apply),
+    /// Destroy all that a workspace manages
+    Destroy(runs::Destroy),
+    /// Follow, confirm and stop runs
+    #[command(subcommand)]
+    Run(runs::Command),
+    /// Print a workspace's outputs
+    Output(state::Output),
+    /// Read, push, roll back and unlock state
+    #[command(subcommand)]
+    State(state::Command),
+    /// Request, review and end temporary access
+    #[command(subcommand)]
+    Access(access::Command),
     /// Read, export and verify the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
@@ -64,6 +100,8 @@ enum Command {
 impl Command {
     async fn run(self, console: Console) -> Outcome {
         match self {
+            Self::Serve(args) => Ok(serve::run(args).await.map(|()| Exit::Done)?),
+            Self::Demo(args) => Ok(demo::run(args).await.map(|()| Exit::Done)?),
             Self::Login(args) => login::login(args, console).await,
             Self::Logout => login::logout(console),
             Self::Whoami => login::whoami(console).await,
@@ -72,6 +110,15 @@ impl Command {
             Self::Token(command) => command.run(console).await,
             Self::Service(command) => command.run(console).await,
             Self::Environment(command) => command.run(console).await,
+            Self::Workspace(command) => command.run(console).await,
+            Self::Var(command) => command.run(console).await,
+            Self::Plan(command) => command.run(console).await,
+            Self::Apply(command) => command.run(console).await,
+            Self::Destroy(command) => command.run(console).await,
+            Self::Run(command) => command.run(console).await,
+            Self::Output(command) => command.run(console).await,
+            Self::State(command) => command.run(console).await,
+            Self::Access(command) => command.run(console).await,
             Self::Audit(command) => command.run(console).await,
         }
     }

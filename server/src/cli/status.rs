@@ -16,16 +16,17 @@ pub async fn show(console: Console) -> Outcome {
             ("Workers", status.workers.to_string()),
             ("Isolation", status.isolation.description.clone()),
             ("Identity provider", cell(status.oidc_issuer.as_ref())),
-            ("Targets", status.targets.join(", ")),
         ]);
         let engines = status.engines.iter().map(|e| [e.engine.clone(), e.version.clone(), e.path.clone()]);
         let no_engine = "No engine was found. Put tofu or terraform on the server's PATH, or in engine_dirs.\n";
+        let targets = status.targets.iter().map(|it| [it.name.clone(), it.kind.clone(), cell(it.error.as_ref())]);
         let jobs = status.failing_jobs.iter().map(|job| {
             [job.kind.clone(), job.attempts.to_string(), job.next_attempt_at.to_string(), job.last_error.clone()]
         });
         format!(
-            "{about}\n{}\n{}",
+            "{about}\n{}\n{}\n{}",
             table(["ENGINE", "VERSION", "PATH"], engines, no_engine),
+            table(["TARGET", "KIND", "PROBLEM"], targets, ""),
             table(["FAILING JOB", "ATTEMPTS", "NEXT", "ERROR"], jobs, "No background job is failing.")
         )
     })

@@ -66,7 +66,16 @@ impl Stage {
 impl Server {
     /// Answers requests from the moment that it returns, and none before.
     pub async fn start(settings: Settings) -> Result<Self> {
-        let Settings { data_dir, listen, config, master_key, bootstrap_token, clock, demo_accounts } = settings;
+        Self::start_after(settings, async |_, _| Ok(())).await
+    }
+
+    /// Runs `prepare` once the database is open, before any request is answered.
+    pub async fn start_after(
+        settings: Settings,
+        prepare: impl AsyncFnOnce(&Kernel, &Infra) -> Result<()>,
+    ) -> Result<Self> {
+        let Settings { data_dir, listen, config, master_key, bootstrap_token, admin_link, clock, demo_accounts } =
+            settings;
         // These come before the database, so that a busy port or a bad certificate changes nothing.
         let tls = config.tls.as_ref().map(Tls::load).transpose()?;
         let (listener, address) = bind(listen).await?;
@@ -77,7 +86,11 @@ impl Server {
         let kernel = Kernel::open(KernelSettings { data_dir, config, master_key, clock }, &MIGRATIONS).await?;
         let infra = Infra::new(&kernel, url_of(backend_address, false))?;
         let access = Access::new(&kernel)?;
-        let link_token = identity::bootstrap(&kernel, bootstrap_token).await?;
+        let mut link_token = identity::bootstrap(&kernel, bootstrap_token).await?;
+        if admin_link {
+            link_token = Some(identity::restore_admin(&kernel).await?);
+        }
+        prepare(&kernel, &infra).await?;
         let mut handlers = Handlers::default();
         access.register(&mut handlers);
         let jobs = Runner::new(&kernel, handlers).await?;
@@ -93,7 +106,7 @@ impl Server {
             stylesheet: STYLESHEET,
             demo_accounts,
             shutdown: front.stop.clone(),
-        });
+        })?;
         let (maintained, runner, worker) = (kernel.clone(), jobs.clone(), infra.clone());
         back.start(|stop| async move { maintained.maintain(stop).await });
         back.start(|stop| async move { runner.run(stop).await });

@@ -19,6 +19,9 @@ pub struct Args {
     /// A TOML configuration file
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Restore the local account "admin" and print a one-time link for it, for when no admin can sign in
+    #[arg(long)]
+    pub admin_link: bool,
 }
 
 pub struct Settings {
@@ -29,6 +32,7 @@ pub struct Settings {
     pub master_key: Option<Secret>,
     /// Becomes the first admin's API token, on an empty database.
     pub bootstrap_token: Option<Secret>,
+    pub admin_link: bool,
     pub clock: Clock,
     /// Accounts that anyone on this machine may act as. Empty outside the demo.
     pub demo_accounts: Vec<DemoAccount>,
@@ -44,13 +48,14 @@ impl Settings {
             config: args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default(),
             master_key: variable("LOCKHOUSE_MASTER_KEY"),
             bootstrap_token: variable("LOCKHOUSE_BOOTSTRAP_TOKEN").filter(|token| !token.expose().is_empty()),
+            admin_link: args.admin_link,
             clock: Clock::default(),
             demo_accounts: Vec::new(),
         })
     }
 }
 
-fn listen_address(text: &str) -> Result<SocketAddr, String> {
+pub fn listen_address(text: &str) -> Result<SocketAddr, String> {
     let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.ok_or_else(|| "write HOST:PORT, such as 127.0.0.1:8080 or 0.0.0.0:8080".to_owned())
 }

@@ -80,6 +80,8 @@ pub struct Interruption {
     pub events: Vec<ResourceEvent>,
     /// The number of the state version kept as a recovery copy.
     pub recovery_version: Option<u64>,
+    /// The engine is still stopping, and may yet leave a recovery copy.
+    pub stopping: bool,
     pub resolved: Option<Act>,
 }
 
@@ -182,5 +184,6 @@ fn facts(model: &Model) -> Facts {
         .maybe("Comment on confirming", comment(&model.confirmed))
         .maybe("Comment on stopping", comment(&model.stopped))
         .with("Started", time::dated(run.created_at))
+        .maybe("Share", model.plan.as_ref().map(|_| link(&url::run(&run.id, "/summary"), "Summary in Markdown")))
         .with("Run", parts![code(&run.id), detail(link(&url::query("/audit", &[("subject", &run.id)]), "Audit trail"))])
 }

@@ -52,6 +52,11 @@ pub fn interruption(shell: &Shell, model: &Model, interruption: &Interruption) -
         let text = paragraph(parts!["It may record more than the current state does. ", review]);
         notice(Tone::Warning, "The engine left a recovery copy of the state", text)
     });
+    let stopping = interruption.stopping.then(|| {
+        let text =
+            parts!["It may yet leave a recovery copy of the state. ", link(&url::run(&model.run.id, ""), "Look again")];
+        notice(Tone::Warning, "The engine is still stopping", paragraph(text))
+    });
     let seen = if events.is_empty() {
         none("The engine reported no work on any resource before it was cut off.")
     } else {
@@ -63,6 +68,7 @@ pub fn interruption(shell: &Shell, model: &Model, interruption: &Interruption) -
     let rest = (events.len() > MOST_EVENTS)
         .then(|| detail(format!("The first {MOST_EVENTS} are shown. The log has them all.")));
     parts![
+        stopping,
         warning,
         recovery,
         section("What the apply had done", parts![seen, rest]),
@@ -86,9 +92,15 @@ fn resolve(shell: &Shell, model: &Model, interruption: &Interruption) -> Html {
         let title = parts![format!("Resolved by {} ", act.by), time::relative(shell.now, act.at)];
         return notice(Tone::Ok, title, filled(&act.comment).map(|comment| div("written", comment)));
     }
+    let fields = Fields::new("resolve", &model.form);
+    let choices = [
+        ("true", "Use the recovery copy", "It records what the apply did before it was cut off."),
+        ("false", "Keep the current state", "The next plan will not know what the apply did."),
+    ];
     let form = parts![
-        paragraph("Resolving frees the workspace for new runs. It changes neither the state nor the infrastructure."),
-        Fields::new("resolve", &model.form).area("comment", "What did you check?", 2).required(),
+        paragraph("Resolving frees the workspace for new runs. It changes no infrastructure."),
+        interruption.recovery_version.map(|_| fieldset("State", fields.radios("use_recovery", &choices))),
+        fields.area("comment", "What did you check?", 2).required(),
         buttons(button("Resolve and free the workspace").primary().permit(&model.resolve)),
     ];
     div("gate", section("Resolve", post(shell, &url::run(&model.run.id, "/resolve"), form)))

@@ -5,9 +5,6 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{Client, Download, Moment, Result};
 
-/// The most events that one call lists.
-pub const LARGEST_PAGE: u32 = 1_000;
-
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct AuditEvent {
     pub seq: i64,

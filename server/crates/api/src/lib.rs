@@ -2,15 +2,23 @@
 //!
 //! Requests refuse unknown fields. Replies accept them, so that an older client works with a newer server.
 
+pub mod access;
 pub mod audit;
+pub mod changes;
 mod client;
 pub mod people;
 mod problem;
+pub mod runs;
 pub mod services;
+pub mod state;
 pub mod status;
 mod trust;
 mod values;
+pub mod workspaces;
 
 pub use client::{Call, Client, Download};
 pub use problem::{Problem, Refusal, Result};
 pub use values::{Moment, SecretText};
+
+/// The most items that one call lists.
+pub const LARGEST_PAGE: u32 = 1_000;

@@ -16,7 +16,7 @@ pub struct Status {
     pub isolation: Isolation,
     pub engines: Vec<Engine>,
     pub oidc_issuer: Option<String>,
-    pub targets: Vec<String>,
+    pub targets: Vec<Target>,
     pub failing_jobs: Vec<FailingJob>,
 }
 
@@ -33,6 +33,14 @@ pub struct Engine {
     pub engine: String,
     pub version: String,
     pub path: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Target {
+    pub name: String,
+    pub kind: String,
+    /// Why the last look at it failed.
+    pub error: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

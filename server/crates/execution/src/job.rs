@@ -47,7 +47,7 @@ pub struct Variable {
     pub sensitive: bool,
 }
 
-/// An `http` backend that serves GET, POST, LOCK and UNLOCK at one address.
+/// An `http` backend that serves GET and POST at its address, and POST and DELETE at `ADDRESS/lock`.
 #[derive(Debug, Clone)]
 pub struct StateBackend {
     pub address: String,

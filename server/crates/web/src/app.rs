@@ -2,9 +2,9 @@ use std::{ops::Deref, sync::Arc};
 
 use lockhouse_access::Access;
 use lockhouse_app::DemoAccount;
-use lockhouse_domain::Secret;
+use lockhouse_domain::{Result, Secret};
 use lockhouse_infra::Infra;
-use lockhouse_kernel::Kernel;
+use lockhouse_kernel::{Kernel, identity::oidc};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{assets, auth::Throttle, metrics::Metrics};
@@ -30,6 +30,7 @@ struct Shared {
     settings: AppSettings,
     asset_version: String,
     metrics: Metrics,
+    oidc: Option<oidc::Provider>,
     throttle: Throttle,
     requests: TaskTracker,
 }
@@ -43,14 +44,17 @@ impl Deref for App {
 }
 
 impl App {
-    pub fn new(settings: AppSettings) -> Self {
-        Self(Arc::new(Shared {
+    pub fn new(settings: AppSettings) -> Result<Self> {
+        let (kernel, callback) = (&settings.kernel, format!("{}/auth/callback", settings.public_url));
+        let oidc = kernel.config().oidc.as_ref().map(|config| oidc::Provider::new(kernel, config, callback));
+        Ok(Self(Arc::new(Shared {
+            oidc: oidc.transpose()?,
             asset_version: assets::version(settings.stylesheet),
             metrics: Metrics::new(),
             throttle: Throttle::default(),
             requests: TaskTracker::new(),
             settings,
-        }))
+        })))
     }
 
     pub fn link_url(&self, token: &Secret) -> String {
@@ -73,6 +77,10 @@ impl App {
 
     pub(crate) fn metrics(&self) -> &Metrics {
         &self.0.metrics
+    }
+
+    pub(crate) fn oidc(&self) -> Option<&oidc::Provider> {
+        self.0.oidc.as_ref()
     }
 
     pub(crate) fn throttle(&self) -> &Throttle {

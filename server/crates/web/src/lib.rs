@@ -16,6 +16,7 @@ mod observe;
 mod pages;
 mod param;
 mod routing;
+mod terraform;
 
 pub use app::{App, AppSettings, link_url};
 pub use auth::{Caller, Guest, Visitor};
@@ -38,8 +39,7 @@ fn all_routes() -> Routes {
 }
 
 fn backend_routes() -> Routes {
-    Routes::new()
-        .behind(Door::Backend)
+    terraform::router().behind(Door::Backend)
 }
 
 /// Everything that the server answers.

@@ -135,6 +135,7 @@ fn settings(site: &Site, listen: SocketAddr, clock: &Clock) -> Settings {
         config: Config::load(&site.config_file()).unwrap(),
         master_key: None,
         bootstrap_token: Some(Secret::new(BOOTSTRAP_TOKEN)),
+        admin_link: false,
         clock: clock.clone(),
         demo_accounts: Vec::new(),
     }

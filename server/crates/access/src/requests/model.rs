@@ -88,7 +88,9 @@ pub(crate) enum Event {
         by: UserName,
         comment: String,
     },
-    Release,
+    Release {
+        note: String,
+    },
     Revoke {
         by: Option<UserName>,
         note: String,
@@ -100,6 +102,11 @@ impl Request {
     /// The status that this will have once every removal is confirmed.
     pub fn ending(&self) -> Option<Status> {
         self.end.as_ref().filter(|_| self.status.is_open()).map(|end| end.status)
+    }
+
+    /// Whether it was approved or ended, and a target has yet to confirm that.
+    pub fn awaits_target(&self) -> bool {
+        self.status == Status::Approved || self.ending().is_some()
     }
 
     pub fn role_names(&self) -> Vec<String> {
@@ -161,10 +168,10 @@ impl Request {
                 next.reviews.push(Review { reviewer: by, decision: Decision::Denied, comment, at: now });
                 next.begin_end(end, now);
             }
-            Event::Release => {
+            Event::Release { note } => {
                 next.check_open("release")?;
                 let by = Some(next.requester.clone());
-                next.begin_end(End { status: Status::Released, at: now, by, note: String::new() }, now);
+                next.begin_end(End { status: Status::Released, at: now, by, note }, now);
             }
             Event::Revoke { by, note } => {
                 next.check_open("revoke")?;

@@ -1,5 +1,7 @@
 //! What people may see of requests.
 
+use std::time::Duration;
+
 use lockhouse_domain::{Error, Period, Principal, RequestId, Result, ServiceId, UserName};
 use lockhouse_kernel::{
     Ctx, Permission, catalogue,
@@ -7,8 +9,9 @@ use lockhouse_kernel::{
     identity::{User, user_by_id, users},
     sql,
 };
+use tokio::time::{Instant, timeout_at};
 
-use super::{Request, Status, rules, store};
+use super::{Request, Status, rules, store, topic};
 
 pub const LARGEST_PAGE: i64 = 1_000;
 const INBOX_ROWS: i64 = 200;
@@ -50,6 +53,8 @@ pub struct Filter {
     pub status: Option<Status>,
     /// Only the caller's own.
     pub mine: bool,
+    /// Only those that the caller can review.
+    pub to_review: bool,
     /// Only requests older than this one: the next page.
     pub before: Option<RequestId>,
 }
@@ -60,6 +65,20 @@ pub async fn get(ctx: &Ctx, id: &RequestId) -> Result<Detail> {
         ctx.authorize(Permission::Read, &request.service)?;
     }
     detail(ctx, request.as_of(ctx.now())).await
+}
+
+/// [`get`], once the targets have confirmed, one has failed twice, or `limit` has passed.
+pub async fn get_confirmed(ctx: &Ctx, id: &RequestId, limit: Duration) -> Result<Detail> {
+    let mut changes = ctx.kernel().signals().subscribe(topic(id));
+    let deadline = Instant::now() + limit;
+    loop {
+        let detail = get(ctx, id).await?;
+        let mut failures = detail.request.grants.iter().filter_map(|grant| grant.failure.as_ref());
+        let is_stuck = failures.any(|failure| failure.attempts > 1);
+        if !detail.request.awaits_target() || is_stuck || timeout_at(deadline, changes.changed()).await.is_err() {
+            return Ok(detail);
+        }
+    }
 }
 
 pub(super) async fn detail(ctx: &Ctx, request: Request) -> Result<Detail> {
@@ -91,11 +110,13 @@ pub async fn list(ctx: &Ctx, filter: &Filter, limit: i64) -> Result<Vec<Request>
         catalogue::spec(ctx.db(), service).await?;
     }
     let me = &ctx.user()?.id;
-    let mut query = ctx
-        .scope(Permission::Read)
-        .limit(store::select().push(" ("), "service_id")
-        .push_bind(" OR requester_id = ", me)
-        .push(")")
+    let visible = if filter.to_review {
+        reviewable(ctx, store::select()).await?
+    } else {
+        let readable = ctx.scope(Permission::Read).limit(store::select().push(" ("), "service_id");
+        readable.push_bind(" OR requester_id = ", me).push(")")
+    };
+    let mut query = visible
         .push_if(" AND requester_id = ", filter.mine.then_some(me))
         .push_if(" AND service_id = ", filter.service.as_ref())
         .push_if(" AND status = ", filter.status);

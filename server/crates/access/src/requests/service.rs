@@ -132,11 +132,12 @@ pub async fn deny(ctx: &Ctx, id: &RequestId, comment: &str) -> Result<Detail> {
 }
 
 /// The requester is done with the access, or no longer wants a pending request.
-pub async fn release(ctx: &Ctx, id: &RequestId) -> Result<Detail> {
+pub async fn release(ctx: &Ctx, id: &RequestId, comment: &str) -> Result<Detail> {
     let (tx, request) = open(ctx, id).await?;
     let refuse = refusal(ctx, "access.released", &request);
     rules::may_release(ctx, &request).map_err(&refuse)?;
-    finish(tx, &request, Event::Release, refuse).await
+    let note = prose("comment", comment, LONGEST_TEXT)?;
+    finish(tx, &request, Event::Release { note }, refuse).await
 }
 
 pub async fn revoke(ctx: &Ctx, id: &RequestId, comment: &str) -> Result<Detail> {

@@ -137,7 +137,7 @@ fn the_status_never_claims_more_than_the_target_has_done() {
         for _ in 0..60 {
             let id = rng.choice(&ids).unwrap();
             match rng.u8(..100) {
-                0 => world.apply(Event::Release),
+                0 => world.apply(Event::Release { note: String::new() }),
                 1 => world.apply(Event::Revoke { by: None, note: String::new() }),
                 2 => world.apply(Event::Deny { by: "reviewer".parse().unwrap(), comment: String::new() }),
                 3..15 => world.apply(approve(rng.bool().then(|| Period::minutes(rng.i64(1..15))))),

@@ -68,8 +68,10 @@ impl Driver {
         set("CHECKPOINT_DISABLE", "1".into());
         set("GIT_TERMINAL_PROMPT", "0".into());
         if backend == Backend::Lockhouse {
-            for key in ["TF_HTTP_ADDRESS", "TF_HTTP_LOCK_ADDRESS", "TF_HTTP_UNLOCK_ADDRESS"] {
-                set(key, job.backend.address.as_str().into());
+            set("TF_HTTP_ADDRESS", job.backend.address.as_str().into());
+            for (action, method) in [("LOCK", "POST"), ("UNLOCK", "DELETE")] {
+                set(&format!("TF_HTTP_{action}_ADDRESS"), format!("{}/lock", job.backend.address).into());
+                set(&format!("TF_HTTP_{action}_METHOD"), method.into());
             }
             set("TF_HTTP_USERNAME", STATE_USER.into());
             set("TF_HTTP_PASSWORD", job.backend.password.expose().into());

@@ -83,7 +83,7 @@ impl Executor {
     }
 
     /// The runs whose executor died. Their processes have ended when this returns, which can take the grace period.
-    pub async fn leftovers(&self) -> Vec<Leftover> {
+    pub async fn leftovers(&self, wanted: impl Fn(&RunId) -> bool + Send + 'static) -> Vec<Leftover> {
         let (work_dir, deadline) = (self.work_dir.clone(), Instant::now() + self.settings.cancel_grace);
         let search = blocking(move || {
             let runs = work_dir.runs().map_err(|cause| Failure::internal("list the work folder", cause))?;
@@ -95,7 +95,7 @@ impl Executor {
                 let errored_state = folder.errored_state().inspect_err(warn).ok()?;
                 Some(Leftover { run, errored_state })
             };
-            Ok(runs.into_iter().filter_map(leftover).collect())
+            Ok(runs.into_iter().filter(wanted).filter_map(leftover).collect())
         });
         search.await.inspect_err(|failure| tracing::error!(%failure)).unwrap_or_default()
     }

@@ -42,7 +42,7 @@ async fn cancel_saves_state_frees_the_lock_and_leaves_no_process() {
             let pid = hanging_process(rig.root.path(), &request.job.run).await;
             until("the log is live", || rig.log().contains("now-2")).await;
             let other = Executor::new(settings(rig.root.path())).unwrap();
-            assert!(other.leftovers().await.is_empty());
+            assert!(other.leftovers(|_| true).await.is_empty());
             other.remove_leftover(&request.job.run).await;
             assert!(!rig.has_no_run_folders());
             cancel.cancel();
@@ -113,13 +113,13 @@ async fn after_the_server_is_killed_the_engine_saves_its_state_for_the_next_star
         server.wait().unwrap();
 
         let restarted = Executor::new(settings(root.path())).unwrap();
-        let leftovers = restarted.leftovers().await;
+        let leftovers = restarted.leftovers(|_| true).await;
         assert_eq!(leftovers.iter().map(|leftover| &leftover.run).collect::<Vec<_>>(), [&run]);
         let state = StateDocument::parse(leftovers[0].errored_state.as_ref().unwrap(), &[]).unwrap();
         assert_eq!(state.resources().iter().map(|resource| resource.tainted).collect::<Vec<_>>(), [false, true]);
         until_ended(&pid).await;
         restarted.remove_leftover(&run).await;
-        assert!(restarted.leftovers().await.is_empty());
+        assert!(restarted.leftovers(|_| true).await.is_empty());
     };
     tokio::join!(kill_and_recover(0), kill_and_recover(1));
 }

@@ -130,6 +130,8 @@ fn wrong_code(run: &Run, needed: &str, typed: Option<&str>) -> Option<Error> {
 
 /// Drops a plan that waits. On an interrupted run, frees the workspace and leaves the state as it is.
 pub async fn discard(ctx: &Ctx, id: &RunId, comment: &str) -> Result<Run> {
+    reading::readable(ctx, id).await?;
+    super::worker::until_collected(ctx.kernel(), id).await?;
     let mut tx = ctx.begin().await?;
     let mut run = store::get(&mut tx, id).await?;
     if run.holds_workspace() {

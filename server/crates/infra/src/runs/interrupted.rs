@@ -1,6 +1,6 @@
 //! An apply that was cut off: what is known about it, and how a person frees its workspace.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use lockhouse_domain::{Error, ErrorKind, Result, RunId};
 use lockhouse_execution::ResourceEvent;
@@ -13,12 +13,15 @@ pub struct Interruption {
     pub resources: Vec<TouchedResource>,
     /// State that the run saved too late to count, unless a newer state has replaced it.
     pub recovery: Option<StateVersion>,
+    /// The engine is still stopping, and may yet leave a recovery copy.
+    pub stopping: bool,
 }
 
 pub struct TouchedResource {
     /// The last that the engine said about it.
     pub event: ResourceEvent,
-    pub in_state: bool,
+    /// Whether the current state shows that this was done.
+    pub recorded: bool,
 }
 
 fn context(run: &RunId) -> String {
@@ -50,13 +53,18 @@ pub async fn interruption(ctx: &Ctx, id: &RunId) -> Result<Option<Interruption>>
         let event: ResourceEvent = ctx.kernel().vault().open_json(&context(id), &sealed)?;
         last.insert(event.address.clone(), event);
     }
-    let recorded = state::resources(ctx, &run.workspace, None).await?;
-    let recorded: HashSet<_> = recorded.iter().map(|resource| &resource.address).collect();
+    let changed =
+        state::changed_since(ctx, &run.workspace, run.basis.as_ref().and_then(|basis| basis.state_version)).await?;
     let resources = last
         .into_values()
-        .map(|event| TouchedResource { in_state: recorded.contains(&event.address), event })
+        .filter(|event| event.action != "read")
+        .map(|event| TouchedResource { recorded: changed.contains(&event.address), event })
         .collect();
-    Ok(Some(Interruption { resources, recovery: state::store::undecided_recovery(ctx.db(), &run).await? }))
+    Ok(Some(Interruption {
+        resources,
+        stopping: run.collector.is_some(),
+        recovery: state::store::undecided_recovery(ctx.db(), &run).await?,
+    }))
 }
 
 /// Frees the workspace. Where the run left a recovery copy, `use_recovery` must say whether it becomes the state.
@@ -65,6 +73,7 @@ pub async fn resolve(ctx: &Ctx, id: &RunId, use_recovery: Option<bool>, comment:
     ctx.authorize(Permission::Apply, &run.service)?;
     let comment = clean_comment(comment)?;
     check_held(&run)?;
+    worker::until_collected(ctx.kernel(), id).await?;
     match (state::store::undecided_recovery(ctx.db(), &run).await?, use_recovery) {
         (Some(copy), Some(true)) => drop(state::roll_back(ctx, &run.workspace, copy.number).await?),
         (Some(copy), None) => {

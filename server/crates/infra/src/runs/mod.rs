@@ -8,6 +8,7 @@ mod queue;
 mod reading;
 mod status;
 pub(crate) mod store;
+mod summary;
 pub(crate) mod worker;
 
 pub use decisions::{Actions, actions, cancel, confirm, discard};
@@ -17,7 +18,8 @@ pub use logs::{LARGEST_LOG_PIECE, LogPiece, log};
 pub use model::{Basis, Decision, NewRun, Options, Run};
 pub use queue::{create, start_empty, take_over};
 pub use reading::{
-    LARGEST_PAGE, count_needing, counts_by_status, get, in_progress, latest_by_workspace, list, needing, plan,
-    subscribe,
+    LARGEST_PAGE, ahead, count_needing, counts_by_status, get, in_progress, latest_by_workspace, list, needing, plan,
+    recently_ended, subscribe,
 };
 pub use status::Status;
+pub use summary::summary;

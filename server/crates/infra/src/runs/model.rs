@@ -84,6 +84,7 @@ pub struct Run {
     pub apply_started_at: Option<Time>,
     /// Who canceled, discarded or superseded the run. While it is still moving, it is being stopped.
     pub stop: Option<Json<Decision>>,
+    pub superseded_by: Option<RunId>,
     pub ended_at: Option<Time>,
     pub(crate) sealed_failure: Option<Vec<u8>>,
     /// Who freed the workspace after an interruption.
@@ -91,6 +92,8 @@ pub struct Run {
     /// Rises each time a worker takes the run. A worker's writes count only while it has the newest.
     pub(crate) claim: i64,
     pub(crate) holder: Option<String>,
+    /// The server that has yet to collect what the engine of an interrupted apply left.
+    pub(crate) collector: Option<String>,
     pub(crate) token_digest: Option<String>,
     pub log_size: i64,
 

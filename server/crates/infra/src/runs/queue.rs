@@ -100,6 +100,7 @@ pub(super) async fn supersede(tx: &mut Tx, workspace: &WorkspaceId, newer: &Run)
             run.advance(Event::Discard, tx.now())?;
             let comment = format!("superseded by {}", newer.id);
             run.stop = Some(Json(Decision { by: newer.author.clone(), at: tx.now(), comment }));
+            run.superseded_by = Some(newer.id.clone());
             store::save(tx, &mut run).await?;
             tx.audit(run.entry("run.superseded").with("by", &newer.id));
         }

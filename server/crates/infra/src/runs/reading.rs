@@ -49,6 +49,15 @@ pub async fn list(ctx: &Ctx, name: &WorkspaceName, before: Option<i64>, limit: i
     all_shown(ctx, query.push_bind(" ORDER BY run.seq DESC LIMIT ", limit)).await
 }
 
+/// The run that the workspace is busy with or waits on, if any.
+pub async fn ahead(ctx: &Ctx, name: &WorkspaceName) -> Result<Option<Run>> {
+    let unfinished = store::unfinished(ctx.db(), &workspaces::get(ctx, name).await?.id).await?;
+    match unfinished.into_iter().min_by_key(|run| (run.status == Status::Queued, !run.status.is_moving())) {
+        Some(run) => shown(ctx, run).await.map(Some),
+        None => Ok(None),
+    }
+}
+
 /// What the plan would change, with sensitive values already masked. `None` until it has finished.
 pub async fn plan(ctx: &Ctx, id: &RunId) -> Result<Option<PlanSummary>> {
     let Some(blob) = readable(ctx, id).await?.summary_blob else { return Ok(None) };
@@ -93,6 +102,13 @@ pub async fn in_progress(ctx: &Ctx) -> Result<Vec<Run>> {
     let query = within(ctx, Permission::Read)
         .push(" AND run.status IN ('queued', 'planning', 'needs_confirmation', 'applying')");
     all_shown(ctx, query.push_bind(" ORDER BY run.seq LIMIT ", LONGEST_INBOX_LIST)).await
+}
+
+/// The newest runs that the caller may read and that have ended.
+pub async fn recently_ended(ctx: &Ctx, limit: i64) -> Result<Vec<Run>> {
+    let query =
+        within(ctx, Permission::Read).push_bind(" AND run.ended_at IS NOT NULL ORDER BY run.seq DESC LIMIT ", limit);
+    all_shown(ctx, query).await
 }
 
 /// Every status, with how many runs have it: for metrics.

@@ -84,7 +84,7 @@ pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {
     sql("UPDATE runs SET status = $2, basis = $3, git_commit = $4, plan_started_at = $5, plan_ended_at = $6, counts = $7,
              summary_blob = $8, bundle_blob = $9, plan_digest = $10, code = $11, confirmation = $12,
              apply_started_at = $13, stop = $14, ended_at = $15, sealed_failure = $16, resolution = $17, claim = $18,
-             holder = $19, token_digest = $20
+             holder = $19, token_digest = $20, superseded_by = $21, collector = $22
          WHERE id = $1")
     .bind(&run.id)
     .bind(run.status)
@@ -106,6 +106,8 @@ pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {
     .bind(run.claim)
     .bind(&run.holder)
     .bind(&run.token_digest)
+    .bind(&run.superseded_by)
+        .bind(&run.collector)
     .execute(&mut *tx)
     .await?;
     for topic in [topic(&run.id), worker_topic(&run.id), QUEUE_TOPIC.to_owned()] {

@@ -51,8 +51,11 @@ pub async fn lock(ctx: &Ctx, name: &WorkspaceName) -> Result<Option<Lock>> {
 
 /// Frees the lock. Only an admin may take it from a run that is still applying.
 pub async fn unlock(ctx: &Ctx, name: &WorkspaceName) -> Result<Unlocked> {
+    let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?;
+    if let Some(run) = runs::store::writer(ctx.db(), &workspace.id).await? {
+        runs::worker::until_collected(ctx.kernel(), &run.id).await?;
+    }
     let mut tx = ctx.begin().await?;
-    let workspace = workspaces::authorized(ctx, &mut tx, name, Permission::WriteState).await?;
     let Some(mut run) = runs::store::writer(&mut tx, &workspace.id).await? else {
         return Ok(Unlocked { was: None, recovery: None });
     };

@@ -11,8 +11,8 @@ pub(crate) use draft::Draft;
 pub use lock::{Lock, Unlocked, lock, unlock};
 use lockhouse_domain::{BlobId, RunId, Time, WorkspaceId, word_enum};
 use lockhouse_kernel::Audit;
-pub(crate) use reading::known_secrets;
 pub use reading::{Output, current, diff, outputs, pull, resources, version, versions};
+pub(crate) use reading::{changed_since, known_secrets};
 pub use writing::{authorize_push, push, roll_back};
 
 use crate::workspaces::Workspace;

@@ -1,5 +1,7 @@
 //! Reading state. Those who may read runs see versions, addresses and plain outputs; values need `read-state`.
 
+use std::collections::HashSet;
+
 use lockhouse_domain::{Error, Result, Secret, WorkspaceId, WorkspaceName};
 use lockhouse_execution::{StateDiff, StateDocument, StateResource};
 use lockhouse_kernel::{Ctx, Kernel, Permission, blobs};
@@ -79,13 +81,28 @@ pub async fn outputs(ctx: &Ctx, name: &WorkspaceName, number: Option<i64>, revea
     Ok(shown.collect())
 }
 
+/// Without `read-state`, says which resources differ but not how.
 pub async fn diff(ctx: &Ctx, name: &WorkspaceName, from: i64, to: i64) -> Result<StateDiff> {
-    let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::ReadState).await?;
+    let workspace = workspaces::get(ctx, name).await?;
     let (from, to) =
         (store::numbered(ctx.db(), &workspace, from).await?, store::numbered(ctx.db(), &workspace, to).await?);
     let before = document(ctx.kernel(), &from, Vec::new()).await?;
     let after = document(ctx.kernel(), &to, before.secrets()).await?;
-    Ok(StateDocument::diff(&before, &after))
+    let mut diff = StateDocument::diff(&before, &after);
+    if !ctx.can(Permission::ReadState, &workspace.service) {
+        diff.resources.iter_mut().for_each(|resource| resource.attributes.clear());
+    }
+    Ok(diff)
+}
+
+/// The addresses that differ between a version, or no state at all, and the current one.
+pub(crate) async fn changed_since(ctx: &Ctx, name: &WorkspaceName, number: Option<i64>) -> Result<HashSet<String>> {
+    Ok(match (number, current(ctx, name).await?) {
+        (Some(from), Some(to)) => {
+            diff(ctx, name, from, to.number).await?.resources.into_iter().map(|change| change.address).collect()
+        }
+        _ => resources(ctx, name, None).await?.into_iter().map(|resource| resource.address).collect(),
+    })
 }
 
 async fn chosen(ctx: &Ctx, workspace: &Workspace, number: Option<i64>) -> Result<Option<StateVersion>> {

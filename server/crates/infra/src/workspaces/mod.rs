@@ -9,4 +9,4 @@ pub(crate) use credential::open as open_credential;
 pub use lockhouse_execution::Credential;
 pub use model::{CredentialKind, Edit, Filter, NewWorkspace, Workspace};
 pub(crate) use service::authorized;
-pub use service::{create, delete, get, list, update};
+pub use service::{any, create, delete, get, list, update};

@@ -36,6 +36,11 @@ pub async fn list(ctx: &Ctx, filter: &Filter) -> Result<Vec<Workspace>> {
     store::matching(ctx.db(), &ctx.scope(Permission::Read), filter).await
 }
 
+/// Whether the caller may read any workspace.
+pub async fn any(ctx: &Ctx) -> Result<bool> {
+    store::any(ctx.db(), &ctx.scope(Permission::Read)).await
+}
+
 pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Workspace> {
     catalogue::spec(ctx.db(), &new.service).await?;
     ctx.authorize(Permission::Manage, &new.service)?;

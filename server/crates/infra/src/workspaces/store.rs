@@ -21,6 +21,10 @@ pub(super) async fn name_is_taken(tx: &mut Tx, name: &WorkspaceName) -> Result<b
     sql("SELECT id FROM workspaces WHERE name = $1").bind(name).exists(tx).await
 }
 
+pub(super) async fn any(db: &Db, scope: &Scope) -> Result<bool> {
+    scope.limit(sql("SELECT id FROM workspaces WHERE"), "service").exists(db).await
+}
+
 pub(super) async fn matching(db: &Db, scope: &Scope, filter: &Filter) -> Result<Vec<Workspace>> {
     let query = scope.limit(sql("SELECT * FROM workspaces WHERE"), "service");
     let mut found: Vec<Workspace> = query.push_if(" AND service = ", filter.service.as_ref()).all(db).await?;

@@ -38,6 +38,17 @@ pub async fn bootstrap(kernel: &Kernel, token: Option<Secret>) -> Result<Option<
     Ok(Some(link))
 }
 
+/// Makes the first admin a working admin again, and returns a sign-in link's token. Only whoever starts the server,
+/// and so holds its keys, can ask for this.
+pub async fn restore_admin(kernel: &Kernel) -> Result<Secret> {
+    let mut tx = Ctx::system(kernel, None).begin().await?;
+    let admin = User { admin: true, disabled: false, ..store::user_by_name(&mut tx, &FIRST_ADMIN.parse()?).await? };
+    store::save(&mut tx, &admin).await?;
+    let link = links::issue(&mut tx, &admin).await?;
+    tx.commit(Audit::new("user.admin_restored", &admin.name)).await?;
+    Ok(link)
+}
+
 fn check_token(token: &Secret) -> Result<()> {
     if token.expose().is_empty() || !token.expose().bytes().all(|b| b.is_ascii_graphic()) {
         return Err(Error::invalid("token", "LOCKHOUSE_BOOTSTRAP_TOKEN must be printable ASCII with no spaces")

@@ -3,12 +3,13 @@
 mod bootstrap;
 pub mod links;
 mod model;
+pub mod oidc;
 pub mod sessions;
 mod store;
 pub mod tokens;
 pub mod users;
 
-pub use bootstrap::{FIRST_ADMIN, bootstrap};
+pub use bootstrap::{FIRST_ADMIN, bootstrap, restore_admin};
 pub(crate) use model::principal_key;
 pub use model::{User, UserChanged};
 pub use store::{user_by_id, user_by_name};

@@ -48,3 +48,7 @@ pub(super) async fn save(tx: &mut Tx, user: &User) -> Result<()> {
 pub(super) async fn note_sign_in(tx: &mut Tx, user: &User) -> Result<()> {
     sql("UPDATE users SET signed_in_at = $1 WHERE id = $2").bind(tx.now()).bind(&user.id).execute(tx).await.map(drop)
 }
+
+pub(super) async fn find_by_subject(tx: &mut Tx, issuer: Option<&str>, subject: Option<&str>) -> Result<Option<User>> {
+    sql("SELECT * FROM users WHERE issuer = $1 AND subject = $2").bind(issuer).bind(subject).optional(tx).await
+}

@@ -5,6 +5,7 @@ use axum::{
     response::Response,
 };
 use lockhouse_domain::Period;
+use lockhouse_kernel::identity::oidc::ATTEMPT_LIFE;
 use tower_sessions::cookie::{Cookie, SameSite};
 
 use crate::App;
@@ -18,6 +19,7 @@ pub struct Kind {
 pub const SESSION: Kind = Kind { name: "lockhouse_session", life: None };
 /// The CSRF token of someone who is not signed in, so that a visit stores nothing on the server.
 pub const GUEST: Kind = Kind { name: "lockhouse_guest", life: None };
+pub const OIDC_ATTEMPT: Kind = Kind { name: "lockhouse_attempt", life: Some(ATTEMPT_LIFE) };
 pub const THEME: Kind = Kind { name: "lockhouse_theme", life: Some(Period::days(365)) };
 
 impl Kind {
@@ -35,6 +37,10 @@ impl Kind {
 
     pub fn set(&self, app: &App, value: &str, response: &mut Response) {
         self.write(app, value, self.life, response);
+    }
+
+    pub fn remove(&self, app: &App, response: &mut Response) {
+        self.write(app, "", Some(Period::seconds(0)), response);
     }
 
     fn write(&self, app: &App, value: &str, life: Option<Period>, response: &mut Response) {

@@ -1,6 +1,15 @@
 //! The portal. A handler loads what its page shows, maps it to the view's model, and decides nothing by itself.
 
+mod access;
+mod account;
+mod admin;
+mod audit;
+mod inbox;
+mod infra;
+mod search;
+mod services;
 mod sign_in;
+mod users;
 
 use lockhouse_app::Permit;
 use lockhouse_domain::Result;
@@ -8,8 +17,19 @@ use lockhouse_domain::Result;
 use crate::Routes;
 
 pub fn router() -> Routes {
-    Routes::new()
-        .merge(sign_in::router())
+    let areas = [
+        sign_in::router(),
+        inbox::router(),
+        search::router(),
+        services::router(),
+        infra::router(),
+        access::router(),
+        audit::router(),
+        account::router(),
+        admin::router(),
+        users::router(),
+    ];
+    areas.into_iter().fold(Routes::new(), Routes::merge)
 }
 
 /// Turns a check into what a page shows beside an action.

@@ -2,25 +2,29 @@
 
 use axum::{
     extract::Path,
+    http::HeaderMap,
     response::{IntoResponse, Redirect, Response},
 };
 use lockhouse_app::{
     Section, Theme,
     pages::{sign_in, sign_in_link},
 };
-use lockhouse_domain::{Error, Result, Secret};
-use lockhouse_kernel::identity::{User, links, sessions};
+use lockhouse_domain::{Error, Result, Secret, text::quoted};
+use lockhouse_kernel::identity::{User, links, oidc, sessions};
 use url::Url;
 
 use super::in_words;
 use crate::{
     Asked, Door, Guest, PageResult, Posted, Routes, Visitor,
     auth::{cookies, origin::local_path},
+    observe::request_id,
 };
 
 pub fn router() -> Routes {
     Routes::new()
         .page("/sign-in", page)
+        .page("/auth/login", go_to_provider)
+        .page("/auth/callback", return_from_provider)
         .page("/auth/link/{token}", link_page)
         .form("/auth/link/{token}", use_link)
         .form("/demo/switch", switch_demo_account)
@@ -40,6 +44,41 @@ fn model(guest: &Guest, next: &str) -> sign_in::Model {
     let issuer = guest.app().kernel.config().oidc.as_ref().and_then(|oidc| Url::parse(&oidc.issuer).ok());
     let provider = issuer.and_then(|issuer| issuer.host_str().map(str::to_owned));
     sign_in::Model { provider, next: local_path(next).to_owned(), error: None }
+}
+
+fn provider(guest: &Guest) -> Result<&oidc::Provider> {
+    let hint = "use a one-time link, or ask an admin to add [oidc] to the configuration";
+    guest.app().oidc().ok_or_else(|| Error::not_found("an identity provider").hint(hint))
+}
+
+async fn go_to_provider(guest: Guest, Asked(query): Asked) -> PageResult {
+    let (app, next) = (guest.app(), local_path(query.get("next")));
+    let (url, attempt) = match provider(&guest)?.begin(next).await {
+        Ok(begun) => begun,
+        Err(error) => return refuse(&guest, error, next).await,
+    };
+    let mut response = Redirect::to(&url).into_response();
+    cookies::OIDC_ATTEMPT.set(app, &attempt.seal(&app.kernel)?, &mut response);
+    Ok(response)
+}
+
+async fn return_from_provider(guest: Guest, Asked(query): Asked, headers: HeaderMap) -> PageResult {
+    let (app, provider) = (guest.app(), provider(&guest)?);
+    let cookie = cookies::OIDC_ATTEMPT.read(app, &headers).unwrap_or_default();
+    let attempt = match oidc::Attempt::resume(&app.kernel, &cookie, query.get("state")) {
+        Ok(attempt) => attempt,
+        Err(error) => return refuse(&guest, error, "/").await,
+    };
+    let user = match query.filled("code") {
+        Some(code) => provider.finish(&attempt, code, &request_id()).await,
+        None => {
+            let why = quoted(query.filled("error_description").unwrap_or(query.get("error")));
+            Err(Error::unauthenticated(format!("the identity provider refused: {why}")).hint("sign in again"))
+        }
+    };
+    let mut response = conclude(&guest, user, &attempt.next).await.into_response();
+    cookies::OIDC_ATTEMPT.remove(app, &mut response);
+    Ok(response)
 }
 
 async fn link_page(guest: Guest, Path(token): Path<String>) -> PageResult {
@@ -90,6 +129,6 @@ async fn set_theme(visitor: Visitor, Posted(form): Posted) -> Response {
     response
 }
 
-fn onward(path: &str) -> Response {
+pub(super) fn onward(path: &str) -> Response {
     Redirect::to(local_path(path)).into_response()
 }

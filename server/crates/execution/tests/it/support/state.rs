@@ -48,7 +48,12 @@ impl StateServer {
 impl Stored {
     fn answer(&mut self, request: Request) -> Response {
         self.requests.push((request.method.clone(), request.path.clone(), request.password()));
-        match (request.method.as_str(), &self.lock) {
+        let operation = match (request.method.as_str(), request.path.split('?').next().unwrap().ends_with("/lock")) {
+            ("POST", true) => "LOCK",
+            ("DELETE", true) => "UNLOCK",
+            (method, _) => method,
+        };
+        match (operation, &self.lock) {
             ("GET", _) if self.state.is_empty() => return respond(404, ""),
             ("GET", _) => return respond(200, self.state.clone()),
             ("POST", _) if self.refuses_writes => return respond(403, ""),

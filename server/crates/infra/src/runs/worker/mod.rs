@@ -2,36 +2,43 @@
 
 mod claim;
 mod ending;
+mod leftovers;
 mod perform;
 mod report;
 
 use std::time::Duration;
 
 pub(crate) use ending::abandon;
+pub(crate) use leftovers::until_collected;
 use lockhouse_domain::{Period, Result, Time};
 use lockhouse_kernel::{Ctx, Kernel, sql};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::{Run, store};
-use crate::{Infra, state};
+use crate::Infra;
 
 pub(crate) async fn recover(kernel: &Kernel) -> Result<()> {
     let mut tx = Ctx::system(kernel, None).begin().await?;
     for mut run in store::select_where().push_bind(" run.holder = ", kernel.instance()).all::<Run>(&mut tx).await? {
+        run.collector = run.apply_started_at.map(|_| kernel.instance().to_owned());
         abandon(&mut tx, &mut run, "the server stopped without warning").await?;
     }
     tx.commit_bookkeeping().await
 }
 
 pub(crate) async fn work(infra: &Infra, stop: CancellationToken) {
+    let Some(awaited) = stop.run_until_cancelled(leftovers::collect_quick_ones(infra)).await else { return };
+    tokio::join!(stop.run_until_cancelled(leftovers::collect_applies(infra, awaited)), serve_queue(infra, &stop));
+}
+
+async fn serve_queue(infra: &Infra, stop: &CancellationToken) {
     let kernel = &infra.kernel;
     let mut signal = kernel.signals().subscribe(store::QUEUE_TOPIC);
-    stop.run_until_cancelled(collect_leftovers(infra)).await;
 
     let mut running = JoinSet::new();
     while !stop.is_cancelled() {
-        let wake_at = start_due(infra, &mut running, &stop).await.unwrap_or_else(|error| {
+        let wake_at = start_due(infra, &mut running, stop).await.unwrap_or_else(|error| {
             tracing::error!(%error, "cannot read the run queue");
             Some(kernel.now() + Period::seconds(1))
         });
@@ -72,22 +79,6 @@ async fn abandon_expired(kernel: &Kernel) -> Result<Option<Time>> {
             abandon(&mut tx, &mut run, "its worker stopped answering").await?;
         }
         tx.commit_bookkeeping().await?;
-    }
-}
-
-/// An engine that outlived a killed server may have left state that it could not deliver.
-async fn collect_leftovers(infra: &Infra) {
-    for leftover in infra.executor.leftovers().await {
-        let kept = match &leftover.errored_state {
-            Some(bytes) => state::backend::keep_undelivered(&infra.kernel, &leftover.run, bytes).await,
-            None => Ok(()),
-        };
-        match kept {
-            Ok(()) => infra.executor.remove_leftover(&leftover.run).await,
-            Err(error) => {
-                tracing::error!(run = %leftover.run, %error, "cannot store undelivered state; its folder is kept")
-            }
-        }
     }
 }
 

@@ -1,0 +1,43 @@
+//! The JSON API under `/api/v1`. Handlers read a wire type, call one service, and map the result by hand.
+
+mod access;
+mod audit;
+mod changes;
+mod document;
+mod extract;
+mod people;
+mod runs;
+mod services;
+mod state;
+mod status;
+mod workspaces;
+
+use axum::Router;
+pub use document::document;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::{ApiError, App};
+
+type Reply<T> = Result<axum::Json<T>, ApiError>;
+type Created<T> = Result<(axum::http::StatusCode, axum::Json<T>), ApiError>;
+
+fn created<T>(value: T) -> Created<T> {
+    Ok((axum::http::StatusCode::CREATED, axum::Json(value)))
+}
+
+fn operations() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .merge(document::routes())
+        .merge(people::routes())
+        .merge(services::routes())
+        .merge(workspaces::routes())
+        .merge(runs::routes())
+        .merge(state::routes())
+        .merge(access::routes())
+        .merge(audit::routes())
+        .merge(status::routes())
+}
+
+pub fn router() -> Router<App> {
+    operations().into()
+}

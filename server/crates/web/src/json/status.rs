@@ -1,0 +1,48 @@
+//! How the server is doing.
+
+use axum::{Json, extract::State};
+use lockhouse_api::status as wire;
+use lockhouse_execution::Isolation;
+use lockhouse_kernel::jobs;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::Reply;
+use crate::{App, Caller};
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_status))
+}
+
+/// Show the server's engines, isolation, targets and failing jobs (admins)
+#[utoipa::path(get, path = "/api/v1/status", tag = "system", responses((status = OK, body = wire::Status)))]
+async fn get_status(Caller(ctx): Caller, State(app): State<App>) -> Reply<wire::Status> {
+    let failing_jobs = jobs::failing(&ctx).await?.into_iter().map(|job| wire::FailingJob {
+        kind: job.kind,
+        attempts: job.attempts,
+        last_error: job.last_error,
+        next_attempt_at: job.run_at.into(),
+    });
+    let engines = app.infra.engines().installed().await.into_iter().map(|engine| wire::Engine {
+        engine: engine.kind.to_string(),
+        version: engine.version,
+        path: engine.path.display().to_string(),
+    });
+    let targets = app.access.targets(&ctx).await?.into_iter();
+    let (enforced, description) = match app.infra.isolation() {
+        Isolation::Full => (true, "full".to_owned()),
+        Isolation::Partial(why) => (true, format!("partial: {why}")),
+        Isolation::Unavailable(why) => (false, format!("none: {why}")),
+    };
+    let config = app.kernel.config();
+    Ok(Json(wire::Status {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        public_url: app.public_url.clone(),
+        database: ctx.db().kind().to_owned(),
+        workers: config.execution.workers,
+        isolation: wire::Isolation { enforced, description },
+        engines: engines.collect(),
+        oidc_issuer: config.oidc.as_ref().map(|oidc| oidc.issuer.clone()),
+        targets: targets.map(|it| wire::Target { name: it.name, kind: it.kind.to_owned(), error: it.error }).collect(),
+        failing_jobs: failing_jobs.collect(),
+    }))
+}

@@ -1,0 +1,65 @@
+//! The state of this installation, and its environments.
+
+use lockhouse_app::{Engine, Section, pages::admin as view};
+use lockhouse_domain::Result;
+use lockhouse_execution::Isolation;
+use lockhouse_kernel::{catalogue::environments, jobs};
+
+use crate::{PageResult, Posted, Routes, Visitor};
+
+pub fn router() -> Routes {
+    Routes::new().page("/admin", page).form("/admin/environments", add_environment)
+}
+
+async fn page(visitor: Visitor) -> PageResult {
+    visitor.ctx.authorize_admin("see the admin page")?;
+    visitor.show(Section::Admin, view::render, &model(&visitor).await?).await
+}
+
+async fn model(visitor: &Visitor) -> Result<view::Model> {
+    let (app, ctx) = (visitor.app(), &visitor.ctx);
+    let failing_jobs = jobs::failing(ctx).await?.into_iter().map(|job| view::FailingJob {
+        kind: job.kind,
+        attempts: job.attempts.try_into().unwrap_or_default(),
+        error: job.last_error,
+        next_try: Some(job.run_at.as_millis()),
+    });
+    let engines = app.infra.engines().installed().await.into_iter().map(|engine| Engine {
+        name: engine.kind.to_string(),
+        version: engine.version,
+        path: engine.path.display().to_string(),
+    });
+    let targets = app.access.targets(ctx).await?.into_iter().map(|target| view::Target {
+        name: target.name,
+        kind: target.kind.to_owned(),
+        allowed_roles: target.allowed_roles,
+        error: target.error,
+    });
+    let environments = environments::list(ctx).await?.into_iter();
+    Ok(view::Model {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        database: ctx.db().kind().to_owned(),
+        issuer: app.kernel.config().oidc.as_ref().map(|oidc| oidc.issuer.clone()),
+        isolation: match app.infra.isolation() {
+            Isolation::Full => view::Isolation::Full,
+            Isolation::Partial(why) => view::Isolation::Partial(why),
+            Isolation::Unavailable(why) => view::Isolation::Unavailable(why),
+        },
+        engines: engines.collect(),
+        targets: targets.collect(),
+        failing_jobs: failing_jobs.collect(),
+        environments: environments.map(|it| view::Environment { name: it.name, class: it.class.to_string() }).collect(),
+        form: Default::default(),
+    })
+}
+
+async fn add_environment(visitor: Visitor, Posted(form): Posted) -> PageResult {
+    visitor.ctx.authorize_admin("add environments")?;
+    match async { environments::add(&visitor.ctx, form.get("name").trim(), form.parse("class")?).await }.await {
+        Ok(added) => visitor.done("/admin", format!("The environment {} is ready.", added.name)).await,
+        Err(error) => {
+            let model = view::Model { form: form.refused(&error), ..model(&visitor).await? };
+            visitor.show_refused(&error, Section::Admin, view::render, &model).await
+        }
+    }
+}

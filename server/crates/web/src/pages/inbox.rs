@@ -1,0 +1,46 @@
+//! Home: what needs the viewer, the access that they hold, and what is under way.
+
+use lockhouse_access::requests;
+use lockhouse_app::{Section, pages::inbox as page};
+use lockhouse_infra::{
+    runs::{self, Run, Status},
+    workspaces,
+};
+use lockhouse_kernel::catalogue;
+
+use super::{access::summary, infra::views};
+use crate::{PageResult, Routes, Visitor};
+
+const RECENT_RUNS: i64 = 5;
+
+pub fn router() -> Routes {
+    Routes::new().page("/", show)
+}
+
+async fn show(visitor: Visitor) -> PageResult {
+    let ctx = &visitor.ctx;
+    let needing = runs::needing(ctx).await?;
+    let needing_with = |status| needing.iter().filter(|run| run.status == status).map(views::run).collect();
+    let is_listed = |run: &Run| needing.iter().any(|listed| listed.id == run.id);
+    let failing = |request: &requests::Request| page::FailingGrant {
+        request: summary(request),
+        error: request.failure().unwrap_or_default().to_owned(),
+    };
+    let model = page::Model {
+        to_review: requests::to_review(ctx).await?.iter().map(summary).collect(),
+        to_confirm: needing_with(Status::NeedsConfirmation),
+        interrupted: needing_with(Status::Interrupted),
+        failing_grants: requests::failing(ctx).await?.iter().map(failing).collect(),
+        access: requests::mine_open(ctx).await?.iter().map(summary).collect(),
+        in_progress: runs::in_progress(ctx).await?.iter().filter(|run| !is_listed(run)).map(views::run).collect(),
+        recent: runs::recently_ended(ctx, RECENT_RUNS)
+            .await?
+            .iter()
+            .filter(|run| !is_listed(run))
+            .map(views::run)
+            .collect(),
+        has_services: !catalogue::list(ctx).await?.is_empty(),
+        has_workspaces: workspaces::any(ctx).await?,
+    };
+    visitor.show(Section::Inbox, page::render, &model).await
+}

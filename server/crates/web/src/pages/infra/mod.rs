@@ -1,0 +1,70 @@
+//! The Infrastructure section: workspaces, with their runs, variables, settings and state.
+
+mod run;
+mod run_actions;
+mod run_log;
+mod runs;
+mod settings;
+mod state;
+mod state_versions;
+mod variables;
+pub(super) mod views;
+mod workspaces;
+
+use axum::{
+    http::header,
+    response::{IntoResponse, Response},
+};
+use lockhouse_app::{Browse, Paging};
+use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
+
+pub(super) use self::workspaces::rows as workspace_rows;
+use crate::{Fields, Routes};
+
+const PAGE: i64 = 50;
+
+pub fn router() -> Routes {
+    let areas = [
+        workspaces::router(),
+        settings::router(),
+        variables::router(),
+        runs::router(),
+        run::router(),
+        run_actions::router(),
+        run_log::router(),
+        state::router(),
+        state_versions::router(),
+    ];
+    areas.into_iter().fold(Routes::new(), Routes::merge)
+}
+
+fn workspace_path(name: &WorkspaceName, tail: &str) -> String {
+    format!("/workspaces/{name}{tail}")
+}
+
+fn number(fields: &Fields, name: &str) -> Result<Option<i64>> {
+    let parse = |text: &str| {
+        text.parse().map_err(|_| Error::invalid(name, format!("{name} must be a number, not {}", quoted(text))))
+    };
+    fields.filled(name).map(parse).transpose()
+}
+
+fn browse(query: &Fields) -> Browse {
+    Browse { q: query.get("q").to_owned(), page: query.get("page").parse().unwrap_or(1) }
+}
+
+/// Cuts a list that was loaded with one item more than a page, and says where the next page starts.
+fn paged<T>(items: &mut Vec<T>, before: Option<i64>, cursor: impl Fn(&T) -> i64) -> Paging {
+    let has_older = items.len() > PAGE as usize;
+    items.truncate(PAGE as usize);
+    Paging {
+        older: items.last().filter(|_| has_older).map(|last| cursor(last).to_string()),
+        has_newer: before.is_some(),
+    }
+}
+
+/// `file_name` is made of validated names and ids only.
+fn download(file_name: &str, content_type: &str, body: Vec<u8>) -> Response {
+    let disposition = format!("attachment; filename=\"{file_name}\"");
+    ([(header::CONTENT_TYPE, content_type), (header::CONTENT_DISPOSITION, &disposition)], body).into_response()
+}

@@ -1,0 +1,120 @@
+//! A workspace's settings, and its deletion.
+
+use axum::extract::State;
+use lockhouse_app::{Form, Section, pages::workspace_settings as page};
+use lockhouse_domain::{Error, Result, Secret, WorkspaceName};
+use lockhouse_infra::{
+    state,
+    workspaces::{self, Credential, Edit, Workspace},
+};
+use lockhouse_kernel::{Ctx, Permission, catalogue::environments};
+
+use super::{views, workspace_path};
+use crate::{App, Fields, PageResult, Param, Posted, Routes, Visitor, pages::permit};
+
+pub fn router() -> Routes {
+    Routes::new()
+        .page("/workspaces/{workspace}/settings", show)
+        .form("/workspaces/{workspace}/settings", save)
+        .form("/workspaces/{workspace}/delete", delete)
+}
+
+/// The default comes first.
+pub(super) async fn environment_names(ctx: &Ctx) -> Result<Vec<String>> {
+    let mut names: Vec<_> = environments::list(ctx).await?.into_iter().map(|environment| environment.name).collect();
+    names.sort_by_key(|name| name != environments::DEFAULT);
+    Ok(names)
+}
+
+/// Reads the fields that the forms for a new workspace and for its settings share.
+pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
+    let filled = |name| form.filled(name).map(str::to_owned);
+    let credential = match form.get("credential") {
+        "token" => {
+            Some(Some(Credential::Token { username: filled("username"), token: Secret::new(form.get("token")) }))
+        }
+        "ssh" => Some(Some(Credential::SshKey {
+            private_key: Secret::new(form.get("ssh_key")),
+            known_hosts: filled("known_hosts"),
+        })),
+        "none" => Some(None),
+        _ => None,
+    };
+    Ok(Edit {
+        description: Some(form.get("description").to_owned()),
+        repo: Some(form.get("repo").to_owned()),
+        branch: Some(filled("branch")),
+        dir: Some(filled("dir").unwrap_or_else(|| ".".to_owned())),
+        environment: filled("environment"),
+        engine: form.optional("engine")?,
+        engine_version: filled("engine_version"),
+        credential,
+        require_other_confirmer: Some(form.is_checked("require_other_confirmer")),
+        timeout: Some(form.optional("timeout")?),
+    })
+}
+
+fn stored(workspace: &Workspace) -> Form {
+    Form::default()
+        .with("description", &workspace.description)
+        .with("repo", &workspace.repo)
+        .with("branch", workspace.branch.clone().unwrap_or_default())
+        .with("dir", &workspace.dir)
+        .with("environment", &workspace.environment)
+        .with("engine", workspace.engine.map_or("", |kind| kind.as_str()))
+        .with("engine_version", workspace.engine_version.clone().unwrap_or_default())
+        .with("timeout", workspace.timeout.map(|timeout| timeout.to_string()).unwrap_or_default())
+        .with_checked("require_other_confirmer", workspace.require_other_confirmer)
+}
+
+async fn model(ctx: &Ctx, app: &App, workspace: &Workspace) -> Result<page::Model> {
+    let manage = permit(ctx.check(Permission::Manage, &workspace.service));
+    Ok(page::Model {
+        head: views::head(workspace),
+        form: stored(workspace),
+        delete_form: Form::default(),
+        environments: environment_names(ctx).await?,
+        engines: views::engines(&app.infra).await,
+        has_credential: workspace.credential_kind.is_some(),
+        resources: state::current(ctx, &workspace.name).await?.map_or(0, |version| version.resource_count as usize),
+        edit: manage.clone(),
+        delete: manage,
+    })
+}
+
+async fn show(visitor: Visitor, State(app): State<App>, Param(name): Param<WorkspaceName>) -> PageResult {
+    let workspace = workspaces::get(&visitor.ctx, &name).await?;
+    visitor.show(Section::Infrastructure, page::render, &model(&visitor.ctx, &app, &workspace).await?).await
+}
+
+async fn save(
+    visitor: Visitor,
+    State(app): State<App>,
+    Param(name): Param<WorkspaceName>,
+    Posted(form): Posted,
+) -> PageResult {
+    let ctx = &visitor.ctx;
+    let workspace = workspaces::get(ctx, &name).await?;
+    let Err(error) = async { workspaces::update(ctx, &app.infra, &name, edit_from(&form)?).await }.await else {
+        return visitor.done(&workspace_path(&name, "/settings"), "Saved the settings.").await;
+    };
+    let model = page::Model { form: form.refused(&error), ..model(ctx, &app, &workspace).await? };
+    visitor.show_refused(&error, Section::Infrastructure, page::render, &model).await
+}
+
+async fn delete(
+    visitor: Visitor,
+    State(app): State<App>,
+    Param(name): Param<WorkspaceName>,
+    Posted(form): Posted,
+) -> PageResult {
+    let ctx = &visitor.ctx;
+    let workspace = workspaces::get(ctx, &name).await?;
+    let outcome = match form.filled("confirm_name") == Some(name.as_str()) {
+        true => workspaces::delete(ctx, &name, form.is_checked("force")).await,
+        false => Err(Error::invalid("confirm_name", format!("type {name} to delete this workspace"))),
+    };
+    let Err(error) = outcome else { return visitor.done("/workspaces", format!("Deleted {name}.")).await };
+    let model = page::Model { delete_form: form.refused(&error), ..model(ctx, &app, &workspace).await? };
+    visitor.show_refused(&error, Section::Infrastructure, page::render, &model).await
+}

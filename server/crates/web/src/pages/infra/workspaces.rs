@@ -1,0 +1,123 @@
+//! The list of workspaces, a new one, and one's overview.
+
+use axum::extract::State;
+use lockhouse_app::{
+    Form, Permit, Section,
+    pages::{workspace, workspace_new, workspaces as list_page},
+};
+use lockhouse_domain::{Result, WorkspaceName};
+use lockhouse_infra::{
+    runs, state,
+    workspaces::{self, Filter, NewWorkspace, Workspace},
+};
+use lockhouse_kernel::{Ctx, Permission, catalogue};
+
+use super::{settings, views, workspace_path};
+use crate::{App, Asked, Fields, PageResult, Param, Posted, Routes, Visitor, pages::permit};
+
+const RECENT_RUNS: i64 = 8;
+
+pub fn router() -> Routes {
+    Routes::new()
+        .page("/workspaces", list)
+        .page("/workspaces/new", form)
+        .form("/workspaces/new", create)
+        .page("/workspaces/{workspace}", overview)
+}
+
+async fn services_with(ctx: &Ctx, permission: Permission) -> Result<Vec<String>> {
+    let ids = catalogue::list(ctx).await?.into_iter().map(|service| service.spec.id);
+    Ok(ids.filter(|id| ctx.can(permission, id)).map(|id| id.to_string()).collect())
+}
+
+pub async fn rows(ctx: &Ctx, filter: &Filter) -> Result<Vec<list_page::Row>> {
+    let latest = runs::latest_by_workspace(ctx).await?;
+    let row = |workspace: Workspace| list_page::Row {
+        last_run: latest.get(&workspace.name).map(views::run),
+        name: workspace.name.to_string(),
+        description: workspace.description,
+        service: workspace.service.to_string(),
+        environment: workspace.environment,
+    };
+    Ok(workspaces::list(ctx, filter).await?.into_iter().map(row).collect())
+}
+
+async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
+    let ctx = &visitor.ctx;
+    let filter = Filter { service: query.optional("service")?, text: query.filled("q").map(str::to_owned) };
+    let may_create = ctx.is_admin() || !services_with(ctx, Permission::Manage).await?.is_empty();
+    let model = list_page::Model {
+        workspaces: rows(ctx, &filter).await?,
+        filter: query.typed(),
+        services: services_with(ctx, Permission::Read).await?,
+        create: match may_create {
+            true => Permit::Allowed,
+            false => Permit::Blocked("Only the owners of a service can create its workspaces.".to_owned()),
+        },
+    };
+    visitor.show(Section::Infrastructure, list_page::render, &model).await
+}
+
+async fn form_model(ctx: &Ctx, app: &App, form: Form) -> Result<workspace_new::Model> {
+    Ok(workspace_new::Model {
+        form,
+        services: services_with(ctx, Permission::Manage).await?,
+        environments: settings::environment_names(ctx).await?,
+        engines: views::engines(&app.infra).await,
+    })
+}
+
+async fn form(visitor: Visitor, State(app): State<App>, Asked(query): Asked) -> PageResult {
+    let model = form_model(&visitor.ctx, &app, Form::default().with("service", query.get("service"))).await?;
+    visitor.show(Section::Infrastructure, workspace_new::render, &model).await
+}
+
+async fn create(visitor: Visitor, State(app): State<App>, Posted(form): Posted) -> PageResult {
+    match create_from(&visitor.ctx, &app, &form).await {
+        Ok(created) => visitor.done(&workspace_path(&created.name, ""), format!("Created {}.", created.name)).await,
+        Err(error) => {
+            let model = form_model(&visitor.ctx, &app, form.refused(&error)).await?;
+            visitor.show_refused(&error, Section::Infrastructure, workspace_new::render, &model).await
+        }
+    }
+}
+
+async fn create_from(ctx: &Ctx, app: &App, form: &Fields) -> Result<Workspace> {
+    let new = NewWorkspace {
+        name: form.parse("name")?,
+        service: form.parse("service")?,
+        settings: settings::edit_from(form)?,
+    };
+    workspaces::create(ctx, &app.infra, new).await
+}
+
+async fn overview(visitor: Visitor, State(app): State<App>, Param(name): Param<WorkspaceName>) -> PageResult {
+    let ctx = &visitor.ctx;
+    let found = workspaces::get(ctx, &name).await?;
+    let (lock, current) = (state::lock(ctx, &name).await?, state::current(ctx, &name).await?);
+    let held_by = lock.as_ref().filter(|lock| lock.interrupted).map(|lock| lock.run.to_string());
+    let engine = match found.engine.zip(found.engine_version.clone()) {
+        None => app.infra.engines().newest(found.engine).await.map(|engine| (engine.kind, engine.version)),
+        pinned => pinned,
+    };
+    let model = workspace::Model {
+        head: views::head(&found),
+        engine: engine.map(|(kind, version)| format!("{kind} {version}")),
+        current_run: runs::ahead(ctx, &name).await?.as_ref().map(views::run),
+        lock: lock.map(views::lock),
+        recent_runs: runs::list(ctx, &name, None, RECENT_RUNS).await?.iter().map(views::run).collect(),
+        state: current.as_ref().map(|version| views::version(version, current.as_ref())),
+        plan: permit(ctx.check(Permission::Plan, &found.service)),
+        apply: match held_by {
+            Some(_) => Permit::Blocked("An interrupted apply holds this workspace. Resolve it first.".to_owned()),
+            None => permit(ctx.check(Permission::Apply, &found.service)),
+        },
+        held_by,
+        description: found.description,
+        repo: found.repo,
+        branch: found.branch.unwrap_or_default(),
+        dir: found.dir,
+        require_other_confirmer: found.require_other_confirmer,
+    };
+    visitor.show(Section::Infrastructure, workspace::render, &model).await
+}

@@ -1,0 +1,66 @@
+//! Finds workspaces and services by name or description, and runs and requests by id.
+
+use lockhouse_access::requests;
+use lockhouse_app::{
+    Section,
+    pages::search::{self as page, Hit},
+};
+use lockhouse_domain::{ErrorKind, Result, text::shortened};
+use lockhouse_infra::{runs, workspaces};
+use lockhouse_kernel::{Ctx, catalogue};
+
+use crate::{Asked, PageResult, Routes, Visitor};
+
+const MOST_HITS: usize = 50;
+const LONGEST_QUERY: usize = 200;
+
+pub fn router() -> Routes {
+    Routes::new().page("/search", show)
+}
+
+async fn show(visitor: Visitor, Asked(fields): Asked) -> PageResult {
+    let query = shortened(fields.get("q").trim(), LONGEST_QUERY);
+    let mut hits = if query.is_empty() { Vec::new() } else { find(&visitor.ctx, &query.to_lowercase()).await? };
+    let truncated = hits.len() > MOST_HITS;
+    hits.truncate(MOST_HITS);
+    visitor.show(Section::None, page::render, &page::Model { query, hits, truncated }).await
+}
+
+async fn find(ctx: &Ctx, query: &str) -> Result<Vec<Hit>> {
+    let hit = |kind: &str, folder: &str, title: String, detail: String| Hit {
+        kind: kind.to_owned(),
+        href: format!("/{folder}/{title}"),
+        title,
+        detail,
+    };
+    let mut hits = Vec::new();
+    for workspace in workspaces::list(ctx, &workspaces::Filter::default()).await? {
+        hits.push(hit("Workspace", "workspaces", workspace.name.to_string(), workspace.description));
+    }
+    for service in catalogue::list(ctx).await? {
+        hits.push(hit("Service", "services", service.spec.id.to_string(), service.spec.description));
+    }
+    hits.retain(|hit| [&hit.title, &hit.detail].iter().any(|text| text.to_lowercase().contains(query)));
+    hits.sort_by_key(|hit| !hit.title.to_lowercase().starts_with(query));
+
+    if let Some(run) = if_visible(async { runs::get(ctx, &query.parse()?).await }.await)? {
+        hits.push(hit("Run", "runs", run.id.to_string(), format!("{}, by {}", run.workspace, run.author)));
+    }
+    if let Some(detail) = if_visible(async { requests::get(ctx, &query.parse()?).await }.await)? {
+        let request = detail.request;
+        hits.push(hit(
+            "Access request",
+            "access",
+            request.id.to_string(),
+            format!("{}, by {}", request.service, request.requester),
+        ));
+    }
+    Ok(hits)
+}
+
+fn if_visible<T>(found: Result<T>) -> Result<Option<T>> {
+    match found {
+        Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Forbidden) => Ok(None),
+        found => found.map(Some),
+    }
+}

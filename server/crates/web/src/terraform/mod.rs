@@ -1,0 +1,62 @@
+//! Terraform's `http` state backend. The password of its basic authentication is the token of one run.
+
+use axum::{
+    body::{Body, to_bytes},
+    extract::FromRequestParts,
+    http::{StatusCode, header, request::Parts},
+    response::{IntoResponse, Response},
+};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use lockhouse_domain::{Error, Secret};
+use lockhouse_infra::{
+    BACKEND_PATH,
+    state::{
+        LARGEST_STATE,
+        backend::{self, RunAccess},
+    },
+};
+
+use crate::{ApiError, App, Routes, error::too_large};
+
+pub fn router() -> Routes {
+    let lock_path = format!("{BACKEND_PATH}/lock");
+    Routes::new().get(BACKEND_PATH, read).post(BACKEND_PATH, write).post(&lock_path, lock).delete(&lock_path, unlock)
+}
+
+struct CallingRun(RunAccess);
+
+impl FromRequestParts<App> for CallingRun {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        let token =
+            password(parts).ok_or_else(|| Error::unauthenticated("the state backend needs the token of a run"))?;
+        Ok(Self(backend::authenticate(&app.kernel, &token).await?))
+    }
+}
+
+fn password(parts: &Parts) -> Option<Secret> {
+    let encoded = parts.headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Basic ")?;
+    let decoded = Secret::new(String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?);
+    decoded.expose().split_once(':').map(|(_, password)| Secret::new(password))
+}
+
+async fn read(CallingRun(run): CallingRun) -> Result<Response, ApiError> {
+    Ok(match run.read().await? {
+        Some(state) => ([(header::CONTENT_TYPE, "application/json")], state).into_response(),
+        None => StatusCode::NO_CONTENT.into_response(),
+    })
+}
+
+async fn write(CallingRun(run): CallingRun, body: Body) -> Result<(), ApiError> {
+    run.check_may_write()?;
+    let state = to_bytes(body, LARGEST_STATE).await.map_err(|_| too_large("the state", LARGEST_STATE))?;
+    Ok(run.write(&state).await?)
+}
+
+async fn lock(CallingRun(run): CallingRun) -> Result<(), ApiError> {
+    Ok(run.check_current()?)
+}
+
+/// The lock ends with the run, so there is nothing to release.
+async fn unlock(_: CallingRun) {}

@@ -1,0 +1,107 @@
+//! Runs in words.
+
+use lockhouse_api::runs::{Changes, Decision, Interruption, Run, RunDetail};
+use lockhouse_domain::text::shortened;
+
+use crate::cli::table::{self, cell, yes_or_no};
+
+pub fn changes(run: &Run) -> String {
+    let Changes { add, change, destroy } = run.changes;
+    format!("{add} to add, {change} to change, {destroy} to destroy")
+}
+
+/// Where the run stands, and the next step.
+pub fn outcome(detail: &RunDetail) -> String {
+    let run @ Run { id, workspace, status, .. } = &detail.run;
+    let Changes { add, change, destroy } = run.changes;
+    let mut lines = vec![match status.as_str() {
+        "planned" => format!("{id} is planned: {}.", changes(run)),
+        "needs_confirmation" => format!("{id} waits for confirmation: {}.", changes(run)),
+        "applied" => format!("{id} is applied: {add} added, {change} changed, {destroy} destroyed."),
+        "no_changes" => format!("{id} found nothing to change in {workspace}."),
+        "failed" => format!("{id} failed."),
+        _ if run.is_moving() => format!("{id} is {status}. Follow it: lockhouse run logs {id}"),
+        _ => format!("{id} was {status}{}.", cell(run.stop.as_ref().map(|stop| format!(" {}", decision(stop))))),
+    }];
+    match (&run.resolution, &run.failure) {
+        (Some(resolution), _) => {
+            lines.push(format!("It was resolved {}, so {workspace} is free.", decision(resolution)))
+        }
+        (None, Some(failure)) => lines.extend([failure.message.clone(), format!("Next step: {}", failure.next_step)]),
+        (None, None) => {}
+    }
+    lines.extend(detail.interruption.as_ref().filter(|_| run.holds_workspace).map(|found| interruption(id, found)));
+    if status == "needs_confirmation" {
+        let code = cell(run.destroy_code.as_ref().map(|code| format!(" --code {code}")));
+        lines.push(
+            detail.confirm_blocked.clone().unwrap_or_else(|| format!("To apply:   lockhouse run confirm {id}{code}")),
+        );
+        lines.push(format!("To discard: lockhouse run discard {id}"));
+    }
+    lines.join("\n")
+}
+
+fn interruption(id: &str, found: &Interruption) -> String {
+    let rows = found
+        .resources
+        .iter()
+        .map(|it| [it.address.clone(), it.action.clone(), it.progress.clone(), yes_or_no(it.recorded)]);
+    let seen = table::table(
+        ["RESOURCE", "ACTION", "LAST SEEN", "IN THE STATE"],
+        rows,
+        "It had reported no work on any resource.\n",
+    );
+    let recovery = found.recovery_version.map(|version| {
+        format!("It left a recovery copy of the state, version {version}. To use it: lockhouse run resolve {id} --use-recovery")
+    });
+    let stopping =
+        found.stopping.then_some("The engine is still stopping, and may yet leave a recovery copy of the state.");
+    format!("\n{seen}{}{}", cell(recovery), cell(stopping))
+}
+
+fn decision(Decision { by, at, comment }: &Decision) -> String {
+    format!("by {by} at {at}{}", if comment.is_empty() { String::new() } else { format!(" ({comment})") })
+}
+
+pub fn facts(run: &Run, server: &str) -> String {
+    table::facts([
+        ("Workspace", run.workspace.clone()),
+        ("Kind", kind(run)),
+        ("Started", format!("by {} at {}", run.author, run.created_at)),
+        ("Message", run.message.clone()),
+        ("Commit", cell(run.commit.as_ref().map(|commit| format!("{:.10} {}", commit.sha, commit.subject)))),
+        ("Engine", cell(run.engine.as_ref().map(|engine| format!("{engine} {}", cell(run.engine_version.as_ref()))))),
+        ("Targets", run.targets.join(", ")),
+        ("Replaces", run.replace.join(", ")),
+        ("Confirmed", cell(run.confirmation.as_ref().map(decision))),
+        ("Page", format!("{server}/runs/{}", run.id)),
+    ])
+}
+
+fn kind(run: &Run) -> String {
+    match (run.mode.as_str(), run.plan_only) {
+        ("normal", true) => "plan".to_owned(),
+        ("normal", false) => "apply".to_owned(),
+        (mode, plan_only) => format!("{}{}", mode.replace('_', "-"), if plan_only { " plan" } else { "" }),
+    }
+}
+
+pub fn table(runs: &[Run], workspace: &str) -> String {
+    let rows = runs.iter().map(|run| {
+        let Changes { add, change, destroy } = run.changes;
+        let counts = cell(run.plan_ended_at.map(|_| format!("+{add} ~{change} -{destroy}")));
+        let subject = run.commit.as_ref().map(|commit| &commit.subject);
+        let about = cell(Some(&run.message).filter(|message| !message.is_empty()).or(subject));
+        [
+            run.id.clone(),
+            run.status.clone(),
+            kind(run),
+            counts,
+            run.author.clone(),
+            run.created_at.to_string(),
+            shortened(&about, 50),
+        ]
+    });
+    let empty = format!("There are no runs. Start one: lockhouse plan {workspace}");
+    table::table(["ID", "STATUS", "KIND", "CHANGES", "AUTHOR", "STARTED", "ABOUT"], rows, &empty)
+}

@@ -1,0 +1,3 @@
+size       = "large"
+replicas   = ["standby"]
+pool_image = "pooler:1.23"
