@@ -21,7 +21,7 @@ mod workspaces;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use lockhouse_domain::Error;
 
 use self::console::{Console, Exit, Outcome};
@@ -122,6 +122,11 @@ impl Command {
             Self::Audit(command) => command.run(console).await,
         }
     }
+}
+
+/// Every command and flag.
+pub fn definition() -> clap::Command {
+    Cli::command()
 }
 
 pub fn main() -> ExitCode {

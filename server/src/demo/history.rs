@@ -3,7 +3,7 @@
 use lockhouse_access::requests::{self, NewRequest};
 use lockhouse_domain::{Period, Result};
 use lockhouse_infra::runs::{self, NewRun, Options, Run, Status};
-use lockhouse_kernel::{Ctx, Kernel};
+use lockhouse_kernel::{Ctx, Kernel, identity::FIRST_ADMIN};
 
 use super::{
     catalogue::{DEVELOPER, INDEX, LEDGER, NETWORK, REVIEWER, acting_as},
@@ -12,6 +12,7 @@ use super::{
 
 pub async fn play(kernel: &Kernel) -> Result<()> {
     let (developer, reviewer) = (acting_as(kernel, DEVELOPER).await?, acting_as(kernel, REVIEWER).await?);
+    let admin = acting_as(kernel, FIRST_ADMIN).await?;
     ask_for_access(&developer).await?;
     let ledger = async {
         if first_apply(&developer, &developer, LEDGER).await? {
@@ -20,8 +21,7 @@ pub async fn play(kernel: &Kernel) -> Result<()> {
         }
         Ok(())
     };
-    tokio::try_join!(ledger, first_apply(&developer, &reviewer, NETWORK), first_apply(&reviewer, &reviewer, INDEX))
-        .map(drop)
+    tokio::try_join!(ledger, first_apply(&developer, &reviewer, NETWORK), first_apply(&admin, &admin, INDEX)).map(drop)
 }
 
 async fn ask_for_access(developer: &Ctx) -> Result<()> {

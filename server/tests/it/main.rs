@@ -2,6 +2,13 @@
 
 mod access;
 mod audit;
+mod demo;
+mod engine;
+mod guards;
 pub mod harness;
+mod jobs;
+mod oidc;
+mod server;
 mod services;
+mod sessions;
 mod users;

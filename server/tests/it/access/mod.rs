@@ -14,7 +14,7 @@ mod reviews;
 use serde_json::{Value, json};
 
 use self::cluster::Namespace;
-use crate::harness::{Person, Reply, TestApp, eventually, rig};
+use crate::harness::{Person, Reply, TestApp, eventually, rig, text};
 
 const REQUESTS: &str = "/api/v1/access/requests";
 
@@ -126,9 +126,4 @@ async fn trail(admin: &Person, id: &str) -> Vec<String> {
         outcome => format!("{} {outcome}", text(&event["action"])),
     };
     events.as_array().unwrap().iter().rev().map(line).collect()
-}
-
-#[track_caller]
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
 }

@@ -6,6 +6,7 @@ mod cli;
 mod person;
 mod process;
 mod reply;
+mod repository;
 mod site;
 
 use std::time::Duration;
@@ -15,7 +16,8 @@ pub use browser::Browser;
 pub use cli::{Output, cli, command, run};
 pub use person::Person;
 pub use process::Process;
-pub use reply::Reply;
+pub use reply::{Reply, text};
+pub use repository::Repository;
 pub use site::{BOOTSTRAP_TOKEN, Site, closed_url, is_postgres};
 
 /// How long to wait for something that must happen. It bounds a hang; no test measures time.

@@ -13,11 +13,14 @@ use super::{BOOTSTRAP_TOKEN, Output, PATIENCE, Person, Site, cli, command, perso
 
 const READY: &str = "Lockhouse is listening on ";
 
-/// The real binary, running `serve`.
+/// The real binary, running `serve` or `demo`.
 pub struct Process {
     pub url: String,
     /// The variables of the next start.
     pub env: Vec<(String, String)>,
+    /// More flags for the next start.
+    pub flags: Vec<&'static str>,
+    role: &'static str,
     child: Option<Child>,
     site: Site,
 }
@@ -40,8 +43,13 @@ impl Process {
     }
 
     pub async fn start_on(site: Site, env: &[(&str, &str)]) -> Self {
+        Self::start_as("serve", site, env).await
+    }
+
+    pub async fn start_as(role: &'static str, site: Site, env: &[(&str, &str)]) -> Self {
         let env = env.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        let mut process = Self { url: "http://127.0.0.1:0".to_owned(), env, child: None, site };
+        let mut process =
+            Self { url: "http://127.0.0.1:0".to_owned(), env, flags: Vec::new(), role, child: None, site };
         process.restart().await;
         process
     }
@@ -53,7 +61,7 @@ impl Process {
         let log = File::options().create(true).append(true).open(self.log_file()).unwrap();
         let (_, address) = self.url.split_once("://").unwrap();
         let mut serve = command(self.dir());
-        serve.args(["serve", "--listen", address, "--data-dir"]).arg(self.data_dir());
+        serve.args([self.role, "--listen", address, "--data-dir"]).arg(self.data_dir()).args(&self.flags);
         serve.arg("--config").arg(self.config_file()).envs(self.env.clone());
         let mut child = serve.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
         let ready = async {

@@ -61,3 +61,8 @@ impl Reply {
         rest.chars().take_while(char::is_ascii_alphanumeric).collect()
     }
 }
+
+#[track_caller]
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
+}

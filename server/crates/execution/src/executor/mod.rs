@@ -21,6 +21,9 @@ use crate::{
     Applied, ApplyJob, Failure, Isolation, Leftover, PlanJob, Planned, Reporter, Stopped, blocking, folder::WorkDir,
 };
 
+/// A plan has no state to save, so one that hangs is not waited for.
+const GRACE_OF_A_PLAN: Duration = Duration::from_secs(3);
+
 #[derive(Debug, Clone)]
 pub struct ExecutorSettings {
     /// Outside the data folder, and at most 64 bytes long.
@@ -70,6 +73,7 @@ impl Executor {
         cancel: CancellationToken,
     ) -> Result<Planned, Stopped> {
         let mut session = Session::open(self, &job.job, job.source.credential.as_ref(), reporter, cancel).await?;
+        session.limits.grace = session.limits.grace.min(GRACE_OF_A_PLAN);
         let result = plan::run(&mut session, &job).await;
         session.close(result, true).await
     }

@@ -92,6 +92,11 @@ pub(super) fn split_from(repo: &str) -> (String, Option<Credential>) {
     (url.into(), Some(credential))
 }
 
+/// What was typed as a repository, fit to show again.
+pub fn without_credential(repo: &str) -> String {
+    split_from(repo.trim()).0
+}
+
 /// Whether a credential for one repository would go to the same server for the other.
 pub(super) fn same_server(a: &str, b: &str) -> bool {
     let server = |repo: &str| match repo.split_once("://") {

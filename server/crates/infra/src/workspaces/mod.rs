@@ -6,6 +6,7 @@ mod service;
 pub(crate) mod store;
 
 pub(crate) use credential::open as open_credential;
+pub use credential::without_credential;
 pub use lockhouse_execution::Credential;
 pub use model::{CredentialKind, Edit, Filter, NewWorkspace, Workspace};
 pub(crate) use service::authorized;

@@ -54,6 +54,15 @@ pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
     })
 }
 
+/// A token that was pasted as part of the address does not come back in the page.
+pub(super) fn refused(form: &Fields, error: &Error) -> Form {
+    let mut typed = form.refused(error);
+    for (_, repo) in typed.values.iter_mut().filter(|(field, _)| field == "repo") {
+        *repo = workspaces::without_credential(repo);
+    }
+    typed
+}
+
 fn stored(workspace: &Workspace) -> Form {
     Form::default()
         .with("description", &workspace.description)
@@ -98,7 +107,7 @@ async fn save(
     let Err(error) = async { workspaces::update(ctx, &app.infra, &name, edit_from(&form)?).await }.await else {
         return visitor.done(&workspace_path(&name, "/settings"), "Saved the settings.").await;
     };
-    let model = page::Model { form: form.refused(&error), ..model(ctx, &app, &workspace).await? };
+    let model = page::Model { form: refused(&form, &error), ..model(ctx, &app, &workspace).await? };
     visitor.show_refused(&error, Section::Infrastructure, page::render, &model).await
 }
 

@@ -76,7 +76,7 @@ async fn create(visitor: Visitor, State(app): State<App>, Posted(form): Posted) 
     match create_from(&visitor.ctx, &app, &form).await {
         Ok(created) => visitor.done(&workspace_path(&created.name, ""), format!("Created {}.", created.name)).await,
         Err(error) => {
-            let model = form_model(&visitor.ctx, &app, form.refused(&error)).await?;
+            let model = form_model(&visitor.ctx, &app, settings::refused(&form, &error)).await?;
             visitor.show_refused(&error, Section::Infrastructure, workspace_new::render, &model).await
         }
     }

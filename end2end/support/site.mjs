@@ -1,0 +1,115 @@
+// One installation with all that it talks to: an identity provider, a Git server, a namespace and PostgreSQL.
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { freePort, required, run, start, startLockhouse } from './processes.mjs';
+
+const IDP = fileURLToPath(new URL('idp.mjs', import.meta.url));
+const quoted = JSON.stringify;
+
+function configuration(issuer) {
+  return `
+[execution]
+engine_dirs = [${quoted(required('LOCKHOUSE_TEST_ENGINES'))}]
+provider_mirror = ${quoted(required('LOCKHOUSE_TEST_MIRROR'))}
+tofu_download_url = "${issuer}/none"
+terraform_download_url = "${issuer}/none"
+work_dir = "work"
+
+[oidc]
+issuer = "${issuer}"
+client_id = "lockhouse"
+client_secret = "test-secret"
+admin_groups = ["platform"]
+
+[[targets]]
+name = "prod-cluster"
+kind = "kubernetes"
+kubeconfig = ${quoted(required('LOCKHOUSE_TEST_KUBECONFIG_LEAST'))}
+allowed_roles = ["view", "edit"]
+`;
+}
+
+export class Site {
+  /** Names this journey's namespace and database objects. */
+  name = `j${randomBytes(5).toString('hex')}`;
+  postgres = new URL(required('LOCKHOUSE_TEST_POSTGRES'));
+  #folder = mkdtempSync('/tmp/lockhouse-journey.');
+  #token = randomBytes(20).toString('hex');
+  #programs = [];
+
+  async start() {
+    const [port, idpPort, gitPort] = [await freePort(), await freePort(), await freePort()];
+    this.url = `http://127.0.0.1:${port}`;
+    this.repository = `git://127.0.0.1:${gitPort}/code`;
+    mkdirSync(join(this.#folder, 'code'));
+    this.#git('init', '--initial-branch=main');
+    const config = join(this.#folder, 'lockhouse.toml');
+    writeFileSync(config, configuration(`http://127.0.0.1:${idpPort}`));
+
+    const daemon = ['--verbose', '--export-all', '--listen=127.0.0.1', `--port=${gitPort}`, `--base-path=${this.#folder}`];
+    this.#programs.push(await start(join(run('git', ['--exec-path']), 'git-daemon'), daemon, /Ready/));
+    this.#programs.push(await start('node', [IDP, '--port', idpPort, '--callback', `${this.url}/auth/callback`], /^ready/m));
+    const serve = ['serve', '--listen', `127.0.0.1:${port}`, '--config', config, '--data-dir', join(this.#folder, 'data')];
+    this.server = await startLockhouse(serve, { LOCKHOUSE_BOOTSTRAP_TOKEN: this.#token });
+    this.#programs.push(this.server);
+    this.#kubectl('create', 'namespace', this.name);
+  }
+
+  async stop() {
+    for (const program of this.#programs.reverse()) await program.stop();
+    this.#kubectl('delete', 'namespace', this.name, '--wait=false', '--ignore-not-found');
+    rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  get serviceFile() {
+    return `id = "payments"
+owners = ["group:payments"]
+
+[access]
+reviewers = ["group:payments-leads"]
+
+[[access.roles]]
+name = "k8s-edit"
+target = "prod-cluster"
+role = "edit"
+scope = "${this.name}"
+`;
+  }
+
+  /** The CLI, as the first admin. */
+  cli(args, input) {
+    const env = { PATH: process.env.PATH, LOCKHOUSE_URL: this.url, LOCKHOUSE_TOKEN: this.#token };
+    return JSON.parse(run(required('LOCKHOUSE_TEST_BINARY'), [...args, '--json'], { env, input }));
+  }
+
+  commit(code, message) {
+    writeFileSync(join(this.#folder, 'code/main.tf'), code);
+    this.#git('add', '--all');
+    this.#git('commit', '--message', message);
+  }
+
+  query(statement) {
+    return run('psql', ['--no-psqlrc', '--tuples-only', '--no-align', '--command', statement, this.postgres.href]);
+  }
+
+  /** What `kubectl auth can-i` answers. */
+  canEdit(name) {
+    try {
+      return this.#kubectl('auth', 'can-i', 'delete', 'pods', '--namespace', this.name, '--as', `${name}@example.com`);
+    } catch (refusal) {
+      return refusal.stdout.trim();
+    }
+  }
+
+  #kubectl(...args) {
+    return run('kubectl', ['--kubeconfig', required('LOCKHOUSE_TEST_KUBECONFIG'), ...args]);
+  }
+
+  #git(...args) {
+    const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' };
+    const author = ['-c', 'user.name=developer', '-c', 'user.email=developer@example.com'];
+    run('git', [...author, ...args], { cwd: join(this.#folder, 'code'), env });
+  }
+}

@@ -1,0 +1,6 @@
+//! Checks that cover whatever is added later: every route, both schemas, and the crate graph.
+
+mod crates;
+mod interface;
+mod routes;
+mod schemas;

@@ -1,0 +1,225 @@
+//! Walks the route table, which is all that the server answers.
+
+use lockhouse_web::{Door, Route};
+use serde_json::{Value, json};
+
+use crate::harness::{Browser, Person, Reply, Repository, TestApp, text};
+
+const PAYMENTS: &str = "id = 'payments'\nowners = ['group:payments']\n[access]\nreviewers = ['group:leads']\n\
+                        [[access.roles]]\nname = 'look'\ntarget = 'lockhouse'\nrole = 'read'\n";
+/// In the workspace's name, a variable, the state and a request's reason.
+const PRIVATE: &str = "private-to-payments";
+
+const WITHOUT_CREDENTIALS: &[&str] =
+    &["GET /api/v1/openapi.json", "GET /assets/{*path}", "GET /healthz", "GET /metrics", "GET /sign-in"];
+
+/// These concern only the caller, or show what everyone may see, or list only what the caller may see.
+const FOR_ANY_ACCOUNT: &[&str] = &[
+    "GET /",
+    "GET /access",
+    "GET /access/new",
+    "GET /account",
+    "GET /api/v1/access/requests",
+    "GET /api/v1/audit",
+    "GET /api/v1/audit/export",
+    "GET /api/v1/environments",
+    "GET /api/v1/me",
+    "GET /api/v1/services",
+    "GET /api/v1/services/{service}",
+    "GET /api/v1/tokens",
+    "GET /api/v1/workspaces",
+    "GET /audit",
+    "GET /audit/export",
+    "GET /search",
+    "GET /services",
+    "GET /services/new",
+    "GET /services/{id}",
+    "GET /services/{id}/edit",
+    "GET /workspaces",
+    "GET /workspaces/new",
+    "DELETE /api/v1/me/sessions",
+    "POST /account/sign-out-everywhere",
+    "POST /account/tokens",
+    "POST /api/v1/tokens",
+    "POST /sign-out",
+    "POST /theme",
+];
+
+/// One of everything, all belonging to `payments`.
+struct World {
+    app: TestApp,
+    run: String,
+    request: String,
+    token: String,
+}
+
+impl World {
+    async fn start() -> Self {
+        let app = TestApp::start_with("[execution]\nworkers = 0").await;
+        app.service(PAYMENTS).await;
+        app.service("id = 'search'\nowners = ['group:search']\n[access]\nreviewers = ['group:search']").await;
+        let (admin, owner) = (app.admin(), app.user("owner", &["payments"]).await);
+        let repository = Repository::new(app.dir().join("repository"), &[]);
+        let workspace = json!({ "name": PRIVATE, "service": "payments", "settings": { "repo": repository.path() } });
+        admin.post("/api/v1/workspaces", workspace).await.ok();
+        let path = |tail| format!("/api/v1/workspaces/{PRIVATE}/{tail}");
+        owner.post(&path("variables"), json!({ "key": "key", "value": PRIVATE })).await.ok();
+        for serial in [1, 2] {
+            let state = json!({ "version": 4, "serial": serial, "lineage": PRIVATE, "resources": [] });
+            owner.put(&path("state/file"), state).await.ok();
+        }
+        let run = text(&owner.post(&path("runs"), json!({})).await.ok()["id"]);
+        let ask = json!({ "service": "payments", "roles": ["look"], "period": "1h", "reason": PRIVATE });
+        let request = text(&owner.post("/api/v1/access/requests", ask).await.ok()["id"]);
+        let token = text(&owner.get("/api/v1/tokens").await.ok()[0]["id"]);
+        app.jobs_idle().await;
+        Self { app, run, request, token }
+    }
+
+    fn path(&self, route: &Route) -> String {
+        let id = match &route.path {
+            path if path.contains("/access/") => &self.request,
+            path if path.contains("/tokens/") => &self.token,
+            _ => "payments",
+        };
+        let values = [
+            ("{id}", id),
+            ("{service}", "payments"),
+            ("{workspace}", PRIVATE),
+            ("{run}", &self.run),
+            ("{name}", "owner"),
+            ("{number}", "1"),
+            ("{kind}", "terraform"),
+            ("{key}", "key"),
+            ("{token}", "unknown"),
+            ("{*path}", "style.css"),
+            ("/state/diff", "/state/diff?from=1&to=2"),
+            ("/search", "/search?q=to-payments"),
+        ];
+        let path = values.iter().fold(route.path.clone(), |path, (name, value)| path.replace(name, value));
+        assert!(!path.contains('{'), "give this test a value for the parameter of {path}");
+        path
+    }
+
+    /// Sends what would succeed for an owner or an admin, so that only the permission check can refuse it.
+    async fn call(&self, route: &Route, person: &Person, browser: &Browser) -> Reply {
+        let path = self.path(route);
+        match (route.door, route.method.as_str()) {
+            (Door::Page | Door::PublicPage, "GET") => browser.get(&path).await,
+            (Door::Page | Door::PublicPage, _) => browser.submit(&path, FORM).await,
+            (_, "GET" | "DELETE") => Reply::of(person.request(&route.method, &path)).await,
+            _ => Reply::of(person.request(&route.method, &path).json(&body(&route.path))).await,
+        }
+    }
+
+    /// What was done in the trail, leaving aside refusals and what `actor` did with their own account.
+    async fn changes(&self, actor: &str) -> Vec<Value> {
+        let own = ["user.signed_in", "user.signed_out", "user.link_created", "token.created", "audit.exported"];
+        let mut events = self.app.admin().get("/api/v1/audit?limit=1000").await.ok().as_array().unwrap().clone();
+        events.retain(|it| {
+            it["outcome"] == "done" && !(it["actor"] == actor && own.contains(&text(&it["action"]).as_str()))
+        });
+        events
+    }
+}
+
+const FORM: &[(&str, &str)] = &[
+    ("name", "made"),
+    ("service", "payments"),
+    ("repo", "https://git.example.com/a.git"),
+    ("key", "key"),
+    ("value", "value"),
+    ("role", "look"),
+    ("period", "1h"),
+    ("reason", "a reason"),
+    ("class", "test"),
+    ("definition", PAYMENTS),
+    ("confirm_name", PRIVATE),
+    ("account", "admin"),
+];
+
+fn body(route: &str) -> Value {
+    match route.trim_start_matches("/api/v1").replace("/workspaces/{workspace}", "").as_str() {
+        "/users" | "/tokens" | "/environments" => json!({ "name": "made" }),
+        "/services" => json!({ "toml": PAYMENTS }),
+        "/services/{service}/destroy-code" => json!({ "required": false }),
+        "/workspaces" => {
+            json!({ "name": "made", "service": "payments", "settings": { "repo": "https://git.example.com/a.git" } })
+        }
+        "/variables" => json!({ "key": "key", "value": "value" }),
+        "/state/rollback" => json!({ "version": 1 }),
+        "/access/requests" => json!({ "service": "payments", "roles": ["look"], "period": "1h", "reason": "a reason" }),
+        _ => json!({}),
+    }
+}
+
+fn label(route: &Route) -> String {
+    format!("{} {}", route.method, route.path)
+}
+
+#[test]
+fn the_exceptions_name_real_routes() {
+    let known: Vec<_> = lockhouse_web::routes().iter().map(label).collect();
+    for exception in WITHOUT_CREDENTIALS.iter().chain(FOR_ANY_ACCOUNT) {
+        assert!(known.iter().any(|route| route == exception), "{exception}");
+    }
+}
+
+#[tokio::test]
+async fn an_anonymous_caller_gets_nowhere() {
+    let world = World::start().await;
+    let before = world.changes("").await;
+    for route in lockhouse_web::routes() {
+        let reply = world.call(&route, &world.app.anonymous(), &world.app.browser()).await;
+        let is_right = match route.door {
+            _ if WITHOUT_CREDENTIALS.contains(&label(&route).as_str()) => reply.status == 200,
+            Door::Page if route.method == "GET" => reply.location().starts_with("/sign-in"),
+            // No provider is configured and this is no demo, so some of these are not there at all.
+            Door::PublicPage => [401, 404].contains(&reply.status),
+            _ => reply.status == 401,
+        };
+        assert!(is_right && !reply.text.contains(PRIVATE), "{}: {reply:?}", label(&route));
+    }
+    assert_eq!(world.changes("").await, before);
+}
+
+#[tokio::test]
+async fn a_member_of_another_service_is_refused_and_sees_nothing() {
+    let world = World::start().await;
+    let outsider = world.app.user("outsider", &["search"]).await;
+    let (before, mut wrong) = (world.changes("outsider").await, Vec::new());
+    for route in lockhouse_web::routes() {
+        let reply = world.call(&route, &outsider, &outsider.browser().await).await;
+        let is_right = match route.door {
+            _ if [WITHOUT_CREDENTIALS, FOR_ANY_ACCOUNT].concat().contains(&label(&route).as_str()) => {
+                reply.status < 400
+            }
+            Door::PublicPage | Door::Backend => [401, 404].contains(&reply.status),
+            _ => reply.status == 403,
+        };
+        // A page links back to its own address, which the caller knew already.
+        if !is_right || reply.text.replace(world.path(&route).split('?').next().unwrap(), "").contains(PRIVATE) {
+            wrong.push(format!("{}: {} {:.200}", label(&route), reply.status, reply.text));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert_eq!(world.changes("outsider").await, before);
+}
+
+#[tokio::test]
+async fn no_form_works_without_its_csrf_token_and_no_cookie_opens_the_api() {
+    let world = World::start().await;
+    let browser = world.app.admin().browser().await;
+    let before = world.changes("").await;
+    for route in lockhouse_web::routes() {
+        let expected = match route.door {
+            Door::Page | Door::PublicPage if route.method == "POST" => 403,
+            Door::Api if !WITHOUT_CREDENTIALS.contains(&label(&route).as_str()) => 401,
+            _ => continue,
+        };
+        let reply = browser.send(browser.request(&route.method, &world.path(&route)).form(FORM)).await;
+        assert_eq!(reply.status, expected, "{}", label(&route));
+        assert!(reply.header("content-security-policy").starts_with("default-src 'none'"), "{}", label(&route));
+    }
+    assert_eq!(world.changes("").await, before);
+}
