@@ -99,6 +99,7 @@ CREATE TABLE state_versions (
     serial         BIGINT NOT NULL,
     engine_version TEXT NOT NULL,
     resource_count BIGINT NOT NULL,
+    opaque         BOOLEAN NOT NULL,
     blob_id        TEXT NOT NULL REFERENCES blobs (id),
     size           BIGINT NOT NULL,
     sha256         TEXT NOT NULL,

@@ -97,7 +97,7 @@ fn create(shell: &Shell, form: &Form) -> Html {
         labelled(&[("1d", "1 day"), ("7d", "7 days"), ("30d", "30 days"), ("90d", "90 days"), ("365d", "1 year")]);
     let controls = parts![
         fields.text("name", "Token name").required(),
-        fields.select("expires_in", "Expires in", lifetimes).or("30d"),
+        fields.select("expires_in", "Expires in", lifetimes).or("90d"),
         button("Create token").primary(),
     ];
     post(shell, "/account/tokens", div("filters", controls))

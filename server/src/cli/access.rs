@@ -31,7 +31,7 @@ pub enum Command {
         #[arg(long = "for", value_name = "D")]
         period: Period,
         /// What you will do; reviewers and auditors read this
-        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
         reason: String,
     },
     /// Approve someone else's request
@@ -46,7 +46,7 @@ pub enum Command {
     Deny {
         id: String,
         /// Shown to the requester, and kept in the audit trail
-        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
         comment: Option<String>,
     },
     /// Give up your access, or cancel your pending request
@@ -78,7 +78,7 @@ pub enum Command {
 pub struct Act {
     id: String,
     /// Shown on the request, and kept in the audit trail
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
     comment: Option<String>,
     /// Do not wait for the targets to confirm
     #[arg(long)]

@@ -12,6 +12,8 @@ use lockhouse_api::{Client, Problem, Result, SecretText};
 use lockhouse_domain::{Error, Secret, text::without_bom};
 use serde::{Deserialize, Serialize};
 
+use super::console::Console;
+
 pub const URL_VARIABLE: &str = "LOCKHOUSE_URL";
 pub const TOKEN_VARIABLE: &str = "LOCKHOUSE_TOKEN";
 
@@ -20,6 +22,9 @@ pub fn connect() -> Result<Client> {
     let (url, token) = (variable(URL_VARIABLE), variable(TOKEN_VARIABLE).map(Secret::new));
     if let (Some(url), Some(token)) = (&url, &token) {
         return Client::new(url, token);
+    }
+    if token.is_none() && env::var_os(TOKEN_VARIABLE).is_some() {
+        Console { json: false }.note(&format!("warning: {TOKEN_VARIABLE} is empty, so it is not used"));
     }
     match (url, SavedLogin::load()?) {
         (None, Some(saved)) => Client::new(&saved.url, &token.unwrap_or(saved.token.0)),

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use lockhouse_api::Result;
+use lockhouse_api::{Problem, Result};
 use lockhouse_domain::{Error, ErrorKind, text::without_bom};
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 
@@ -68,6 +68,19 @@ fn decode(bytes: Vec<u8>) -> Result<String, Option<usize>> {
     }
 }
 
+/// Free text that may start with a dash, like `-5` or `-----BEGIN`, but that is not a mistyped flag.
+pub fn not_a_flag(text: &str) -> Result<String, String> {
+    let name = text.strip_prefix("--").filter(|name| name.starts_with(|c: char| c.is_ascii_lowercase()));
+    let is_after_separator =
+        std::env::args_os().skip_while(|argument| argument != "--").any(|argument| argument == text);
+    match name {
+        Some(name) if name.chars().all(|c| c.is_ascii_lowercase() || c == '-') && !is_after_separator => {
+            Err("it looks like a flag; if a variable's value is meant, put -- before it".to_owned())
+        }
+        _ => Ok(text.to_owned()),
+    }
+}
+
 /// Whether a person can see a question and answer it.
 pub fn is_attended() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
@@ -91,9 +104,9 @@ pub async fn ask(console: Console, question: &str) -> Option<String> {
 }
 
 /// Like [`ask`], with nothing shown of what is typed.
-pub async fn ask_secret(console: Console, question: &str) -> Result<Option<String>> {
+pub async fn ask_secret(console: Console, question: &str) -> Result<String> {
     let _silence = Silence::start().map_err(|cause| Error::unavailable(format!("cannot hide the typing: {cause}")))?;
-    Ok(ask(console, question).await)
+    ask(console, question).await.ok_or_else(|| Problem::new("canceled", "canceled; nothing was changed"))
 }
 
 /// Holds the terminal's settings from before its echo was turned off.

@@ -30,7 +30,7 @@ pub async fn login(Login { url }: Login, console: Console) -> Outcome {
     let typed = match io::stdin().is_terminal() {
         true => {
             console.note(&format!("Make a token on your account page at {url}"));
-            input::ask_secret(console, "Token: ").await?.unwrap_or_default()
+            input::ask_secret(console, "Token: ").await?
         }
         false => input::read_text(Path::new("-"))?,
     };

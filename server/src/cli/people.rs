@@ -69,6 +69,10 @@ impl UserCommand {
                 let added = client.add_user(&NewUser { name, groups, admin }).await?;
                 console.print(&added, || {
                     let credentials = facts([
+                        (
+                            "Groups",
+                            added.user.groups.iter().map(|group| format!("{group:?}")).collect::<Vec<_>>().join(", "),
+                        ),
                         ("API token", added.token.expose().to_owned()),
                         ("Sign-in link", added.sign_in_url.expose().to_owned()),
                     ]);

@@ -56,8 +56,11 @@ impl Output {
             output = read(true).await?.remove(&name).ok_or_else(missing)?;
         }
         if output.sensitive && output.value.is_null() {
+            let service = client.workspace(workspace).await?.service;
             let refusal = Error::forbidden(format!("{name} is sensitive, so it needs the read-state permission"));
-            return Err(refusal.hint("request that role, or ask an owner of the service").into());
+            return Err(refusal
+                .hint(format!("see the roles that you can request: lockhouse service show {service}"))
+                .into());
         }
         console.print(&output, || match &output.value {
             Value::String(text) => text.clone(),
@@ -93,7 +96,7 @@ pub enum Command {
     },
     /// Make a copy of an earlier version current; no infrastructure changes
     Rollback { workspace: String, version: i64 },
-    /// Force the lock open
+    /// Free the lock of an interrupted apply. From an admin, this cuts off a live one too: prefer `run cancel`
     Unlock { workspace: String },
 }
 
@@ -165,7 +168,7 @@ fn holder(Lock { run, who, since, interrupted }: &Lock) -> String {
     format!("{run}{}, confirmed by {who} at {since}", if *interrupted { " (interrupted)" } else { "" })
 }
 
-fn describe(StateSummary { current, lock }: &StateSummary) -> String {
+fn describe(StateSummary { current, lock, recovery_version }: &StateSummary) -> String {
     let current = current.as_ref();
     facts([
         ("Version", current.map_or("there is no state yet".to_owned(), |state| state.version.to_string())),
@@ -173,6 +176,14 @@ fn describe(StateSummary { current, lock }: &StateSummary) -> String {
         ("Lineage", cell(current.map(|state| &state.lineage))),
         ("Resources", cell(current.map(|state| state.resources))),
         ("Saved", cell(current.map(|state| format!("by {} at {}", state.created_by, state.created_at)))),
+        (
+            "Warning",
+            cell(
+                recovery_version.map(|version| {
+                    format!("version {version}, a recovery copy, is newer; use it with `state rollback`")
+                }),
+            ),
+        ),
         ("Lock", lock.as_ref().map_or("free".to_owned(), holder)),
     ])
 }
@@ -182,7 +193,12 @@ fn describe_unlocking(workspace: &str, unlocked: &Unlocked) -> String {
     let recovery = unlocked.recovery_version.map(|version| {
         format!("\nThat run left a recovery copy, which is not current. To use it: lockhouse state rollback {workspace} {version}")
     });
-    format!("Unlocked {workspace}, which was held by {}.{}", holder(was), cell(recovery))
+    let recovered =
+        unlocked.recovered_as.map(|version| format!("\nThe state, version {version}, has what that run did."));
+    let cut_off = (!was.interrupted).then(|| {
+        format!("\nThat apply is being interrupted. What it did will arrive as a recovery copy: lockhouse state show {workspace}")
+    });
+    format!("Unlocked {workspace}, which was held by {}.{}", holder(was), cell(recovery.or(recovered).or(cut_off)))
 }
 
 fn version_table(versions: &[StateVersion]) -> String {

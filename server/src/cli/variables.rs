@@ -24,7 +24,7 @@ pub enum Command {
         workspace: String,
         key: String,
         /// Left out, it is asked for without being shown
-        #[arg(allow_hyphen_values = true)]
+        #[arg(allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
         value: Option<String>,
         /// Read the value from a file, or - for stdin, and keep it out of the shell's history
         #[arg(long, value_name = "FILE", conflicts_with = "value")]
@@ -60,9 +60,15 @@ impl Command {
         let client = connect()?;
         match self {
             Self::Set { workspace, key, value, value_file, env, sensitive, hcl } => {
+                if key.contains('=') {
+                    return Err(wrong_usage("the key and the value are two arguments")
+                        .hint(format!("lockhouse var set {workspace} KEY VALUE")));
+                }
                 let value = match value_file {
                     Some(file) => Some(input::read_value(&file)?),
-                    None if value.is_none() && input::is_attended() => input::ask_secret(console, "Value: ").await?,
+                    None if value.is_none() && input::is_attended() => {
+                        Some(input::ask_secret(console, "Value: ").await?)
+                    }
                     None => value,
                 };
                 let missing =
@@ -71,7 +77,13 @@ impl Command {
                 let new = NewVariable { key, value, kind: Some(kind(env).to_owned()), hcl, sensitive };
                 let set = client.set_variable(&workspace, &new).await?;
                 let secrecy = if set.sensitive { "sensitive " } else { "" };
-                console.print(&set, || format!("Set the {secrecy}{} variable {} of {workspace}.", set.kind, set.key))
+                console.print(&set, || {
+                    format!(
+                        "Set the {secrecy}{}variable {} of {workspace}.",
+                        if env { "environment " } else { "" },
+                        set.key
+                    )
+                })
             }
             Self::List { workspace } => {
                 let found = client.variables(&workspace).await?;

@@ -42,7 +42,7 @@ pub enum Command {
         /// Remove the repository's token or SSH key
         #[arg(long, conflicts_with_all = ["token_file", "ssh_key_file"])]
         no_credential: bool,
-        /// Let authors confirm their own runs again
+        /// Let authors confirm their own runs again (admins)
         #[arg(long, conflicts_with = "require_other_confirmer")]
         no_require_other_confirmer: bool,
     },
@@ -130,6 +130,8 @@ impl Settings {
 /// A relative path means what it does in the caller's folder, which the server does not know.
 fn absolute_if_relative(repo: String) -> String {
     let found = Some(&repo).filter(|repo| !repo.starts_with('/')).and_then(|repo| std::fs::canonicalize(repo).ok());
+    let found = found
+        .or_else(|| Some(&repo).filter(|repo| repo.starts_with('.')).and_then(|repo| std::path::absolute(repo).ok()));
     found.map_or(repo, |path| path.display().to_string())
 }
 

@@ -103,3 +103,11 @@ async fn a_token_ends_when_it_expires_or_is_revoked() {
         assert_eq!((reply.status, &reply.json()["error"]["field"]), (422, &json!("expires_in")), "{life}");
     }
 }
+
+#[tokio::test]
+async fn a_token_cannot_make_one_that_outlives_it() {
+    let app = TestApp::start().await;
+    let short = app.admin().post("/api/v1/tokens", json!({"name": "short", "expires_in": "1h"})).await.ok();
+    let holder = app.with_token("", short["token"].as_str().unwrap());
+    assert_eq!(holder.post("/api/v1/tokens", json!({"name": "heir"})).await.ok()["expires_at"], short["expires_at"]);
+}

@@ -32,8 +32,11 @@ pub fn destroy_warning(model: &Model) -> Option<Html> {
     let verb = if model.run.status == RunStatus::Planned { "would destroy" } else { "destroys" };
     let title = format!("This plan {verb} {} in {}", words::count(total, "resource"), model.environment);
     let consequence = match replaced {
-        0 => "Destroying cannot be undone: any data in them is lost.",
-        _ => "Destroying cannot be undone. A replaced resource is created anew, without its data.",
+        0 => "Destroying cannot be undone: any data in them is lost.".to_owned(),
+        _ => format!(
+            "Destroying cannot be undone. The count includes {}, created anew without the old data.",
+            words::count(replaced, "replacement")
+        ),
     };
     let rest = (total > MOST_NAMED)
         .then(|| paragraph(format!("And {} more, listed first below.", words::number(total - MOST_NAMED))));

@@ -19,6 +19,8 @@ pub const LARGEST_STATE: usize = 256 << 20;
 pub struct StateSummary {
     pub current: Option<StateVersion>,
     pub lock: Option<Lock>,
+    /// A recovery copy that is newer than the current state.
+    pub recovery_version: Option<i64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -52,6 +54,8 @@ pub struct Lock {
 pub struct Unlocked {
     /// Null if nothing held the lock.
     pub was: Option<Lock>,
+    /// The version that its recovery copy became.
+    pub recovered_as: Option<i64>,
     /// State that the holder saved too late. Roll back to it to make it current.
     pub recovery_version: Option<i64>,
 }

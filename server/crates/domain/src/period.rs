@@ -56,13 +56,19 @@ impl FromStr for Period {
 
     fn from_str(text: &str) -> Result<Self> {
         let refuse = |why: &str| Error::invalid("period", format!("{} {why}", quoted(text)));
-        match total_seconds(text.trim()) {
+        match total_seconds(&as_typed(text)) {
             None => Err(refuse("is not a duration: write it like 20s, 90m, 1h30m or 3d")),
             Some(0) => Err(refuse("is too short: the least is 1s")),
             Some(seconds) if seconds > LONGEST.0 => Err(refuse("is too long: the most is 3650d")),
             Some(seconds) => Ok(Self(seconds)),
         }
     }
+}
+
+/// Also takes durations as pages show them: "1 h 30 min", "2 days".
+fn as_typed(text: &str) -> String {
+    let short = text.trim().to_lowercase().replace("min", "m").replace("days", "d").replace("day", "d");
+    UNITS.iter().fold(short, |text, (unit, _)| text.replace(&format!(" {unit}"), &unit.to_string()))
 }
 
 /// Each unit may appear once, largest first.
@@ -89,7 +95,15 @@ mod tests {
 
     #[test]
     fn reads_the_documented_forms() {
-        for (text, seconds) in [("1s", 1), ("90m", 5_400), ("1h30m", 5_400), (" 1h 30m ", 5_400), ("3d", 259_200)] {
+        for (text, seconds) in [
+            ("1s", 1),
+            ("90m", 5_400),
+            ("1h30m", 5_400),
+            (" 1h 30m ", 5_400),
+            ("3d", 259_200),
+            ("1 H 30 min", 5_400),
+            ("3 days", 259_200),
+        ] {
             assert_eq!(text.parse(), Ok(Period(seconds)));
         }
         for bad in ["", "5", "h", "0s", "-1h", "+1h", "1.5h", "30m1h", "1h1h", "1w", "99999999999999999999d"] {

@@ -116,7 +116,7 @@ pub struct Applied {
     pub result: Result<(), Stopped>,
     /// The engine died without a chance to save state.
     pub killed: bool,
-    /// State that the engine could not hand to the backend.
+    /// State that the engine could not hand to the backend. Its folder stays, as a leftover, until that is removed.
     pub errored_state: Option<Vec<u8>>,
 }
 

@@ -19,6 +19,9 @@ pub struct Ctx {
     actor: Arc<Actor>,
     request_id: Arc<str>,
     refusals: Arc<Mutex<Vec<Audit>>>,
+    /// When the API token that proved the actor expires.
+    pub(crate) token_expires_at: Option<Time>,
+    via: Option<Arc<str>>,
 }
 
 enum Actor {
@@ -47,6 +50,8 @@ impl Ctx {
             actor: actor.into(),
             request_id: random_word(12).into(),
             refusals: Arc::default(),
+            token_expires_at: None,
+            via: None,
         }
     }
 
@@ -54,6 +59,17 @@ impl Ctx {
     pub fn with_request_id(mut self, id: &str) -> Self {
         self.request_id = id.into();
         self
+    }
+
+    /// Names the outside door, such as Slack, by which the actor came. Each audit event records it.
+    #[must_use]
+    pub fn through(mut self, door: &str) -> Self {
+        self.via = Some(door.into());
+        self
+    }
+
+    pub fn via(&self) -> Option<&str> {
+        self.via.as_deref()
     }
 
     /// The same actor with their rights read again, for a stream that stays open.

@@ -23,12 +23,18 @@ impl<'a> TomlFile<'a> {
         }
         let document = toml::Deserializer::parse(self.text).map_err(|cause| {
             let offset = cause.span().map(|span| span.start);
+            if offset.is_some_and(|offset| self.line_at(offset).contains('\u{a0}')) {
+                return self.error(offset, "", "this line has a no-break space; type a plain one in its place");
+            }
             self.error(offset, offset.and_then(|offset| self.key_on_line(offset)).unwrap_or(""), cause.message())
         })?;
         serde_path_to_error::deserialize(document).map_err(|cause| {
             let key = cause.path().to_string();
             let message =
                 cause.inner().message().replace("unknown field", "unknown key").replace("missing field", "missing key");
+            let message = ["u8", "u16"].iter().fold(message, |message, kind| {
+                message.replace(&format!("expected {kind}"), "expected a whole number, without quotes")
+            });
             self.error(cause.inner().span().map(|span| span.start), key.trim_matches('.'), &message)
         })
     }
@@ -53,10 +59,14 @@ impl<'a> TomlFile<'a> {
         &self.text[..self.text.floor_char_boundary(offset)]
     }
 
+    fn line_at(&self, offset: usize) -> &str {
+        let start = self.before(offset).rfind('\n').map_or(0, |newline| newline + 1);
+        self.text[start..].lines().next().unwrap_or_default()
+    }
+
     /// The bare key that starts the line of a syntax error.
     fn key_on_line(&self, offset: usize) -> Option<&str> {
-        let start = self.before(offset).rfind('\n').map_or(0, |newline| newline + 1);
-        let key = self.text[start..].lines().next()?.split_once('=')?.0.trim();
+        let key = self.line_at(offset).split_once('=')?.0.trim();
         (key.len() <= 40 && key.chars().all(|c| c.is_ascii_lowercase() || "_.".contains(c))).then_some(key)
     }
 

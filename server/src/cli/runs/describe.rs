@@ -30,6 +30,9 @@ pub fn outcome(detail: &RunDetail) -> String {
         (None, Some(failure)) => lines.extend([failure.message.clone(), format!("Next step: {}", failure.next_step)]),
         (None, None) => {}
     }
+    if matches!(status.as_str(), "canceled" | "failed") && run.apply_started_at.is_some() {
+        lines.push(format!("Whatever it had done is in the state: lockhouse state list {workspace}"));
+    }
     lines.extend(detail.interruption.as_ref().filter(|_| run.holds_workspace).map(|found| interruption(id, found)));
     if status == "needs_confirmation" {
         let code = cell(run.destroy_code.as_ref().map(|code| format!(" --code {code}")));

@@ -104,7 +104,7 @@ impl Follower<'_> {
         }
     }
 
-    async fn present_plan(self, detail: &RunDetail) -> Result<()> {
+    pub async fn present_plan(self, detail: &RunDetail) -> Result<()> {
         let plan = self.client.plan(&detail.run.id).await?.planned;
         self.console.log(&format!("\n{}", changes::describe(&plan)));
         let lost: Vec<_> =
@@ -134,6 +134,7 @@ impl Follower<'_> {
             if answer.eq_ignore_ascii_case("no") {
                 return self.client.discard_run(id, &RunComment::default()).await;
             }
+            self.console.note(if code.is_some() { "That is not the code." } else { "Type the whole word." });
         }
     }
 }

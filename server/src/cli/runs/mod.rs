@@ -85,7 +85,7 @@ pub enum Command {
 pub struct Act {
     run: String,
     /// Shown on the run, and kept in the audit trail
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
     comment: Option<String>,
 }
 
@@ -125,9 +125,17 @@ impl Command {
                 let mut whole = String::new();
                 let keep = |text: &str| whole.push_str(if console.json { text } else { "" });
                 let status = follower.stream(&run, 0, !no_wait, keep).await?;
+                console.note(&describe::outcome(&client.run(&run).await?));
                 console.print(&json!({ "id": run, "status": status, "log": whole }), String::new)
             }
             Self::Confirm { act: Act { run, comment }, code, wait } => {
+                if code.is_none() && !wait.no_wait && super::input::is_attended() {
+                    let found = client.run(&run).await?;
+                    if found.run.needs_destroy_code {
+                        follower.present_plan(&found).await?;
+                        return follower.to_its_end(found, wait, true).await;
+                    }
+                }
                 follower.to_its_end(client.confirm_run(&run, &Confirmation { code, comment }).await?, wait, false).await
             }
             Self::Discard(Act { run, comment }) => {

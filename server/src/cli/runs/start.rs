@@ -16,7 +16,7 @@ struct Start {
     #[arg(long = "target", value_name = "ADDRESS")]
     targets: Vec<String>,
     /// Why the run is made [default: the commit's subject]
-    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
     message: Option<String>,
     #[command(flatten)]
     wait: Wait,

@@ -77,7 +77,8 @@ async fn wrong_settings_are_refused_before_anything_is_stored() {
         (create.replace("new-one", "a/b"), "not a valid name"),
         (create.replace("payments", "nobody"), "service nobody"),
         ("var set app HOME /x --env".into(), "HOME"),
-        ("var set app a=b c".into(), "not a valid variable name"),
+        ("var set app 1st c".into(), "not a valid variable name"),
+        (create.replace("new-one", "APP"), "already a workspace named app"),
         ("var set app list [1, --hcl".into(), "HCL"),
         ("plan app --target=-lock=false".into(), "not a resource address"),
         ("plan nothing".into(), "workspace nothing"),
@@ -90,7 +91,14 @@ async fn wrong_settings_are_refused_before_anything_is_stored() {
         assert_eq!(scene.cli(listed).await.json(), json!([]));
     }
     assert_eq!(scene.cli("workspace list").await.json().as_array().unwrap().len(), 1);
-    for misused in ["plan", "apply app --sure", "var set app key", "run frobnicate"] {
+    for misused in [
+        "plan",
+        "apply app --sure",
+        "var set app key",
+        "var set app a=b",
+        "var set app key --sensitve",
+        "run frobnicate",
+    ] {
         let output = scene.cli(misused).await;
         assert_eq!((output.code, &output.json()["error"]["code"]), (2, &json!("usage")), "{misused}");
     }

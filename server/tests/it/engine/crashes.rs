@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use lockhouse_domain::Secret;
+use lockhouse_kernel::{db::Db, sql};
+
 use super::*;
 
 const NO_WORKERS: &str = "[execution]\nworkers = 0";
@@ -97,4 +100,31 @@ async fn crashes_at_random_moments_repeat_no_apply() {
         }
     }
     scene.by(&scene.server.admin(), "audit verify").await.ok();
+}
+
+#[tokio::test]
+async fn state_that_the_database_refuses_is_kept_until_it_can_be_stored() {
+    let gate = Gate::start().await;
+    let mut scene = Scene::start(&gate.resource("hold", &[])).await;
+    let id = scene.in_background("apply app --yes").await;
+    gate.until_holding(1).await;
+    let behind = scene.in_background("apply app --yes").await;
+    let db = match scene.server.database_url() {
+        Some(url) => Db::postgres(&Secret::new(url)).await.unwrap(),
+        None => Db::sqlite(&scene.server.data_dir().join("lockhouse.db")).await.unwrap(),
+    };
+    sql("ALTER TABLE blob_chunks RENAME TO out_of_order").execute(&db).await.unwrap();
+    gate.open();
+    eventually("the end", || async {
+        (scene.cli("run list app").await.json()[1]["status"] == "interrupted").then_some(())
+    })
+    .await;
+
+    scene.server.kill().await;
+    sql("ALTER TABLE out_of_order RENAME TO blob_chunks").execute(&db).await.unwrap();
+    scene.server.restart().await;
+    scene.run(&format!("run discard {id}"), 0, "interrupted").await;
+    assert_eq!(scene.addresses().await, ["terraform_data.hold"]);
+    scene.until_status(&behind, "no_changes").await;
+    assert_eq!(gate.count("hold"), 1);
 }

@@ -4,13 +4,16 @@ use super::*;
 
 #[tokio::test]
 async fn a_reader_sees_runs_but_no_state_code_or_sensitive_value() {
-    let code = format!("{TWO_RESOURCES}output \"key\" {{\n value = \"opened\"\n sensitive = true\n}}");
+    let unmarked = "resource \"terraform_data\" \"c\" { input = { password = \"not-marked\" } }\n";
+    let code = format!("{unmarked}{TWO_RESOURCES}output \"key\" {{\n value = \"opened\"\n sensitive = true\n}}");
     let scene = Scene::start(&code).await;
     scene.run("apply app --yes", 0, "applied").await;
     let id = text(&scene.run("destroy app", 3, "needs_confirmation").await["id"]);
     let reader = scene.server.user("reader", &["support"]).await;
 
     let run = scene.by(&reader, &format!("run show {id}")).await.ok().json();
+    let plan = reader.get(&format!("/api/v1/runs/{id}/plan")).await;
+    assert!(!plan.shows(200, "input.password").text.contains("not-marked"));
     assert!(run["needs_destroy_code"] == true && run.get("destroy_code").is_none());
     assert_eq!(scene.by(&reader, "output app").await.json()["key"], json!({ "value": null, "sensitive": true }));
     assert_eq!(scene.by(&reader, "state list app").await.json()[0]["attributes"], json!({}));
@@ -33,7 +36,9 @@ async fn a_workspace_can_require_a_second_person() {
     assert_says(&text(&run["confirm_blocked"]), &["someone other than the run's author"]);
     let confirm = format!("run confirm {}", text(&run["id"]));
 
-    scene.cli("workspace update app --no-require-other-confirmer").await.ok();
+    let turn_off = "workspace update app --no-require-other-confirmer";
+    assert_says(&scene.refusal(turn_off).await, &["only an admin"]);
+    scene.by(&scene.server.admin(), turn_off).await.ok();
     assert_says(&scene.refusal(&confirm).await, &["another owner"]);
     let colleague = scene.server.user("colleague", &["payments"]).await;
     assert_eq!(scene.by(&colleague, &confirm).await.ok().json()["confirmation"]["by"], "colleague");

@@ -38,6 +38,7 @@ async fn a_push_must_continue_the_state_unless_it_is_forced() {
         (with("resources", json!([])), "not newer"),
         (with("version", json!(99)), "99"),
         (format!("{state:#}")[..200].to_owned(), "line"),
+        (with("resources", json!([{}])), "in resources[0]"),
         ("{}".to_owned(), "state"),
         (String::new(), "empty"),
     ] {
@@ -51,6 +52,13 @@ async fn a_push_must_continue_the_state_unless_it_is_forced() {
     scene.write("state.json", with("lineage", json!("another")));
     assert_eq!(scene.cli("state push app state.json --force").await.ok().json()["lineage"], "another");
     scene.run("apply app", 0, "no_changes").await;
+
+    scene.write(
+        "state.json",
+        json!({ "serial": 90, "lineage": "another", "encryption_version": "v0", "encrypted_data": "AA==" }),
+    );
+    scene.cli("state push app state.json").await.ok();
+    assert_says(&scene.refusal("workspace delete app").await, &["may still list resources"]);
 }
 
 #[tokio::test]
@@ -99,6 +107,12 @@ async fn the_lock_names_its_holder_and_only_an_admin_takes_it_from_a_live_apply(
     assert_eq!(scene.show(&id).await["status"], "interrupted");
     let late_state = || async { scene.cli("state versions app").await.json().get(0).cloned() };
     assert_eq!(eventually("the engine's last state", late_state).await["origin"], "recovery");
-    assert_eq!(scene.cli("state show app").await.json(), json!({ "current": null, "lock": null }));
+    assert_eq!(
+        scene.cli("state show app").await.json(),
+        json!({ "current": null, "lock": null, "recovery_version": 1 })
+    );
+    assert_says(&scene.refusal("workspace delete app").await, &["still lists 1 resource"]);
+    let again = scene.cli("apply app --yes").await;
+    assert!(again.code == 3 && again.stderr.contains("lockhouse state rollback app 1"), "{again:#?}");
     assert!(scene.trail("app").await.contains(&"state.unlocked".to_owned()));
 }

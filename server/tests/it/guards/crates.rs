@@ -10,8 +10,9 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("kernel", &["domain"]),
     ("execution", &["domain"]),
     ("access", &["domain", "kernel"]),
+    ("notify", &["domain", "kernel"]),
     ("infra", &["domain", "kernel", "execution"]),
-    ("web", &["app", "api", "domain", "kernel", "execution", "infra", "access"]),
+    ("web", &["app", "api", "domain", "kernel", "execution", "infra", "access", "notify"]),
 ];
 /// Each heavy library, and the one crate that may use it.
 const FENCED: &[(&str, &str)] = &[("leptos", "app"), ("axum", "web"), ("kube", "access")];

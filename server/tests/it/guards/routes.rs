@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Browser, Person, Reply, Repository, TestApp, text};
 
-const PAYMENTS: &str = "id = 'payments'\nowners = ['group:payments']\n[access]\nreviewers = ['group:leads']\n\
+const PAYMENTS: &str = "id = 'payments'\nowners = ['group:payments']\nreaders = ['user:reader']\n[access]\nreviewers = ['group:leads']\n\
                         [[access.roles]]\nname = 'look'\ntarget = 'lockhouse'\nrole = 'read'\n";
 /// In the workspace's name, a variable, the state and a request's reason.
 const PRIVATE: &str = "private-to-payments";
@@ -204,6 +204,20 @@ async fn a_member_of_another_service_is_refused_and_sees_nothing() {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     assert_eq!(world.changes("outsider").await, before);
+}
+
+#[tokio::test]
+async fn a_reader_of_the_service_changes_nothing() {
+    let world = World::start().await;
+    let reader = world.app.user("reader", &[]).await;
+    let before = world.changes("reader").await;
+    for route in lockhouse_web::routes().into_iter().filter(|route| matches!(route.door, Door::Page | Door::Api)) {
+        let reads_state = route.path.ends_with("/download") || route.path.ends_with("/state/file");
+        if (route.method != "GET" || reads_state) && !FOR_ANY_ACCOUNT.contains(&label(&route).as_str()) {
+            assert_eq!(world.call(&route, &reader, &reader.browser().await).await.status, 403, "{}", label(&route));
+        }
+    }
+    assert_eq!(world.changes("reader").await, before);
 }
 
 #[tokio::test]

@@ -13,6 +13,8 @@ pub struct StateHeader {
     pub engine_version: String,
     /// Instances of managed resources; data sources do not count.
     pub resource_count: i64,
+    /// OpenTofu has encrypted it, so its resources cannot be counted.
+    pub opaque: bool,
 }
 
 #[derive(Deserialize)]
@@ -42,14 +44,32 @@ pub(super) fn parse_state<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> 
         return Err(refusal("the state is empty"));
     }
     // Serde's own message may quote a value.
-    serde_json::from_slice(json).map_err(|cause| {
-        let what = match cause.classify() {
-            Category::Eof => "ends too early",
-            Category::Data => "has a missing or unexpected value",
-            Category::Syntax | Category::Io => "is not valid JSON",
-        };
-        refusal(format!("the state {what} at line {}, column {}", cause.line(), cause.column()))
-    })
+    let mut reader = serde_json::Deserializer::from_slice(json);
+    let parsed =
+        serde_path_to_error::deserialize(&mut reader).map_err(|error| (error.path().clone(), error.into_inner()));
+    let parsed = parsed.map_err(|(path, cause)| (outline(&path), cause));
+    parsed.and_then(|state| reader.end().map(|()| state).map_err(|cause| (String::new(), cause))).map_err(
+        |(place, cause)| {
+            let what = match cause.classify() {
+                Category::Eof => "ends too early",
+                Category::Data => "has a missing or unexpected value",
+                Category::Syntax | Category::Io => "is not valid JSON",
+            };
+            refusal(format!("the state {what}{place} at line {}, column {}", cause.line(), cause.column()))
+        },
+    )
+}
+
+/// The first steps of a path, which are the format's own keys and never a user's.
+fn outline(path: &serde_path_to_error::Path) -> String {
+    let mut steps = path.iter().map(ToString::to_string);
+    match steps.next().as_deref() {
+        Some("resources") => {
+            format!(" in resources{}", steps.next().filter(|step| step.starts_with('[')).unwrap_or_default())
+        }
+        Some(key @ ("version" | "serial" | "lineage" | "terraform_version" | "outputs")) => format!(" in {key}"),
+        _ => String::new(),
+    }
 }
 
 pub fn state_header(bytes: &[u8]) -> Result<StateHeader> {
@@ -70,6 +90,7 @@ pub fn state_header(bytes: &[u8]) -> Result<StateHeader> {
         lineage: header.lineage.filter(is_word).ok_or_else(|| refusal("the state has no valid lineage"))?,
         serial: header.serial.filter(|serial| *serial >= 0).ok_or_else(|| refusal("the state has no valid serial"))?,
         engine_version: header.terraform_version.filter(is_word).unwrap_or_default(),
+        opaque: header.encryption_version.is_some(),
         resource_count: i64::try_from(instances).unwrap_or(i64::MAX),
     })
 }
@@ -137,7 +158,7 @@ mod tests {
         let message = |text: &str| state_header(text.as_bytes()).unwrap_err().message;
         assert_eq!(
             message("{\n\"serial\": \"hunter2\"}"),
-            "the state has a missing or unexpected value at line 2, column 19"
+            "the state has a missing or unexpected value in serial at line 2, column 19"
         );
         assert_eq!(message(r#"{"version": 3}"#), "the state has format version 3, not 4");
         assert_eq!(message(r#"{"version": 4, "serial": 1}"#), "the state has no valid lineage");

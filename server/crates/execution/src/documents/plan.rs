@@ -113,11 +113,16 @@ pub(crate) fn read_plan(
     has_changes: bool,
 ) -> Result<(PlanSummary, Vec<String>), Failure> {
     // Serde's own message may quote a value.
-    let plan: Plan = serde_json::from_slice(json).map_err(|cause| {
+    let mut plan: Plan = serde_json::from_slice(json).map_err(|cause| {
         Failure::internal("read the engine's plan", format_args!("unexpected JSON at column {}", cause.column()))
     })?;
-    let marked = plan.marked_values();
-    let masker = Masker::new(secrets.iter().map(Secret::expose).chain(marked.iter().map(String::as_str)));
+    let (marked, mut named) = (plan.marked_values(), Vec::new());
+    // People who may not read the state can read a plan, so it must hide at least what the state's pages do.
+    for Resource { change, .. } in plan.resource_changes.iter_mut().chain(&mut plan.resource_drift) {
+        super::state::mark_by_name(&change.before, &mut change.before_sensitive, &mut named);
+        super::state::mark_by_name(&change.after, &mut change.after_sensitive, &mut named);
+    }
+    let masker = Masker::new(secrets.iter().map(Secret::expose).chain(marked.iter().chain(&named).map(String::as_str)));
     let described = |resources: &[Resource]| {
         let mut changes: Vec<_> = resources.iter().filter_map(|resource| resource.describe(&masker)).collect();
         changes.sort_by_key(|change| change.action);

@@ -32,7 +32,7 @@ pub(super) async fn run(mut session: Session<'_>, bundle: Vec<u8>) -> Applied {
             result = Err(Failure::new(class::STATE_NOT_SAVED, failure.message.clone(), next_step).into());
         }
     }
-    let result = session.close(result, errored_state.is_ok()).await;
+    let result = session.close(result, matches!(errored_state, Ok(None))).await;
     Applied { result, killed, errored_state: errored_state.ok().flatten() }
 }
 

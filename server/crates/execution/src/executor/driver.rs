@@ -94,18 +94,22 @@ impl Driver {
     }
 
     pub async fn init(&self, session: &mut Session<'_>, options: &[&str]) -> Result<(), Stopped> {
+        /// Paragraphs about files and a backend that the user never sees.
+        const NOISE: [&str; 2] = ["Successfully configured the backend", "has created a lock file"];
         let args = [&["init", "-input=false", "-no-color", "-reconfigure"], options].concat();
         let mut process = session.spawn(self.command(&args), Stdout::Lines, session.limits.clone())?;
         let (mut errors, mut is_advice, mut after_blank) = (TextErrors::default(), false, true);
+        let mut is_noise = false;
         while let Some(line) = session.next_line(&mut process).await {
             // After this comes advice for people at a terminal.
             is_advice |= line.contains("has been successfully initialized");
+            is_noise = !line.trim().is_empty() && (is_noise || NOISE.iter().any(|start| line.contains(start)));
             errors.read(&line);
             let is_blank = line.trim().is_empty();
-            if !(is_advice || is_blank && after_blank) {
+            if !(is_advice || is_noise || is_blank && after_blank) {
                 session.log.write(&line).await;
+                after_blank = is_blank;
             }
-            after_blank = is_blank;
         }
         let ended = Ended { exit: session.exit_of(process).await?, errors: errors.errors, step: Step::Init };
         ended.into_result(session, &[0]).map(drop)

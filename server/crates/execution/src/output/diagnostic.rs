@@ -174,7 +174,7 @@ fn next_step(class: &str, engine: &Engine) -> String {
                 kind = engine.kind,
             );
         }
-        class::STATE_NOT_SAVED => "Recover the state that this run kept before you plan again.",
+        class::STATE_NOT_SAVED => "The state lacks what this apply did. Import or delete that before you plan again.",
         class::STALE_PLAN => "The state has changed since this plan was made. Start a new run.",
         class::STATE_LOCK => "Wait for the lock's holder to finish, or force-unlock the state, then start a new run.",
         class::ENGINE => "Choose an engine version that the code accepts in the workspace's settings.",

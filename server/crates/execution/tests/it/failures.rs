@@ -89,7 +89,8 @@ async fn state_that_cannot_be_saved_is_handed_back() {
         let applied = rig.apply(&request, &planned).await;
         assert_eq!(state_header(&applied.errored_state.unwrap()).unwrap().resource_count, 1);
         assert_fails(applied.result, "state_not_saved", "403");
-        assert!(!applied.killed && rig.has_no_run_folders());
+        assert!(!applied.killed);
+        assert!(rig.executor.leftovers(|_| true).await[0].errored_state.is_some());
     }
 }
 

@@ -58,6 +58,7 @@ pub async fn confirm(ctx: &Ctx, id: &RunId, code: Option<&str>, comment: &str) -
 pub(super) async fn confirm_in_advance(tx: &mut Tx, run: &mut Run, author: &Ctx) -> Result<()> {
     let allowed = author.can(Permission::Apply, &run.service)
         && obstacle(author, (&mut *tx).into(), run).await?.is_none()
+        && state::store::unused_recovery(&mut *tx, &run.workspace_id).await?.is_none()
         && needed_code(tx, run).await?.is_none();
     if allowed { record_confirmation(tx, run, author, "confirmed in advance".to_owned()) } else { Ok(()) }
 }
@@ -101,12 +102,13 @@ pub(super) async fn staleness(mut conn: Conn<'_>, run: &Run) -> Result<Option<Er
         _ => return Ok(None),
     };
     let stale = Error::conflict(format!("the plan is stale: {moved} since it was made"));
-    Ok(Some(stale.hint(format!("plan again: lockhouse apply {}", run.workspace))))
+    Ok(Some(stale.hint(format!("plan again: {}", run.command()))))
 }
 
 /// A code is made with one plan, is stored beside it, and is erased when the run moves on.
 pub(super) fn new_code() -> String {
-    random_word(6).to_uppercase()
+    // A zero or a one could be read as a letter.
+    random_word(64).to_uppercase().chars().filter(|c| !"01".contains(*c)).take(6).collect()
 }
 
 async fn needed_code(tx: &mut Tx, run: &Run) -> Result<Option<String>> {
@@ -122,16 +124,17 @@ fn wrong_code(run: &Run, needed: &str, typed: Option<&str>) -> Option<Error> {
         "" => format!("this plan destroys {destroyed}, so it needs its one-time destroy code"),
         _ => "that is not this plan's destroy code".to_owned(),
     };
-    Some(
-        Error::invalid("code", message)
-            .hint(format!("review the plan, which shows the code: lockhouse run show {}", run.id)),
-    )
+    Some(Error::invalid("code", message).hint(format!("type the code that is shown with the plan of {}", run.id)))
 }
 
-/// Drops a plan that waits. On an interrupted run, frees the workspace and leaves the state as it is.
+/// Drops a plan that waits. On an interrupted run, frees the workspace and keeps what the apply did.
 pub async fn discard(ctx: &Ctx, id: &RunId, comment: &str) -> Result<Run> {
-    reading::readable(ctx, id).await?;
-    super::worker::until_collected(ctx.kernel(), id).await?;
+    let found = store::get(ctx.db(), id).await?;
+    if found.holds_workspace() {
+        ctx.authorize(Permission::Apply, &found.service)?;
+        clean_comment(comment)?;
+        interrupted::keep_its_work(ctx, &found).await?;
+    }
     let mut tx = ctx.begin().await?;
     let mut run = store::get(&mut tx, id).await?;
     if run.holds_workspace() {
@@ -190,6 +193,6 @@ fn with_ending(mut error: Error, run: &Run) -> Error {
             "follow it with `lockhouse run logs {0}`, or stop it with `lockhouse run cancel {0}`",
             run.id
         )),
-        false => error.hint(format!("start a new run: lockhouse apply {}", run.workspace)),
+        false => error.hint(format!("start a new run: {}", run.command())),
     }
 }

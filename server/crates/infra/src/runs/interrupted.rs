@@ -75,21 +75,33 @@ pub async fn resolve(ctx: &Ctx, id: &RunId, use_recovery: Option<bool>, comment:
     check_held(&run)?;
     worker::until_collected(ctx.kernel(), id).await?;
     match (state::store::undecided_recovery(ctx.db(), &run).await?, use_recovery) {
-        (Some(copy), Some(true)) => drop(state::roll_back(ctx, &run.workspace, copy.number).await?),
+        (Some(copy), Some(true)) => drop(state::adopt(ctx, &run.workspace, copy.number).await?),
+        // That makes the state forget what exists.
+        (Some(_), Some(false)) => ctx.authorize(Permission::WriteState, &run.service)?,
         (Some(copy), None) => {
             return Err(Error::invalid("use_recovery", format!("the run left a recovery copy of its state, version {}", copy.number))
                 .hint("say whether it becomes current (--use-recovery, usually right) or the older state stays (--keep-current)"));
         }
         (None, Some(true)) => return Err(Error::invalid("use_recovery", format!("{id} has no recovery copy to use"))),
-        (_, Some(false)) | (None, None) => {}
+        (None, _) => {}
     }
-
     let mut tx = ctx.begin().await?;
     let mut run = store::get(&mut tx, id).await?;
     check_held(&run)?;
     release(&mut tx, &mut run, comment).await?;
     tx.commit_bookkeeping().await?;
     reading::shown(ctx, run).await
+}
+
+/// For someone who frees the workspace without choosing: keeps what the apply did, where its recovery copy continues
+/// the state. Returns the version that this made.
+pub(crate) async fn keep_its_work(ctx: &Ctx, run: &Run) -> Result<Option<StateVersion>> {
+    worker::until_collected(ctx.kernel(), &run.id).await?;
+    let Some(copy) = state::store::undecided_recovery(ctx.db(), run).await? else { return Ok(None) };
+    match state::store::current(ctx.db(), &run.workspace_id).await? {
+        Some(current) if current.lineage != copy.lineage || current.serial > copy.serial => Ok(None),
+        _ => state::adopt(ctx, &run.workspace, copy.number).await.map(Some),
+    }
 }
 
 fn check_held(run: &Run) -> Result<()> {
@@ -106,6 +118,8 @@ pub(crate) async fn release(tx: &mut Tx, run: &mut Run, comment: String) -> Resu
         let why = format!("{} forced the lock open", tx.ctx().actor_name());
         worker::abandon(tx, run, &why).await?;
     }
+    // Whoever confirmed these in advance did not know that the apply before them would be cut off.
+    store::withdraw_advance_confirmations(tx, &run.workspace_id).await?;
     tx.audit(run.entry("run.resolved").with("comment", &comment));
     run.resolution = Some(Decision::now(tx.ctx(), comment));
     store::save(tx, run).await

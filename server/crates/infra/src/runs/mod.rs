@@ -12,8 +12,8 @@ mod summary;
 pub(crate) mod worker;
 
 pub use decisions::{Actions, actions, cancel, confirm, discard};
-pub(crate) use interrupted::release as release_hold;
 pub use interrupted::{Interruption, TouchedResource, interruption, resolve};
+pub(crate) use interrupted::{keep_its_work, release as release_hold};
 pub use logs::{LARGEST_LOG_PIECE, LogPiece, log};
 pub use model::{Basis, Decision, NewRun, Options, Run};
 pub use queue::{create, start_empty, take_over};

@@ -127,6 +127,15 @@ impl Run {
         Audit::new(action, &self.id).service(&self.service).with("workspace", &self.workspace)
     }
 
+    /// The command that starts a run of this kind.
+    pub(super) fn command(&self) -> String {
+        format!(
+            "lockhouse {} {}",
+            if self.options.mode == PlanMode::Destroy { "destroy" } else { "apply" },
+            self.workspace
+        )
+    }
+
     /// The person on whose behalf the run now acts.
     pub(crate) fn responsible(&self) -> &str {
         self.confirmation.as_ref().map_or(&self.author, |confirmation| &confirmation.by)

@@ -69,11 +69,14 @@ pub fn subscribe(ctx: &Ctx, id: &RunId) -> Subscription {
     ctx.kernel().signals().subscribe(store::topic(id))
 }
 
-/// The newest run of each workspace that the caller may read.
+/// For each workspace that the caller may read: the run that waits for a person, or else the newest.
 pub async fn latest_by_workspace(ctx: &Ctx) -> Result<HashMap<WorkspaceName, Run>> {
     let query = within(ctx, Permission::Read)
         .push(" AND run.seq = (SELECT MAX(seq) FROM runs WHERE workspace_id = workspace.id)");
-    Ok(all_shown(ctx, query).await?.into_iter().map(|run| (run.workspace.clone(), run)).collect())
+    let waiting = within(ctx, Permission::Read)
+        .push(" AND run.status IN ('needs_confirmation', 'interrupted') AND run.resolution IS NULL");
+    let runs = [all_shown(ctx, query).await?, all_shown(ctx, waiting).await?];
+    Ok(runs.into_iter().flatten().map(|run| (run.workspace.clone(), run)).collect())
 }
 
 fn within(ctx: &Ctx, permission: Permission) -> Sql {

@@ -116,6 +116,14 @@ pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {
     Ok(())
 }
 
+pub(super) async fn withdraw_advance_confirmations(tx: &mut Tx, workspace: &WorkspaceId) -> Result<()> {
+    for run in unfinished(&mut *tx, workspace).await?.into_iter().filter(|run| run.status == Status::Queued) {
+        let options = Json(super::Options { auto_confirm: false, ..run.options.0 });
+        sql("UPDATE runs SET options = $1 WHERE id = $2").bind(options).bind(&run.id).execute(&mut *tx).await?;
+    }
+    Ok(())
+}
+
 /// A failure quotes the engine, so it is sealed like the log.
 fn failure_context(id: &RunId) -> String {
     format!("{id} failure")

@@ -42,6 +42,7 @@ impl Draft {
             serial: self.header.serial,
             engine_version: self.header.engine_version,
             resource_count: self.header.resource_count,
+            opaque: self.header.opaque,
             blob_id: self.blob.id,
             size: self.blob.size,
             sha256: self.blob.sha256,

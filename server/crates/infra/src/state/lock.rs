@@ -40,6 +40,8 @@ impl Lock {
 pub struct Unlocked {
     /// `None` if nothing held the lock.
     pub was: Option<Lock>,
+    /// The version that its recovery copy became.
+    pub recovered: Option<StateVersion>,
     /// State that the holder saved too late. It is not current until someone rolls back to it.
     pub recovery: Option<StateVersion>,
 }
@@ -52,12 +54,13 @@ pub async fn lock(ctx: &Ctx, name: &WorkspaceName) -> Result<Option<Lock>> {
 /// Frees the lock. Only an admin may take it from a run that is still applying.
 pub async fn unlock(ctx: &Ctx, name: &WorkspaceName) -> Result<Unlocked> {
     let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?;
-    if let Some(run) = runs::store::writer(ctx.db(), &workspace.id).await? {
-        runs::worker::until_collected(ctx.kernel(), &run.id).await?;
-    }
+    let recovered = match runs::store::writer(ctx.db(), &workspace.id).await? {
+        Some(run) if run.holds_workspace() => runs::keep_its_work(ctx, &run).await?,
+        _ => None,
+    };
     let mut tx = ctx.begin().await?;
     let Some(mut run) = runs::store::writer(&mut tx, &workspace.id).await? else {
-        return Ok(Unlocked { was: None, recovery: None });
+        return Ok(Unlocked { was: None, recovered, recovery: None });
     };
     let (was, entry) = (Lock::from(&run), entry("state.unlocked", &workspace).with("run", &run.id));
     if !was.interrupted && !ctx.is_admin() {
@@ -66,5 +69,5 @@ pub async fn unlock(ctx: &Ctx, name: &WorkspaceName) -> Result<Unlocked> {
     runs::release_hold(&mut tx, &mut run, "forced the lock open".to_owned()).await?;
     let recovery = store::undecided_recovery(&mut tx, &run).await?;
     tx.commit(entry.with("was_applying", !was.interrupted)).await?;
-    Ok(Unlocked { was: Some(was), recovery })
+    Ok(Unlocked { was: Some(was), recovered, recovery })
 }

@@ -11,8 +11,9 @@ pub(crate) use draft::Draft;
 pub use lock::{Lock, Unlocked, lock, unlock};
 use lockhouse_domain::{BlobId, RunId, Time, WorkspaceId, word_enum};
 use lockhouse_kernel::Audit;
-pub use reading::{Output, current, diff, outputs, pull, resources, version, versions};
+pub use reading::{Output, current, diff, outputs, pull, resources, unused_recovery, version, versions};
 pub(crate) use reading::{changed_since, known_secrets};
+pub(crate) use writing::adopt;
 pub use writing::{authorize_push, push, roll_back};
 
 use crate::workspaces::Workspace;
@@ -41,6 +42,8 @@ pub struct StateVersion {
     pub serial: i64,
     pub engine_version: String,
     pub resource_count: i64,
+    /// OpenTofu has encrypted it, so its resources cannot be counted.
+    pub opaque: bool,
     pub(crate) blob_id: BlobId,
     pub size: i64,
     pub sha256: String,

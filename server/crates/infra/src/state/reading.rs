@@ -24,6 +24,11 @@ pub async fn current(ctx: &Ctx, name: &WorkspaceName) -> Result<Option<StateVers
     store::current(ctx.db(), &workspaces::get(ctx, name).await?.id).await
 }
 
+/// A recovery copy that is newer than the current state.
+pub async fn unused_recovery(ctx: &Ctx, name: &WorkspaceName) -> Result<Option<StateVersion>> {
+    store::unused_recovery(ctx.db(), &workspaces::get(ctx, name).await?.id).await
+}
+
 pub async fn version(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<StateVersion> {
     store::numbered(ctx.db(), &workspaces::get(ctx, name).await?, number).await
 }

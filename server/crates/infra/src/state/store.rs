@@ -35,6 +35,13 @@ pub(super) async fn newest_first(
     query.push_bind(" ORDER BY number DESC LIMIT ", limit).all(db).await
 }
 
+/// The newest version, if it is a recovery copy.
+pub async fn unused_recovery<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> Result<Option<StateVersion>> {
+    let newest =
+        sql("SELECT * FROM state_versions WHERE workspace_id = $1 ORDER BY number DESC LIMIT 1").bind(workspace);
+    Ok(newest.optional::<StateVersion>(conn).await?.filter(|version| version.origin == super::Origin::Recovery))
+}
+
 /// The run's last recovery copy, unless the workspace has had a newer state since.
 pub async fn undecided_recovery<'a>(conn: impl Into<Conn<'a>>, run: &Run) -> Result<Option<StateVersion>> {
     sql("SELECT * FROM state_versions WHERE workspace_id = $1 AND run_id = $2 AND origin = 'recovery'
@@ -61,8 +68,8 @@ pub(super) async fn next_number(tx: &mut Tx, workspace: &WorkspaceId) -> Result<
 pub(super) async fn insert(tx: &mut Tx, version: &StateVersion) -> Result<()> {
     blobs::keep(tx, &version.blob_id).await?;
     sql("INSERT INTO state_versions (workspace_id, number, origin, lineage, serial, engine_version, resource_count, blob_id,
-             size, sha256, run_id, restored_from, created_by, created_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)")
+             size, sha256, run_id, restored_from, created_by, created_at, opaque)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)")
     .bind(&version.workspace_id)
     .bind(version.number)
     .bind(version.origin)
@@ -77,6 +84,7 @@ pub(super) async fn insert(tx: &mut Tx, version: &StateVersion) -> Result<()> {
     .bind(version.restored_from)
     .bind(&version.created_by)
     .bind(version.created_at)
+.bind(version.opaque)
     .execute(tx)
     .await
     .map(drop)

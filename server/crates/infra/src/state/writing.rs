@@ -12,13 +12,15 @@ use crate::{
 
 /// Lets a door refuse before it reads a large body.
 pub async fn authorize_push(ctx: &Ctx, name: &WorkspaceName) -> Result<()> {
-    writable(ctx, ctx.db().into(), name).await.map(drop)
+    workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?;
+    writable(ctx.db().into(), name).await.map(drop)
 }
 
 /// Makes `bytes` the state. `force` accepts another lineage or a serial that is not newer. Pushing the current state
 /// changes nothing.
 pub async fn push(ctx: &Ctx, name: &WorkspaceName, bytes: &[u8], force: bool) -> Result<StateVersion> {
-    let (workspace, current) = writable(ctx, ctx.db().into(), name).await?;
+    authorize_push(ctx, name).await?;
+    let (workspace, current) = writable(ctx.db().into(), name).await?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let header = draft::header(bytes)?;
     let entry = entry("state.pushed", &workspace).with("serial", header.serial).with("force", force);
@@ -47,7 +49,13 @@ pub async fn push(ctx: &Ctx, name: &WorkspaceName, bytes: &[u8], force: bool) ->
 
 /// Makes an older version, or a recovery copy, the state again. It changes no infrastructure.
 pub async fn roll_back(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<StateVersion> {
-    let (workspace, current) = writable(ctx, ctx.db().into(), name).await?;
+    workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?;
+    adopt(ctx, name, number).await
+}
+
+/// [`roll_back`] for a caller that has checked its own permission.
+pub(crate) async fn adopt(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<StateVersion> {
+    let (workspace, current) = writable(ctx.db().into(), name).await?;
     let old = store::numbered(ctx.db(), &workspace, number).await?;
     let mut bytes = blobs::read(ctx.kernel(), &old.blob_id).await?;
     if let Some(current) = &current {
@@ -68,8 +76,8 @@ pub async fn roll_back(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<S
 }
 
 /// An interrupted run's hold does not stop these writes: they are how a person repairs what it left.
-async fn writable(ctx: &Ctx, mut conn: Conn<'_>, name: &WorkspaceName) -> Result<(Workspace, Option<StateVersion>)> {
-    let workspace = workspaces::authorized(ctx, conn.lend(), name, Permission::WriteState).await?;
+async fn writable(mut conn: Conn<'_>, name: &WorkspaceName) -> Result<(Workspace, Option<StateVersion>)> {
+    let workspace = workspaces::store::by_name(conn.lend(), name).await?;
     let lock = runs::store::writer(conn.lend(), &workspace.id).await?.as_ref().map(Lock::from);
     if let Some(lock) = lock.filter(|lock| !lock.interrupted) {
         return Err(lock.refusal(name));
@@ -80,7 +88,7 @@ async fn writable(ctx: &Ctx, mut conn: Conn<'_>, name: &WorkspaceName) -> Result
 
 async fn unchanged_since(ctx: &Ctx, name: &WorkspaceName, seen: Option<&StateVersion>) -> Result<Tx> {
     let mut tx = ctx.begin().await?;
-    let (_, current) = writable(ctx, (&mut tx).into(), name).await?;
+    let (_, current) = writable((&mut tx).into(), name).await?;
     if current.as_ref().map(|version| &version.blob_id) != seen.map(|version| &version.blob_id) {
         return Err(
             Error::conflict(format!("the state of {name} changed meanwhile")).hint("look at it, then try again")

@@ -72,8 +72,8 @@ pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Works
     choose_engine(infra, &installed, &mut workspace, &new.settings).await?;
 
     let mut tx = ctx.begin().await?;
-    if store::name_is_taken(&mut tx, &workspace.name).await? {
-        let taken = Error::conflict(format!("there is already a workspace named {}", workspace.name));
+    if let Some(name) = store::namesake(&mut tx, &workspace.name).await? {
+        let taken = Error::conflict(format!("there is already a workspace named {name}"));
         return Err(taken.field("name").hint("choose another name; names are shared by all services"));
     }
     apply_edit(&mut tx, &mut workspace, new.settings).await?;
@@ -100,6 +100,12 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
     if workspace == before {
         return Ok(workspace);
     }
+    if before.require_other_confirmer && !workspace.require_other_confirmer {
+        // Otherwise an author could turn it off, apply, and turn it on again.
+        ctx.authorize_admin("let authors confirm their own runs again")
+            .map_err(|error| error.field("require_other_confirmer"))?;
+        tx.audit(entry("workspace.second_person_dropped", &workspace));
+    }
     workspace.settings_version += i64::from(!workspace.plans_like(&before));
     store::save(&mut tx, &workspace).await?;
     let credential_changed = workspace.sealed_credential != before.sealed_credential;
@@ -116,14 +122,20 @@ pub async fn delete(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<()> 
         return Err(Error::conflict(format!("{name} has a run that is {}", run.status.in_words()))
             .hint(format!("end it first: lockhouse run {verb} {}", run.id)));
     }
-    let resources = state::store::current(&mut tx, &workspace.id).await?.map_or(0, |version| version.resource_count);
-    if resources > 0 {
+    let states = [
+        state::store::current(&mut tx, &workspace.id).await?,
+        state::store::unused_recovery(&mut tx, &workspace.id).await?,
+    ];
+    let resources = states.iter().flatten().map(|version| version.resource_count).max().unwrap_or(0);
+    if resources > 0 || states.iter().flatten().any(|version| version.opaque) {
         if !force {
-            return Err(Error::conflict(format!(
-                "the state of {name} still lists {}",
-                counted(resources as usize, "resource")
-            ))
-            .hint(format!("destroy them first (lockhouse destroy {name}), or force the deletion to abandon them")));
+            let why = match resources {
+                0 => "is encrypted by OpenTofu, and may still list resources".to_owned(),
+                some => format!("still lists {}", counted(some as usize, "resource")),
+            };
+            return Err(Error::conflict(format!("the state of {name} {why}")).hint(format!(
+                "destroy them first (lockhouse destroy {name}), or force the deletion to abandon them"
+            )));
         }
         ctx.authorize(Permission::WriteState, &workspace.service)?;
     }

@@ -17,8 +17,9 @@ pub async fn by_id<'a>(conn: impl Into<Conn<'a>>, id: &WorkspaceId) -> Result<Wo
     found.ok_or_else(|| Error::not_found(format_args!("workspace {id}")))
 }
 
-pub(super) async fn name_is_taken(tx: &mut Tx, name: &WorkspaceName) -> Result<bool> {
-    sql("SELECT id FROM workspaces WHERE name = $1").bind(name).exists(tx).await
+/// Two names that differ only in case would be taken for each other.
+pub(super) async fn namesake(tx: &mut Tx, name: &WorkspaceName) -> Result<Option<String>> {
+    Ok(sql("SELECT name FROM workspaces WHERE LOWER(name) = LOWER($1)").bind(name).column(tx).await?.pop())
 }
 
 pub(super) async fn any(db: &Db, scope: &Scope) -> Result<bool> {

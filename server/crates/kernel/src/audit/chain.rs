@@ -53,7 +53,7 @@ pub(crate) async fn append(tx: &mut RawTx, ctx: &Ctx, entries: Vec<Audit>) -> Re
             .hint("restore the database from a backup")
     })?;
     for entry in entries {
-        let entry = entry.with("caused_by", ctx.caused_by());
+        let entry = entry.with("caused_by", ctx.caused_by()).with("via", ctx.via());
         let event = AuditEvent {
             seq: head.seq + 1,
             at: ctx.now(),

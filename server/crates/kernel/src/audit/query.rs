@@ -24,6 +24,9 @@ pub async fn list(ctx: &Ctx, filter: &Filter, limit: i64) -> Result<Vec<AuditEve
         return Err(Error::invalid("limit", format!("limit must be between 1 and {LARGEST_PAGE}")));
     }
     authorize(ctx, filter)?;
+    if let Some(service) = &filter.service {
+        crate::catalogue::spec(ctx.db(), service).await?;
+    }
     matching(ctx, filter).push_bind(" ORDER BY seq DESC LIMIT ", limit).all(ctx.db()).await
 }
 

@@ -49,6 +49,9 @@ pub(super) async fn issue(
     life: Period,
     given: Option<Secret>,
 ) -> Result<IssuedToken> {
+    // A token that could make itself a longer-lived successor would never expire.
+    let inherited = tx.ctx().token_expires_at.filter(|_| tx.ctx().person().is_some_and(|caller| caller.id == user.id));
+    let expires_at = inherited.into_iter().fold(tx.now() + life, Time::min);
     let secret = given.unwrap_or_else(|| Secret::token("lh_"));
     let token: Token = sql("INSERT INTO api_tokens (id, user_id, name, digest, created_at, expires_at)
                             VALUES ($1, $2, $3, $4, $5, $6) RETURNING *")
@@ -57,7 +60,7 @@ pub(super) async fn issue(
     .bind(name)
     .bind(secret.digest())
     .bind(tx.now())
-    .bind(tx.now() + life)
+    .bind(expires_at)
     .one(&mut *tx)
     .await?;
     tx.audit(
@@ -116,5 +119,7 @@ pub async fn authenticate(kernel: &Kernel, secret: &Secret) -> Result<Ctx> {
     if token.used_at.is_none_or(|used| used + Period::minutes(1) < now) {
         sql("UPDATE api_tokens SET used_at = $1 WHERE id = $2").bind(now).bind(&token.id).execute(kernel.db()).await?;
     }
-    Ctx::for_user(kernel, store::user_by_id(kernel.db(), &token.user_id).await?).await
+    let mut ctx = Ctx::for_user(kernel, store::user_by_id(kernel.db(), &token.user_id).await?).await?;
+    ctx.token_expires_at = Some(token.expires_at);
+    Ok(ctx)
 }

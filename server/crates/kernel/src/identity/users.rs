@@ -96,6 +96,12 @@ fn clean_groups(mut groups: Vec<String>) -> Result<Vec<String>> {
     if groups.len() > MOST_GROUPS {
         return Err(Error::invalid("groups", format!("an account can be in at most {MOST_GROUPS} groups")));
     }
+    if let Some(group) = groups.iter().find_map(|group| group.strip_prefix("group:")) {
+        return Err(Error::invalid(
+            "groups",
+            format!("write the group as {group:?}: only a service file puts \"group:\" before it"),
+        ));
+    }
     groups.iter().try_for_each(|group| Principal::check_group("groups", group))?;
     Ok(groups)
 }

@@ -53,7 +53,11 @@ async fn get_outputs(
     responses((status = OK, body = wire::StateSummary)))]
 async fn get_state(Caller(ctx): Caller, Param(name): Param<WorkspaceName>) -> Reply<wire::StateSummary> {
     let current = state::current(&ctx, &name).await?.map(version);
-    Ok(Json(wire::StateSummary { current, lock: state::lock(&ctx, &name).await?.map(lock) }))
+    Ok(Json(wire::StateSummary {
+        current,
+        recovery_version: state::unused_recovery(&ctx, &name).await?.map(|copy| copy.number),
+        lock: state::lock(&ctx, &name).await?.map(lock),
+    }))
 }
 
 /// List the state's versions, newest first
@@ -144,6 +148,7 @@ async fn unlock_state(Caller(ctx): Caller, Param(name): Param<WorkspaceName>) ->
     let unlocked = state::unlock(&ctx, &name).await?;
     Ok(Json(wire::Unlocked {
         was: unlocked.was.map(lock),
+        recovered_as: unlocked.recovered.map(|made| made.number),
         recovery_version: unlocked.recovery.map(|copy| copy.number),
     }))
 }

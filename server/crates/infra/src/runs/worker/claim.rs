@@ -5,7 +5,7 @@ use lockhouse_execution::{Failure, Variable};
 use lockhouse_kernel::{Ctx, Json, Kernel, Tx, db::Sql, sql};
 
 use crate::{
-    runs::{Basis, Run, Status, decisions, queue, status::Event, store},
+    runs::{Basis, Run, Status, decisions, logs, queue, status::Event, store},
     state, variables,
     workspaces::{self, Workspace},
 };
@@ -83,6 +83,14 @@ async fn take(tx: &mut Tx, mut run: Run) -> Result<Option<Claim>> {
 async fn start_plan(tx: &mut Tx, run: &mut Run, workspace: &Workspace) -> Result<()> {
     if !run.plan_only {
         queue::supersede(tx, &workspace.id, run).await?;
+    }
+    if let Some(copy) = state::store::unused_recovery(&mut *tx, &workspace.id).await? {
+        let (name, number) = (&workspace.name, copy.number);
+        let warning = format!(
+            "Lockhouse: version {number}, a recovery copy, is newer than the state that this plan uses, so the plan may \
+             create what already exists. To use the copy: lockhouse state rollback {name} {number}\n\n"
+        );
+        logs::append(tx, run, &warning).await?;
     }
     run.advance(Event::StartPlan, tx.now())?;
     run.plan_started_at = Some(tx.now());

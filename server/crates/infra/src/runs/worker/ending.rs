@@ -1,7 +1,7 @@
 //! The closing commit of a plan or an apply, and what becomes of a run whose worker is gone.
 
 use lockhouse_domain::{Error, Result};
-use lockhouse_execution::{Applied, Failure, Planned, Stopped};
+use lockhouse_execution::{Applied, Failure, Planned, Stopped, class};
 use lockhouse_kernel::{
     Ctx, Json, Kernel, Tx,
     blobs::{self, Blob},
@@ -57,10 +57,14 @@ pub(super) async fn record_apply(kernel: &Kernel, claimed: &Run, applied: &Appli
     let unsure = match (&applied.result, &applied.errored_state) {
         (_, Some(_)) => Some("the engine could not deliver its state"),
         (Err(_), None) if applied.killed => Some("the engine was killed before it could save its state"),
+        (Err(Stopped::Failed(failure)), None) if failure.class == class::STATE_NOT_SAVED => {
+            Some("the engine could not save its state anywhere")
+        }
         (Err(stopped), None) => return record_stop(kernel, claimed, stopped).await,
         (Ok(()), None) => None,
     };
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
+    run.collector = applied.errored_state.as_ref().map(|_| kernel.instance().to_owned());
     match unsure {
         Some(why) => abandon(&mut tx, &mut run, why).await?,
         None => end(&mut tx, &mut run, Event::FinishApply, None)?,

@@ -1,8 +1,8 @@
-//! What runs leave when the server is killed. An engine outlives it for a while, and then writes the state that it
-//! could not deliver to its folder.
+//! State that an engine could not deliver, because the server was killed or its database refused. It waits in the
+//! run's folder, which is removed only once that state is stored.
 
 use lockhouse_domain::{Error, Result, RunId};
-use lockhouse_kernel::{Ctx, Kernel, sql};
+use lockhouse_kernel::{Ctx, Kernel, jobs::retry_delay, sql};
 
 use super::persistently;
 use crate::{Infra, runs::store, state};
@@ -22,20 +22,28 @@ pub(super) async fn collect_quick_ones(infra: &Infra) -> Vec<RunId> {
 
 pub(super) async fn collect_applies(infra: &Infra, awaited: Vec<RunId>) {
     for id in awaited {
-        let wanted = id.clone();
-        collect(infra, move |run| *run == wanted).await;
+        for attempt in 1.. {
+            let wanted = id.clone();
+            if collect(infra, move |run| *run == wanted).await {
+                break;
+            }
+            tokio::time::sleep(retry_delay(attempt).to_duration()).await;
+        }
         if let Err(error) = persistently("record a collected run", || mark_collected(&infra.kernel, &id)).await {
             tracing::error!(run = %id, %error, "cannot record a collected run");
         }
     }
 }
 
-async fn collect(infra: &Infra, wanted: impl Fn(&RunId) -> bool + Send + 'static) {
+/// Says whether every state that it found is stored.
+async fn collect(infra: &Infra, wanted: impl Fn(&RunId) -> bool + Send + 'static) -> bool {
+    let mut is_stored = true;
     for leftover in infra.executor.leftovers(wanted).await {
         let kept = match &leftover.errored_state {
             Some(bytes) => state::backend::keep_undelivered(&infra.kernel, &leftover.run, bytes).await,
             None => Ok(()),
         };
+        is_stored &= kept.is_ok();
         match kept {
             Ok(()) => infra.executor.remove_leftover(&leftover.run).await,
             Err(error) => {
@@ -43,11 +51,13 @@ async fn collect(infra: &Infra, wanted: impl Fn(&RunId) -> bool + Send + 'static
             }
         }
     }
+    is_stored
 }
 
+/// The engine has ended, so its token opens nothing any more.
 async fn mark_collected(kernel: &Kernel, id: &RunId) -> Result<()> {
     let mut tx = Ctx::system(kernel, None).begin().await?;
-    sql("UPDATE runs SET collector = NULL WHERE id = $1").bind(id).execute(&mut tx).await?;
+    sql("UPDATE runs SET collector = NULL, token_digest = NULL WHERE id = $1").bind(id).execute(&mut tx).await?;
     tx.signal(store::topic(id));
     tx.commit_bookkeeping().await
 }
@@ -63,6 +73,7 @@ pub(crate) async fn until_collected(kernel: &Kernel, id: &RunId) -> Result<()> {
         Ok(())
     };
     tokio::time::timeout(LONGEST_WAIT, wait).await.unwrap_or_else(|_| {
-        Err(Error::conflict(format!("the engine of {id} is still stopping")).hint("try again in a minute"))
+        Err(Error::conflict(format!("the engine of {id} is still stopping, or its state is not stored yet"))
+            .hint("try again in a minute; an admin can look in the server's log"))
     })
 }

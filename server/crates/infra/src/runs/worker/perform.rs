@@ -1,6 +1,6 @@
 //! Performs one claimed run while keeping its lease.
 
-use lockhouse_domain::{EngineKind, Error, Result};
+use lockhouse_domain::{EngineKind, Error, Result, sha256_hex};
 use lockhouse_execution::{
     Applied, ApplyJob, DEFAULT_TOFU_VERSION, Engine, Failure, ForeignBackend, Job, PlanJob, Planned, Source,
     StateBackend, Stopped, is_local_repository,
@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     claim::{self, Claim},
-    ending, persistently,
+    ending, leftovers, persistently,
     report::Report,
 };
 use crate::{
@@ -23,7 +23,7 @@ pub(super) async fn perform(infra: Infra, claim: Claim, shutdown: CancellationTo
     let (kernel, run, cancel) = (infra.kernel.clone(), claim.run.clone(), shutdown.child_token());
     tracing::info!(run = %run.id, workspace = %run.workspace, status = %run.status, "run started");
     // A task of its own, so that even a panic ends the run.
-    let work = tokio::spawn(perform_and_record(infra, claim, cancel.clone()));
+    let work = tokio::spawn(perform_and_record(infra.clone(), claim, cancel.clone()));
     let outcome = tokio::select! {
         joined = work => joined.unwrap_or_else(|panic| Err(Error::internal(panic))),
         never = keep_lease(&kernel, &run, &cancel) => match never {},
@@ -33,6 +33,9 @@ pub(super) async fn perform(infra: Infra, claim: Claim, shutdown: CancellationTo
         while ending::record_lost(&kernel, &run).await.is_err() && !shutdown.is_cancelled() {
             tokio::time::sleep(std::time::Duration::from_secs(5)).await;
         }
+    }
+    if run.status == Status::Applying {
+        shutdown.run_until_cancelled(leftovers::collect_applies(&infra, vec![run.id])).await;
     }
 }
 
@@ -58,9 +61,6 @@ async fn perform_and_record(infra: Infra, claim: Claim, cancel: CancellationToke
         Ok(applied) => applied,
         Err(stopped) => Applied { result: Err(stopped), killed: false, errored_state: None },
     };
-    if let Some(bytes) = &outcome.errored_state {
-        persistently("store undelivered state", || state::backend::keep_undelivered(kernel, &run.id, bytes)).await?;
-    }
     persistently("record an apply", || ending::record_apply(kernel, run, &outcome)).await
 }
 
@@ -92,6 +92,9 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
 async fn apply(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result<Applied, Stopped> {
     let blob = claim.run.bundle_blob.as_ref().ok_or_else(|| internal(Error::internal("the run has no saved plan")))?;
     let bundle = blobs::read(&infra.kernel, blob).await.map_err(internal)?;
+    if claim.run.plan_digest != Some(sha256_hex(&bundle)) {
+        return Err(internal(Error::internal("the saved plan is not the one that was confirmed")));
+    }
     let job = ApplyJob { job: job(infra, claim, &cancel).await?, bundle };
     Ok(infra.executor.apply(job, &Report { kernel: &infra.kernel, run: &claim.run }, cancel).await)
 }

@@ -75,6 +75,12 @@ async fn unlock(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form
     let unlocked = state::unlock(ctx, &name).await?;
     let flash = match (unlocked.was, unlocked.recovery) {
         (None, _) => Flash::Success("The state was not locked.".to_owned()),
+        (Some(_), None) if unlocked.recovered.is_some() => {
+            Flash::Success("Unlocked the state, which now has what the interrupted apply did.".to_owned())
+        }
+        (Some(was), None) if !was.interrupted => Flash::Warning(
+            "Unlocked the state and interrupted the apply. What it did will arrive as a recovery copy under Versions: roll back to that before you apply.".to_owned(),
+        ),
         (Some(_), None) => Flash::Success("Unlocked the state.".to_owned()),
         (Some(_), Some(copy)) => Flash::Warning(format!(
             "Unlocked the state. The run left a recovery copy, version {}, which is not current: review it before you apply.",
