@@ -21,7 +21,7 @@ metadata:
 rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
-    verbs: [get, list, create, delete]
+    verbs: [get, list, create, patch, delete]
   # Name every ClusterRole that your services offer. Whoever holds this account's token can
   # bind these roles to anyone, so keep the list short.
   - apiGroups: [rbac.authorization.k8s.io]

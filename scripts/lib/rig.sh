@@ -75,10 +75,18 @@ start_postgres() {
   env --chdir="$rig" "${user[@]}" "$bin/initdb" --pgdata="$rig/postgres" --username=postgres --auth=trust \
     --encoding=UTF8 --no-locale --no-sync >"$rig/initdb.log" 2>&1 ||
     die_with_log "$rig/initdb.log" "initdb failed. Its log is above."
+  # Tests make a login ask for its password by giving it this role.
+  sed -i '1i host all +needs_password 127.0.0.1/32 scram-sha-256' "$rig/postgres/pg_hba.conf"
   launch postgres "${user[@]}" "$bin/postgres" -D "$rig/postgres" -h 127.0.0.1 -p "${rig_ports[postgres]}" \
     -c unix_socket_directories= -c max_connections=400 \
     -c fsync=off -c synchronous_commit=off -c full_page_writes=off
   await postgres pg_isready -h 127.0.0.1 -p "${rig_ports[postgres]}" -U postgres
+  psql -qX -h 127.0.0.1 -p "${rig_ports[postgres]}" -U postgres -c 'CREATE ROLE needs_password'
+}
+
+start_moto() {
+  launch moto moto_server --host 127.0.0.1 --port "${rig_ports[moto]}"
+  await moto port_in_use "${rig_ports[moto]}"
 }
 
 # The server's certificate is signed by a separate authority: rustls refuses one that is its own.
@@ -150,7 +158,12 @@ start_kubernetes() {
     --root-ca-file=ca.crt --service-account-private-key-file=accounts.key
   await kube-controller-manager roles_are_aggregated
 
-  cluster_admin apply -f "$root/deploy/kubernetes-target.yaml" >/dev/null
+  local manifest
+  for manifest in kubernetes-target kubernetes-operations kubernetes-sweeper config-connector; do
+    cluster_admin apply -f "$root/deploy/$manifest.yaml" >/dev/null
+  done
+  cluster_admin apply --server-side -f "${LOCKHOUSE_TEST_IAM_CRD:-$root/server/tests/it/access/targets/iampolicymember.yaml}" >/dev/null
+  cluster_admin wait --for=condition=Established crd/iampolicymembers.iam.cnrm.cloud.google.com >/dev/null
   token=$(cluster_admin create token lockhouse --namespace=lockhouse --duration=720h)
   write_kubeconfig "$rig/least.kubeconfig" "$token"
 }
@@ -162,13 +175,14 @@ print_exports() {
     LOCKHOUSE_TEST_POSTGRES "postgres://postgres@127.0.0.1:${rig_ports[postgres]}/postgres" \
     LOCKHOUSE_TEST_KUBECONFIG "$rig/admin.kubeconfig" \
     LOCKHOUSE_TEST_KUBECONFIG_LEAST "$rig/least.kubeconfig" \
+    LOCKHOUSE_TEST_AWS "http://127.0.0.1:${rig_ports[moto]}" \
     CHECKPOINT_DISABLE 1 \
     AWS_EC2_METADATA_DISABLED true
   printf "export PATH=%q:\"\$PATH\"\n" "$tools/bin"
 }
 
 rig_is_up() {
-  [[ -f $rig/env ]] && is_running postgres && is_running etcd &&
+  [[ -f $rig/env ]] && is_running postgres && is_running moto && is_running etcd &&
     is_running kube-apiserver && is_running kube-controller-manager
 }
 
@@ -180,8 +194,9 @@ rig_start() {
   rig=$(mktemp -d -t lockhouse-rig.XXXXXX)
   trap rig_stop EXIT
   chmod 711 "$rig"
-  reserve_ports postgres etcd etcd_peer kubernetes
+  reserve_ports postgres etcd etcd_peer kubernetes moto
   start_postgres
+  start_moto
   start_kubernetes
   print_exports >"$rig/env"
 }
@@ -191,6 +206,7 @@ rig_stop() {
   halt kube-controller-manager KILL
   halt kube-apiserver KILL
   halt etcd KILL
+  halt moto KILL
   halt postgres QUIT
   if [[ ${rig##*/} == lockhouse-rig.* ]]; then rm -rf "$rig"; fi
 }

@@ -53,13 +53,22 @@ pub struct RequestSummary {
     pub status: RequestStatus,
     /// The request is over, but a target has not yet confirmed the removal.
     pub ending: bool,
-    /// The period approved, or else the one asked for.
+    /// The period approved with its extensions, or else the one asked for.
     pub period: i64,
     pub created_at: i64,
+    /// A scheduled start that has yet to come.
+    pub starts_at: Option<i64>,
     pub expires_at: Option<i64>,
+    /// A later end, to which other requests give the same access.
+    pub held_until: Option<i64>,
+    pub break_glass: bool,
 }
 
 impl RequestSummary {
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, RequestStatus::Pending | RequestStatus::Approved | RequestStatus::Active)
+    }
+
     /// The word that the `status` event must carry for this state: `ending`, or the status.
     pub fn live_status(&self) -> &'static str {
         if self.ending { "ending" } else { self.status.as_str() }
@@ -75,4 +84,7 @@ pub struct Role {
     pub role: String,
     /// Namespace, project or database. Empty when the target has none.
     pub scope: String,
+    pub description: String,
+    /// What holds for it and not for the whole service, as in "2 approvals".
+    pub rules: Vec<String>,
 }

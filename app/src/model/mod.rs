@@ -2,14 +2,18 @@
 
 mod access;
 mod change;
+mod connection;
 mod form;
+mod operation;
 mod run;
 mod shell;
 mod workspace;
 
 pub use access::*;
 pub use change::*;
+pub use connection::*;
 pub use form::*;
+pub use operation::*;
 pub use run::*;
 pub use shell::*;
 pub use workspace::*;

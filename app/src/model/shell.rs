@@ -15,6 +15,8 @@ pub struct Shell {
     /// How many things need this person.
     pub inbox_count: usize,
     pub flash: Option<Flash>,
+    /// Break-glass that is in force and that this person should know of.
+    pub glass_broken: Vec<super::RequestSummary>,
     /// Empty outside the demo.
     pub demo_accounts: Vec<DemoAccount>,
     pub now: i64,

@@ -14,7 +14,8 @@ pub struct Model {
     pub issuer: Option<String>,
     pub isolation: Isolation,
     pub engines: Vec<Engine>,
-    pub targets: Vec<Target>,
+    /// The names of the targets and channels that are failing.
+    pub failing_connections: Vec<String>,
     pub failing_jobs: Vec<FailingJob>,
     pub environments: Vec<Environment>,
     pub form: Form,
@@ -35,15 +36,6 @@ impl Default for Isolation {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Target {
-    pub name: String,
-    pub kind: String,
-    pub allowed_roles: Vec<String>,
-    /// Why the last look at it failed.
-    pub error: Option<String>,
-}
-
-#[derive(Clone, Debug, Default)]
 pub struct FailingJob {
     pub kind: String,
     pub attempts: usize,
@@ -59,15 +51,25 @@ pub struct Environment {
     pub class: String,
 }
 
-pub(super) fn page(shell: &Shell, on_users: bool) -> Page<'_> {
-    Page::new(shell, "Admin")
-        .tabs(&[("System", "/admin".into(), !on_users), ("Users", "/admin/users".into(), on_users)])
+/// `current` is the path of the tab.
+pub(super) fn page<'a>(shell: &'a Shell, current: &str) -> Page<'a> {
+    let tabs = [
+        ("System", "/admin"),
+        ("Targets", "/admin/targets"),
+        ("Channels", "/admin/channels"),
+        ("Users", "/admin/users"),
+    ];
+    Page::new(shell, "Admin").tabs(&tabs.map(|(label, path)| (label, path.to_owned(), path == current)))
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
     let (isolation, warning) = isolation(&model.isolation);
     let concerns = [
         (warning.is_some(), "runs are not fully isolated".to_owned()),
+        (
+            !model.failing_connections.is_empty(),
+            format!("calls to {} are failing", words::join(&model.failing_connections, "and")),
+        ),
         (model.engines.is_empty(), "no engine is installed".to_owned()),
         (
             !model.failing_jobs.is_empty(),
@@ -76,7 +78,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     ];
     let concerns: Vec<_> = concerns.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect();
     let lead = match concerns.as_slice() {
-        [] => "Runs are isolated, an engine is installed and no job is failing.".into(),
+        [] => "Runs are isolated, an engine is installed and no job, target or channel is failing.".into(),
         concerns => format!("This needs attention: {}.", words::join(concerns, "and")),
     };
     let facts = Facts::default()
@@ -84,10 +86,9 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .with("Database", &model.database)
         .with("Run isolation", isolation)
         .with("Sign-in", model.issuer.as_ref().map_or_else(|| "Local accounts only".html(), code));
-    page(shell, false).lead(lead).errors(&model.form).facts(facts).render(parts![
+    page(shell, "/admin").lead(lead).errors(&model.form).facts(facts).render(parts![
         warning,
         section("Engines", engines(&model.engines)),
-        section("Targets", targets(&model.targets)),
         section("Failing jobs", jobs(shell.now, &model.failing_jobs)),
         section("Environments", environments(shell, model)),
     ])
@@ -117,25 +118,6 @@ fn engines(engines: &[Engine]) -> Html {
         &["Engine", "Version", "Path"],
         engines.iter().map(|engine| parts![strong(&engine.name), &engine.version, code(&engine.path)]),
     )
-}
-
-fn targets(targets: &[Target]) -> Html {
-    if targets.is_empty() {
-        return none(
-            "No target is configured. Add a `[[targets]]` table to the config file to grant access on a cluster.",
-        );
-    }
-    let rows = targets
-        .iter()
-        .map(|target| parts![strong(&target.name), &target.kind, tags(&target.allowed_roles, "None"), health(target)]);
-    table(&["Target", "Kind", "Allowed roles", "Health"], rows)
-}
-
-fn health(target: &Target) -> Html {
-    match &target.error {
-        None => status(Tone::Ok, "No problem seen"),
-        Some(error) => parts![status(Tone::Danger, "Failing"), detail(words::sentence(error))].html(),
-    }
 }
 
 fn jobs(now: i64, jobs: &[FailingJob]) -> Html {

@@ -51,6 +51,12 @@ pub enum Verification {
 
 const FILTERS: [&str; 6] = ["service", "actor", "action", "subject", "since", "until"];
 
+/// `current` is the path of the tab.
+pub(super) fn page<'a>(shell: &'a Shell, title: &str, current: &str) -> Page<'a> {
+    let tabs = [("Trail", "/audit"), ("Break-glass", "/audit/break-glass"), ("Reports", "/audit/reports")];
+    Page::new(shell, title).tabs(&tabs.map(|(label, path)| (label, path.to_owned(), path == current)))
+}
+
 pub fn render(shell: &Shell, model: &Model) -> String {
     let pairs = FILTERS.map(|name| (name, model.filter.get(name)));
     let is_filtered = pairs.iter().any(|(_, value)| !value.is_empty());
@@ -69,7 +75,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             table(&["Time (UTC)", "Actor", "Action", "Subject", "Service"], model.entries.iter().map(cells)),
         ),
     };
-    Page::new(shell, "Audit trail")
+    page(shell, "Audit trail", "/audit")
         .lead("Who did what, and when. Each entry is chained to the one before it.")
         .actions(parts![export("csv", "Export CSV"), export("json", "Export JSON"), verify])
         .errors(&model.filter)

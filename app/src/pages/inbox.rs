@@ -1,11 +1,16 @@
 //! `/`: what needs the viewer, the access they hold, and what is under way.
 
 use crate::ui::*;
-use crate::{RequestStatus, RequestSummary, RunSummary, Shell};
+use crate::{OperationSummary, RequestStatus, RequestSummary, RunSummary, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub to_review: Vec<RequestSummary>,
+    /// Uses of break-glass that are over.
+    pub to_sign_off: Vec<RequestSummary>,
+    pub operations_to_review: Vec<OperationSummary>,
+    /// The services on which the viewer can break glass.
+    pub glass_services: Vec<String>,
     pub to_confirm: Vec<RunSummary>,
     /// Interrupted applies that nobody has resolved.
     pub interrupted: Vec<RunSummary>,
@@ -28,9 +33,13 @@ pub struct FailingGrant {
 }
 
 impl Model {
-    /// The number for `Shell::inbox_count`.
-    pub fn needs_you(&self) -> usize {
-        self.to_review.len() + self.to_confirm.len() + self.interrupted.len() + self.failing_grants.len()
+    fn needs_you(&self) -> usize {
+        self.to_review.len()
+            + self.to_sign_off.len()
+            + self.operations_to_review.len()
+            + self.to_confirm.len()
+            + self.interrupted.len()
+            + self.failing_grants.len()
     }
 }
 
@@ -41,9 +50,13 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         1 => "One thing is waiting for you.".into(),
         many => format!("{} things are waiting for you.", words::number(many)),
     };
-    let held = rows(model.access.iter().map(|request| held(now, request)), "You hold no temporary access.");
+    let held = rows(model.access.iter().map(|request| held(shell, request)), "You hold no temporary access.");
     let runs = |runs: &[RunSummary]| rows(runs.iter().map(|run| run_row(now, run)), "No run is queued or running.");
-    let actions = parts![button_link("/workspaces", "Start a run"), primary_link("/access/new", "Request access")];
+    let actions = parts![
+        break_glass(&model.glass_services),
+        button_link("/workspaces", "Start a run"),
+        primary_link("/access/new", "Request access")
+    ];
     let page = Page::new(shell, "Inbox").lead(lead);
     let page = if model.has_services { page.actions(actions) } else { page };
     page.render(parts![
@@ -53,6 +66,17 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         section("In progress", runs(&model.in_progress)),
         (!model.recent.is_empty()).then(|| section("Recently finished", runs(&model.recent))),
     ])
+}
+
+/// One tap for each service, since this is the first of the three that break-glass may take.
+fn break_glass(services: &[String]) -> Html {
+    const MOST: usize = 4;
+    let offer = |service: &str, label: &str| classed_link("button glass", &url::break_glass(service), label);
+    match services {
+        [only] => offer(only, "Break glass"),
+        _ if services.len() > MOST => offer("", "Break glass"),
+        few => each(few, |service| offer(service, &format!("Break glass: {service}"))),
+    }
 }
 
 fn rows(rows: impl Iterator<Item = Html>, otherwise: &str) -> Html {
@@ -104,7 +128,24 @@ fn needs_you(now: i64, model: &Model) -> Html {
             parts![row_link(&href, format!("Confirm the plan for {}", run.workspace)), " ", run::counts(run.counts)];
         row(Tone::Gate, title, started(now, run), act(&href, "Review plan"))
     });
-    let all = interrupted.chain(failing).chain(reviews).chain(plans);
+    let operations = model.operations_to_review.iter().map(|it| {
+        let href = url::operation(&it.id, "");
+        let about = format!("{} asks · “{}” · ", it.requester, words::clip(&it.reason, 140));
+        row(
+            Tone::Gate,
+            row_link(&href, format!("{} in {}", it.title, it.namespace)),
+            parts![about, time::relative(now, it.created_at)],
+            act(&href, "Review operation"),
+        )
+    });
+    let glass = model.to_sign_off.iter().map(|request| {
+        let href = url::request(&request.id, "");
+        let title = row_link(&href, format!("{} broke glass for {}", request.requester, access::title(request)));
+        let about =
+            parts![format!("“{}” · ", words::clip(&request.reason, 140)), time::relative(now, request.created_at)];
+        row(Tone::Glass, title, about, act(&href, "Look into it"))
+    });
+    let all = interrupted.chain(failing).chain(reviews).chain(operations).chain(plans).chain(glass);
     rows(all, "Requests to review and plans to confirm will appear here.")
 }
 
@@ -112,15 +153,22 @@ fn started(now: i64, run: &RunSummary) -> Html {
     parts![format!("{} · {} · ", run::title(run), run.author), time::relative(now, run.created_at)].html()
 }
 
-fn held(now: i64, request: &RequestSummary) -> Html {
-    let tone = if request.ending { Tone::Warning } else { access::look(request.status).0 };
+fn held(shell: &Shell, request: &RequestSummary) -> Html {
+    let tone = match request.status {
+        _ if request.ending => Tone::Warning,
+        _ if request.break_glass => Tone::Glass,
+        RequestStatus::Approved if request.starts_at.is_some() => Tone::Idle,
+        status => access::look(status).0,
+    };
     let about = match request.status {
         _ if request.ending => "Being removed from the target".into(),
         RequestStatus::Pending => format!("Waiting for a reviewer · for {}", time::duration(request.period)),
-        RequestStatus::Approved => "Approved, and being put in force".into(),
+        RequestStatus::Approved => request
+            .starts_at
+            .map_or("Approved, and being put in force".into(), |at| format!("Starts {}", time::absolute(at))),
         _ => words::clip(&request.reason, 140),
     };
-    let state = access::countdown(now, request).unwrap_or_else(|| access::badge(request));
+    let state = access::countdown_to_extend(shell, request).unwrap_or_else(|| access::badge(request));
     row(tone, row_link(&url::request(&request.id, ""), access::title(request)), about, state)
 }
 

@@ -1,8 +1,6 @@
-//! `/access/new`, then `/access/new?service=ID`.
+//! `/access/new`, then `/access/new?service=ID`. Any field in the query fills the form in.
 //!
-//! - `POST /access/new {service, role (repeated), period, reason}`
-
-use leptos::prelude::*;
+//! - `POST /access/new {service, role (repeated), period, reason, start, break_glass}`
 
 use crate::ui::*;
 use crate::{Form, Permit, Role, Shell};
@@ -24,6 +22,11 @@ pub struct Offer {
     /// Principals who can approve, such as `group:payments-leads`.
     pub reviewers: Vec<String>,
     pub max_period: i64,
+    /// The lowest of the roles' own limits.
+    pub fits_every_role: i64,
+    /// The roles that can be taken by break-glass, and the channels that hear of it.
+    pub glass_roles: Vec<String>,
+    pub alerted: Vec<String>,
     pub request: Permit,
 }
 
@@ -32,7 +35,9 @@ const MINUTE: i64 = 60_000;
 pub fn render(shell: &Shell, model: &Model) -> String {
     let Some(offer) = &model.chosen else {
         let page = Page::new(shell, "Request access").under("Access", "/access").errors(&model.form);
-        return page.lead("Choose the service that you need to reach.").render(services(&model.services));
+        return page
+            .lead("Choose the service that you need to reach.")
+            .render(services(&model.services, model.form.is_checked("break_glass")));
     };
     let reviewers = words::any_of(&offer.reviewers, "a reviewer");
     let facts = Facts::default()
@@ -42,7 +47,10 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     Page::new(shell, &format!("Request access to {}", offer.service))
         .under("Access", "/access")
         .under("Choose a service", "/access/new")
-        .lead(format!("The request goes to {reviewers}. Access ends by itself."))
+        .lead(match model.form.is_checked("break_glass") && !offer.glass_roles.is_empty() {
+            true => "Say why, and you have access at once. It ends by itself.".to_owned(),
+            false => format!("The request goes to {reviewers}. Access ends by itself."),
+        })
         .errors(&model.form)
         .facts(facts)
         .render(if offer.roles.is_empty() {
@@ -58,7 +66,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         })
 }
 
-fn services(offers: &[Offer]) -> Html {
+fn services(offers: &[Offer], is_urgent: bool) -> Html {
     if offers.is_empty() {
         let text = "No service offers you a role. A service's owners decide who may ask.";
         return empty("Nothing to request", text, button_link("/services", "See the services"), None);
@@ -66,7 +74,10 @@ fn services(offers: &[Offer]) -> Html {
     let rows = offers.iter().map(|offer| {
         let roles: Vec<_> = offer.roles.iter().map(|role| role.name.clone()).collect();
         let name = parts![
-            row_link(&url::ask_for_access(&offer.service), &offer.service),
+            row_link(
+                &if is_urgent { url::break_glass(&offer.service) } else { url::ask_for_access(&offer.service) },
+                &offer.service
+            ),
             offer.request.reason().map(|why| detail(why_not(why)))
         ];
         parts![name, tags(&roles, "None"), time::duration(offer.max_period)]
@@ -74,34 +85,51 @@ fn services(offers: &[Offer]) -> Html {
     table(&["Service", "Roles", "Longest period"], rows)
 }
 
-fn form(shell: &Shell, offer: &Offer, form: &Form) -> Html {
-    let form = match offer.roles.as_slice() {
-        [only] if !form.is_refused() => form.clone().with("role", &only.name),
-        _ => form.clone(),
+fn form(shell: &Shell, offer: &Offer, given: &Form) -> Html {
+    let is_urgent = given.is_checked("break_glass") && !offer.glass_roles.is_empty();
+    let chosen = match offer.roles.as_slice() {
+        _ if given.is_refused() || !given.get("role").is_empty() => Vec::new(),
+        _ if is_urgent => offer.glass_roles.clone(),
+        [only] => vec![only.name.clone()],
+        _ => Vec::new(),
     };
+    let form = chosen.into_iter().fold(given.clone(), |form, role| form.with("role", role));
     let fields = Fields::new("request", &form);
-    let roles = each(&offer.roles, |role| fields.tick("role", &role.name, &role.name, &access::reach(role)));
-    let shorter = [15, 60, 240].map(|minutes| minutes * MINUTE).into_iter().filter(|period| *period < offer.max_period);
-    let presets = shorter.chain([offer.max_period]).map(time::typed).collect::<Vec<_>>().join(" ");
-    let presets = view! {
-        <div class="buttons" role="group" aria-label="Common lengths" data-presets=presets data-field="request-period"></div>
-    };
+    let roles = each(&offer.roles, |role| fields.tick("role", &role.name, &role.name, &access::about(role)));
+    let roles = fieldset("Roles", parts![div("stacked", div("choices", roles)), fields.group_error("role")]);
     let hint = format!("Such as `30m` or `1h30m`. At most {}.", time::duration(offer.max_period));
     let period = fields
         .text("period", "Period")
-        .mono()
+        .or(&time::typed(offer.fits_every_role.min(60 * MINUTE)))
+        .hint(&hint)
+        .with_periods(offer.max_period);
+    let reason = fields
+        .area("reason", "Reason", 3)
         .required()
-        .or(&time::typed(offer.max_period.min(60 * MINUTE)))
-        .hint(&hint);
-    let body = parts![
-        hidden("service", &offer.service),
-        fieldset("Roles", parts![div("stacked", div("choices", roles)), fields.group_error("role")]),
-        div("with-presets", parts![period, presets.into_any()]),
-        fields
-            .area("reason", "Reason", 3)
-            .required()
-            .hint("What you will do, and the ticket or incident. Reviewers and auditors read this."),
-        buttons(parts![button("Send request").primary().permit(&offer.request), link("/access", "Cancel")]),
-    ];
-    post(shell, "/access/new", body)
+        .focused(is_urgent)
+        .hint("What you will do, and the ticket or incident. Reviewers and auditors read this.");
+    let start =
+        div("short", fields.moment("start", "Start (UTC)").optional().hint("Leave it empty to start at approval."));
+    let start = fold("fold unless-glass", !form.get("start").is_empty(), "Start later", start);
+    let glass = (!offer.glass_roles.is_empty()).then(|| {
+        let about = format!(
+            "For an emergency: you get access at once, with no review. {}",
+            access::who_is_alerted(&offer.alerted)
+        );
+        div("glass-choice", fields.checkbox("break_glass", "Break glass", &about))
+    });
+    let send = buttons(parts![
+        button("Send request").class("button primary unless-glass").disabled_unless(&offer.request),
+        glass
+            .is_some()
+            .then(|| button("Break glass now").class("button primary if-glass").disabled_unless(&offer.request)),
+        link("/access", "Cancel"),
+        offer.request.reason().map(why_not),
+    ]);
+    let body = if is_urgent {
+        parts![reason, roles, period, start, glass, send]
+    } else {
+        parts![roles, period, reason, start, glass, send]
+    };
+    post(shell, "/access/new", parts![hidden("service", &offer.service), body])
 }

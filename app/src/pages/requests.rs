@@ -36,23 +36,31 @@ impl View {
     }
 }
 
+/// `current` is absent on the tab of operations.
+pub(super) fn tabs(current: Option<View>, to_review: usize) -> Vec<(String, String, bool)> {
+    let review = if to_review == 0 { "To review".into() } else { format!("To review ({to_review})") };
+    let views = [(View::Yours, "Yours".to_owned()), (View::Review, review), (View::All, "All".to_owned())];
+    let views =
+        views.map(|(view, label)| (label, url::query("/access", &[("view", view.as_str())]), Some(view) == current));
+    views.into_iter().chain([("Operations".to_owned(), "/operations".to_owned(), current.is_none())]).collect()
+}
+
 pub fn render(shell: &Shell, model: &Model) -> String {
-    let review = if model.to_review == 0 { "To review".into() } else { format!("To review ({})", model.to_review) };
-    let tabs = [(View::Yours, "Yours"), (View::Review, review.as_str()), (View::All, "All")]
-        .map(|(view, label)| (label, url::query("/access", &[("view", view.as_str())]), view == model.view));
     let lead = match model.to_review {
         0 => "Access is asked for, reviewed by someone else, and ends by itself.".into(),
         some => format!("You have {} to review.", words::count(some, "request")),
     };
     let status = model.status.map_or("", RequestStatus::as_str);
     let has_filter = model.view != View::Review && (model.status.is_some() || !model.requests.is_empty());
-    Page::new(shell, "Access").lead(lead).actions(primary_link("/access/new", "Request access")).tabs(&tabs).render(
-        parts![
+    Page::new(shell, "Access")
+        .lead(lead)
+        .actions(primary_link("/access/new", "Request access"))
+        .tabs(&tabs(Some(model.view), model.to_review))
+        .render(parts![
             has_filter.then(|| filter(model.view, status)),
-            if model.requests.is_empty() { nothing_found(model) } else { rows(shell.now, &model.requests) },
+            if model.requests.is_empty() { nothing_found(model) } else { rows(shell, &model.requests) },
             paging::by_cursor("/access", &[("view", model.view.as_str()), ("status", status)], &model.paging),
-        ],
-    )
+        ])
 }
 
 fn filter(view: View, status: &str) -> Html {
@@ -78,16 +86,18 @@ fn nothing_found(model: &Model) -> Html {
     }
 }
 
-fn rows(now: i64, requests: &[RequestSummary]) -> Html {
+pub(super) fn rows(shell: &Shell, requests: &[RequestSummary]) -> Html {
+    let now = shell.now;
     let rows = requests.iter().map(|request| {
         parts![
             parts![
                 row_link(&url::request(&request.id, ""), access::title(request)),
+                access::glass_mark(request),
                 detail(words::clip(&request.reason, 120))
             ],
             parts![&request.requester, detail(time::relative(now, request.created_at))],
             access::badge(request),
-            access::countdown(now, request).unwrap_or_else(|| time::duration(request.period).html()),
+            access::countdown_to_extend(shell, request).unwrap_or_else(|| time::duration(request.period).html()),
         ]
     });
     table(&["Request", "Asked by", "Status", "Period"], rows)

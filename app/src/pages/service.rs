@@ -1,10 +1,11 @@
 //! `/services/ID`.
 //!
+//! - `POST /services/ID/settings {enable_breakglass, max_period, mention}`
 //! - `POST /services/ID/destroy-code {enabled: true|false}`
 
 use super::workspaces;
 use crate::ui::*;
-use crate::{Permit, Role, Shell};
+use crate::{Form, Permit, Role, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -17,6 +18,15 @@ pub struct Model {
     pub readers: Vec<String>,
     pub roles: Vec<Role>,
     pub max_period: i64,
+    /// The most that owners may set it to.
+    pub longest_allowed: i64,
+    /// The workspace whose output sets the settings.
+    pub settings_workspace: Option<String>,
+    pub settings: Form,
+    /// The channels that hear of its break-glass.
+    pub alerted: Vec<String>,
+    /// Where operations can be run, as in "payments-prod on prod-cluster".
+    pub namespaces: Vec<String>,
     pub workspaces: Vec<workspaces::Row>,
     /// Whether a plan that destroys needs its one-time code.
     pub destroy_code: bool,
@@ -38,6 +48,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .with("Requesters", tags(&model.requesters, "The owners"))
         .with("Readers", tags(&model.readers, "None named"))
         .with("Longest access", time::duration(model.max_period))
+        .maybe(
+            "Operations in",
+            (!model.namespaces.is_empty()).then(|| {
+                link(&url::query("/operations", &[("service", &model.id)]), words::join(&model.namespaces, "and"))
+            }),
+        )
         .with("History", link(&url::query("/audit", &[("service", &model.id)]), "Audit trail"));
     Page::new(shell, &model.id)
         .under("Services", "/services")
@@ -46,8 +62,14 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             action_link("button", &url::service(&model.id, "/edit"), "Edit", &model.edit),
             action_link("button primary", &url::ask_for_access(&model.id), "Request access", &model.request_access),
         ])
+        .errors(&model.settings)
         .facts(facts)
-        .render(parts![workspace_list(shell, model), section("Roles", roles(model)), destroy_code(shell, model)])
+        .render(parts![
+            workspace_list(shell, model),
+            section("Roles", roles(model)),
+            settings(shell, model),
+            destroy_code(shell, model)
+        ])
 }
 
 fn workspace_list(shell: &Shell, model: &Model) -> Html {
@@ -65,13 +87,42 @@ fn roles(model: &Model) -> Html {
     }
     let rows = model.roles.iter().map(|role| {
         parts![
-            strong(&role.name),
+            parts![
+                strong(&role.name),
+                filled(&role.description).map(detail),
+                (!role.rules.is_empty()).then(|| detail(role.rules.join(" · ")))
+            ],
             &role.target,
             code(&role.role),
             filled(&role.scope).map_or_else(|| muted("This service"), code)
         ]
     });
     table(&["Name", "Target", "Grants", "Scope"], rows)
+}
+
+fn settings(shell: &Shell, model: &Model) -> Html {
+    let fields = Fields::new("settings", &model.settings);
+    let glass = format!(
+        "Whoever may ask for a role can take it at once, with no review. {}",
+        access::who_is_alerted(&model.alerted)
+    );
+    let longest = format!("Extensions included. An admin allows up to {}.", time::duration(model.longest_allowed));
+    let source = model.settings_workspace.as_ref().map(|name| {
+        paragraph(parts![
+            "The next apply of ",
+            link(&url::workspace(name, ""), name),
+            " sets these again from its code."
+        ])
+    });
+    let form = parts![
+        fields.checkbox("enable_breakglass", "Allow break-glass", &glass),
+        div("short", fields.text("max_period", "Longest period").mono().required().hint(&longest)),
+        fields.text("mention", "Whom to mention").mono().optional().hint(
+            "In notices of requests and break-glass: Slack ids (`U…`, `S…`), `here`, `channel` or e-mail addresses."
+        ),
+        buttons(button("Save settings").permit(&model.edit)),
+    ];
+    section("Access settings", parts![source, post(shell, &url::service(&model.id, "/settings"), form)])
 }
 
 fn destroy_code(shell: &Shell, model: &Model) -> Html {

@@ -41,7 +41,7 @@ pub struct Issued {
 pub fn render(shell: &Shell, model: &Model) -> String {
     let admins = model.users.iter().filter(|user| user.is_admin && !user.disabled).count();
     let lead = format!("{}, with {}.", words::count(model.users.len(), "account"), words::count(admins, "admin"));
-    let mut page = super::admin::page(shell, true).lead(lead).errors(&model.add_form);
+    let mut page = super::admin::page(shell, "/admin/users").lead(lead).errors(&model.add_form);
     if let Some((_, form)) = &model.edit_form {
         page = page.errors(form);
     }

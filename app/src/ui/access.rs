@@ -1,7 +1,7 @@
 //! Access requests in lists.
 
-use super::{Html, Tone, status, time, words};
-use crate::{RequestStatus, RequestSummary, Role};
+use super::{Html, Tone, button_link, div, link, span, status, strong, time, url, words};
+use crate::{RequestStatus, RequestSummary, Role, Shell};
 
 pub fn look(state: RequestStatus) -> (Tone, &'static str) {
     match state {
@@ -17,8 +17,31 @@ pub fn look(state: RequestStatus) -> (Tone, &'static str) {
 }
 
 pub fn badge(request: &RequestSummary) -> Html {
-    let (tone, word) = if request.ending { (Tone::Warning, "Ending") } else { look(request.status) };
+    let (tone, word) = match request.status {
+        _ if request.ending => (Tone::Warning, "Ending"),
+        RequestStatus::Approved if request.starts_at.is_some() => (Tone::Idle, "Scheduled"),
+        state => look(state),
+    };
     status(tone, word)
+}
+
+pub fn glass_mark(request: &RequestSummary) -> Option<Html> {
+    request.break_glass.then(|| status(Tone::Glass, "Break-glass"))
+}
+
+pub fn is_own(shell: &Shell, request: &RequestSummary) -> bool {
+    shell.user.as_ref() == Some(&request.requester)
+}
+
+/// Under the top bar of every page, while someone holds access by break-glass.
+pub fn glass_banner(shell: &Shell) -> Option<Html> {
+    let (first, others) = shell.glass_broken.split_first()?;
+    let holder = if is_own(shell, first) { "You hold".to_owned() } else { format!("{} holds", first.requester) };
+    let more =
+        (!others.is_empty()).then(|| parts![", and ", link("/audit/break-glass", format!("{} more", others.len()))]);
+    let text =
+        parts![strong("Break-glass"), format!(" · {holder} "), link(&url::request(&first.id, ""), title(first)), more];
+    Some(div("glass-bar", div("column", parts![Tone::Glass.icon(), span("message", text)])))
 }
 
 /// "k8s-edit and read-state on payments".
@@ -29,7 +52,24 @@ pub fn title(request: &RequestSummary) -> String {
 /// The time left, while the request is in force.
 pub fn countdown(now: i64, request: &RequestSummary) -> Option<Html> {
     let end = request.expires_at.filter(|_| request.status == RequestStatus::Active && !request.ending)?;
-    Some(time::countdown(now, end, request.period))
+    Some(time::countdown(now, request.held_until.unwrap_or(end), request.period))
+}
+
+/// For a list, with the way to extend it for its holder.
+pub fn countdown_to_extend(shell: &Shell, request: &RequestSummary) -> Option<Html> {
+    let extend = is_own(shell, request).then(|| button_link(&url::request(&request.id, "/extend"), "Extend"));
+    Some(div("extendable", parts![countdown(shell.now, request)?, extend]))
+}
+
+/// What somebody wrote, over their name.
+pub fn quote(by: &str, text: &str) -> Html {
+    div("quote", parts![div("written", text), super::filled(by).map(super::detail)])
+}
+
+/// A role in one line: what it is for, what it gives, and its own rules.
+pub fn about(role: &Role) -> String {
+    let (reach, own) = (reach(role), role.rules.iter().map(String::as_str));
+    super::filled(&role.description).into_iter().chain([reach.as_str()]).chain(own).collect::<Vec<_>>().join(" · ")
 }
 
 /// What a role gives: "edit in payments-prod on prod-cluster".
@@ -37,5 +77,13 @@ pub fn reach(role: &Role) -> String {
     match role.scope.as_str() {
         "" => format!("{} on {}", role.role, role.target),
         scope => format!("{} in {scope} on {}", role.role, role.target),
+    }
+}
+
+/// What break-glass sets off, given the channels that hear of it.
+pub fn who_is_alerted(channels: &[String]) -> String {
+    match channels {
+        [] => "Owners and reviewers see a banner, and a reviewer looks into it afterwards. No channel is set up for an alert.".to_owned(),
+        some => format!("An alert goes to {}, owners and reviewers see a banner, and a reviewer looks into it afterwards.", words::join(some, "and")),
     }
 }

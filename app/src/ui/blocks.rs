@@ -22,14 +22,15 @@ pub fn section_with(title: &str, tools: impl Part, body: impl Part) -> Html {
 }
 
 /// A ruled table, which stacks on a phone. An empty heading marks a column of actions.
-pub fn table(headings: &'static [&'static str], rows: impl IntoIterator<Item = Vec<Html>>) -> Html {
-    fn heading(text: &'static str) -> Html {
+pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<Html>>) -> Html {
+    fn heading(text: &str) -> Html {
         let text = if text.is_empty() { span("unseen", "Actions") } else { text.html() };
         view! { <th scope="col">{text}</th> }.into_any()
     }
-    fn row(headings: &'static [&'static str], cells: Vec<Html>) -> Html {
+    fn row(headings: &[&str], cells: Vec<Html>) -> Html {
         let cells = each(headings.iter().zip(cells), |(label, cell)| {
-            view! { <td data-label=*label><div>{cell}</div></td> }.into_any()
+            let label = (*label).to_owned();
+            view! { <td data-label=label><div>{cell}</div></td> }.into_any()
         });
         view! { <tr>{cells}</tr> }.into_any()
     }
@@ -56,8 +57,8 @@ pub fn row(tone: Tone, title: impl Part, about: impl Part, action: impl Part) ->
 pub struct Facts(Vec<Html>);
 
 impl Facts {
-    pub fn with(mut self, label: &'static str, value: impl Part) -> Self {
-        let value = value.html();
+    pub fn with(mut self, label: &str, value: impl Part) -> Self {
+        let (label, value) = (label.to_owned(), value.html());
         self.0.push(view! { <div><dt>{label}</dt><dd>{value}</dd></div> }.into_any());
         self
     }

@@ -81,6 +81,7 @@ pub struct Control {
     pub value: String,
     pub class: &'static str,
     pub required: bool,
+    pub autofocus: bool,
     pub spellcheck: &'static str,
     pub placeholder: Option<&'static str>,
     pub invalid: Option<&'static str>,
@@ -105,6 +106,7 @@ impl<'a> Fields<'a> {
             value: self.form.get(name).into(),
             class: "control",
             required: false,
+            autofocus: false,
             spellcheck: "true",
             placeholder: None,
             invalid: error.is_some().then_some("true"),
@@ -115,6 +117,15 @@ impl<'a> Fields<'a> {
 
     pub fn text(&self, name: &'static str, label: &str) -> Field {
         self.field(Kind::Input("text"), name, label)
+    }
+
+    /// A date and a time, with no zone.
+    pub fn moment(&self, name: &'static str, label: &str) -> Field {
+        self.field(Kind::Input("datetime-local"), name, label)
+    }
+
+    pub fn number(&self, name: &'static str, label: &str) -> Field {
+        self.field(Kind::Input("number"), name, label)
     }
 
     pub fn password(&self, name: &'static str, label: &str) -> Field {
@@ -190,6 +201,21 @@ impl Field {
     pub fn required(mut self) -> Self {
         self.control.required = true;
         self
+    }
+
+    /// For a text area.
+    pub fn focused(mut self, is_focused: bool) -> Self {
+        self.control.autofocus = is_focused;
+        self
+    }
+
+    /// Adds buttons that fill in common lengths up to `longest`, where JavaScript runs.
+    pub fn with_periods(self, longest: i64) -> Html {
+        let shorter = [15, 60, 240].map(|minutes| minutes * 60_000).into_iter().filter(|period| *period < longest);
+        let (presets, id) =
+            (shorter.chain([longest]).map(super::time::typed).collect::<Vec<_>>().join(" "), self.control.id.clone());
+        let presets = view! { <div class="buttons" role="group" aria-label="Common lengths" data-presets=presets data-field=id></div> };
+        div("with-presets", parts![self.mono().required(), presets.into_any()])
     }
 
     /// Shows the expected form inside the empty field.

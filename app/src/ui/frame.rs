@@ -46,7 +46,8 @@ fn top_bar(shell: &Shell) -> Html {
     let brand = classed_link("brand", "/", parts![mark, "Lockhouse"]);
     let tools = shell.user.as_ref().map(|user| parts![sections(shell), search(), account_menu(shell, user)]);
     let demo = (shell.user.is_some() && !shell.demo_accounts.is_empty()).then(|| demo_switch(shell));
-    let bars = parts![div("top-bar", div("column", parts![brand, tools])), demo].html();
+    let bars =
+        parts![div("top-bar", div("column", parts![brand, tools])), super::access::glass_banner(shell), demo].html();
     view! { <header>{bars}</header> }.into_any()
 }
 

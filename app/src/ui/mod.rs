@@ -12,10 +12,12 @@ macro_rules! parts {
 pub mod access;
 mod blocks;
 mod button;
+pub mod connection;
 pub mod diff;
 mod form;
 mod frame;
 pub mod log;
+pub mod operation;
 mod page;
 pub mod paging;
 mod raw;

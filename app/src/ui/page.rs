@@ -53,8 +53,8 @@ impl<'a> Page<'a> {
     }
 
     /// Tabs are label, address and whether it is the current one.
-    pub fn tabs(self, tabs: &[(&str, String, bool)]) -> Self {
-        let links = each(tabs, |(label, href, is_current)| nav_link(href, *is_current, *label));
+    pub fn tabs(self, tabs: &[(impl AsRef<str>, String, bool)]) -> Self {
+        let links = each(tabs, |(label, href, is_current)| nav_link(href, *is_current, label.as_ref()));
         Self { tabs: Some(nav("tabs", "Views", links)), ..self }
     }
 

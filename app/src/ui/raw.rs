@@ -14,6 +14,7 @@ pub fn text_area(control: Control, rows: u8) -> Html {
             class=control.class
             rows=rows.to_string()
             required=control.required
+            autofocus=control.autofocus
             spellcheck=control.spellcheck
             autocomplete="off"
             aria-invalid=control.invalid

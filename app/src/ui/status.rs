@@ -17,6 +17,8 @@ pub enum Tone {
     /// Over, with nothing to act on.
     Closed,
     Info,
+    /// Break-glass, and nothing else.
+    Glass,
 }
 
 impl Tone {
@@ -26,6 +28,7 @@ impl Tone {
             Self::Running | Self::Info => "accent",
             Self::Gate | Self::Warning => "wait",
             Self::Ok => "ok",
+            Self::Glass => "glass",
             Self::Danger => "danger",
         }
     }
@@ -47,6 +50,10 @@ impl Tone {
             Self::Danger => {
                 icon("icon", "M5.4 1.75h5.2l3.65 3.65v5.2l-3.65 3.65h-5.2l-3.65-3.65v-5.2zM8 4.75v3.75M8 11v.01")
             }
+            Self::Glass => icon(
+                "icon",
+                "M2.25 2.25h11.5v11.5h-11.5zM9.5 2.25l-3 5l3.5 1.5l-3 5M6.5 7.25l-4.25 1.25M10 8.75l3.75-2",
+            ),
             Self::Closed => icon("icon", ring!("M5.25 8h5.5")),
             Self::Info => icon("icon", ring!("M8 7.5v3.5M8 5v.01")),
         }

@@ -39,6 +39,14 @@ pub fn request(id: &str, tail: &str) -> String {
     format!("/access/{}{tail}", encode(id))
 }
 
+pub fn operation(id: &str, tail: &str) -> String {
+    format!("/operations/{}{tail}", encode(id))
+}
+
+pub fn break_glass(service: &str) -> String {
+    query("/access/new", &[("service", service), ("break_glass", "on")])
+}
+
 pub fn ask_for_access(service: &str) -> String {
     query("/access/new", &[("service", service)])
 }

@@ -139,7 +139,7 @@ fn access_is_not_called_gone_until_the_target_confirms() {
     assert!(request::render(&shell(), &model).contains("the access is gone"));
     model.request.ending = true;
     let html = request::render(&shell(), &model);
-    assert!(html.contains("data-status=\"ending\"") && !html.contains("the access is gone"));
+    assert!(html.contains("data-status=\"ending ") && !html.contains("the access is gone"));
 }
 
 #[test]

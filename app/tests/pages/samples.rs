@@ -197,6 +197,8 @@ impl Samples {
             target: self.text(target),
             role: self.text(role),
             scope: self.text(scope),
+            description: self.text("Restart workers and read their config"),
+            rules: self.texts(&["2 approvals"]),
         };
         vec![
             role("k8s-edit", "prod-cluster", "edit", "payments-prod"),
@@ -216,6 +218,8 @@ impl Samples {
             period: 60 * MINUTE,
             created_at: NOW - 22 * MINUTE,
             expires_at: (status == RequestStatus::Active).then_some(NOW + 41 * MINUTE),
+            break_glass: status == RequestStatus::Released,
+            ..RequestSummary::default()
         }
     }
 
@@ -233,18 +237,52 @@ impl Samples {
             state,
             last_error: (state == GrantState::Granting).then(|| self.text("the cluster did not answer within 10 s")),
             next_retry: Some(NOW + 30_000),
-            command: Some(self.text("kubectl --namespace payments-prod get pods")),
+            usage: (state == GrantState::InForce).then(|| Usage {
+                command: self.text("kubectl --namespace payments-prod get pods"),
+                caveat: Some(self.text("An exec that is open at the end stays open.")),
+                has_password: true,
+                is_built_in: true,
+            }),
+            ..Grant::default()
         };
         Model {
             request: self.request(status),
             reviewers: self.texts(&["group:payments-leads"]),
-            review: (status != RequestStatus::Pending).then(|| self.act("reviewer", 19, "Only the worker, please.")),
+            reviews: Vec::from_iter((status != RequestStatus::Pending).then(|| Review {
+                decision: if status == RequestStatus::Denied { Decision::Denied } else { Decision::Approved },
+                act: self.act("reviewer", 19, "Only the worker, please."),
+                period: None,
+                via: Some(self.text("Slack member U0000001")),
+            })),
+            ended: (state == GrantState::Removed).then(|| self.act("developer", 2, "Done.")),
+            alerts: vec![Alert {
+                channel: self.text("security"),
+                error: Some(self.text("it answered with status 500")),
+                ..Alert::default()
+            }],
+            note: self.text("it needs a review, because being on call does not cover k8s-edit"),
+            sign_off: Permit::Allowed,
             activated_at: matches!(state, GrantState::InForce | GrantState::Removed).then_some(NOW - 19 * MINUTE),
             grants: self.roles().into_iter().map(grant).collect(),
             decide: Permit::Allowed,
             release: Permit::Allowed,
             revoke: Permit::Allowed,
             ..Model::default()
+        }
+    }
+
+    pub fn operation(self, status: OperationStatus) -> OperationSummary {
+        let OperationPlace { service, target, namespace } = self.place();
+        let [id, title, requester, reason] =
+            ["op-1", "Restart worker", "developer", "It is stuck."].map(|text| self.text(text));
+        OperationSummary { id, title, service, target, namespace, requester, reason, status, created_at: NOW - MINUTE }
+    }
+
+    pub fn place(self) -> OperationPlace {
+        OperationPlace {
+            service: self.text("payments"),
+            target: self.text("prod-cluster"),
+            namespace: self.text("payments-prod"),
         }
     }
 

@@ -4,16 +4,20 @@ mod access;
 mod audit;
 mod changes;
 mod connection;
+mod connections;
 mod console;
 mod input;
 mod login;
+mod operations;
 mod paging;
 mod people;
 mod printable;
+mod reports;
 mod runs;
 mod services;
 mod state;
 mod status;
+mod sweep;
 mod table;
 mod usage;
 mod variables;
@@ -22,6 +26,7 @@ mod workspaces;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use lockhouse_access::resources;
 use lockhouse_domain::Error;
 
 use self::console::{Console, Exit, Outcome};
@@ -92,6 +97,21 @@ enum Command {
     /// Request, review and end temporary access
     #[command(subcommand)]
     Access(access::Command),
+    /// Restart and scale what a service runs, without holding access
+    #[command(subcommand)]
+    Operation(operations::Command),
+    /// Report on who had access, grants, break-glass and time to approval
+    Report(reports::Command),
+    /// List and test the systems where access is granted (admins)
+    #[command(subcommand)]
+    Target(connections::TargetCommand),
+    /// List and test where notices go (admins)
+    #[command(subcommand)]
+    Channel(connections::ChannelCommand),
+    /// Remove expired access from the targets, with no server
+    Sweep(sweep::Command),
+    /// Print every CustomResourceDefinition, for kubectl apply -f -
+    Crds,
     /// Read, export and verify the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
@@ -119,6 +139,12 @@ impl Command {
             Self::Output(command) => command.run(console).await,
             Self::State(command) => command.run(console).await,
             Self::Access(command) => command.run(console).await,
+            Self::Operation(command) => command.run(console).await,
+            Self::Report(command) => command.run(console).await,
+            Self::Target(command) => command.run(console).await,
+            Self::Channel(command) => command.run(console).await,
+            Self::Sweep(command) => command.run(console).await,
+            Self::Crds => console.print(&resources::definitions(), || resources::DEFINITIONS),
             Self::Audit(command) => command.run(console).await,
         }
     }

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
-use lockhouse_api::services::{NewEnvironment, Service, ServiceFile};
+use lockhouse_api::services::{AppliedService, NewEnvironment, Service, ServiceFile, ServiceSettings};
+use lockhouse_domain::Period;
 
 use super::{
     connection::connect,
     console::{Console, Outcome},
     input,
-    table::{cell, facts, table},
+    table::{cell, facts, table, yes_or_no},
 };
 
 #[derive(Subcommand)]
@@ -18,6 +19,20 @@ pub enum ServiceCommand {
     Apply {
         /// The service file, or - for stdin
         file: PathBuf,
+    },
+    /// Change break-glass, the longest period or whom to mention (owners)
+    #[command(group = clap::ArgGroup::new("setting").required(true).multiple(true))]
+    Configure {
+        id: String,
+        /// Whether requesters can take a role at once, with no review
+        #[arg(long, group = "setting")]
+        break_glass: Option<Switch>,
+        /// The limit on a grant's whole life, up to what an admin allows
+        #[arg(long, value_name = "D", group = "setting")]
+        max_period: Option<Period>,
+        /// Slack ids, here, channel or e-mail addresses; give none to mention nobody
+        #[arg(long, value_name = "WHO", num_args = 0.., value_delimiter = ',', group = "setting")]
+        mention: Option<Vec<String>>,
     },
     /// List the services
     List,
@@ -50,8 +65,23 @@ impl ServiceCommand {
                     (true, _) => format!(
                         "Created the service {id}.\nNext: lockhouse workspace create NAME --service {id} --repo URL"
                     ),
-                    (false, true) => format!("Updated the service {id}."),
+                    (false, true) => updated(&applied),
                     (false, false) => format!("The service {id} already matches the file."),
+                })
+            }
+            Self::Configure { id, break_glass, max_period, mention } => {
+                let settings = ServiceSettings {
+                    enable_breakglass: break_glass.map(|it| it == Switch::On),
+                    max_period: max_period.map(|it| it.to_string()),
+                    mention,
+                };
+                let applied = client.configure_service(&id, &settings).await?;
+                console.print(&applied, || {
+                    if applied.changed {
+                        updated(&applied)
+                    } else {
+                        format!("The service {id} already has these settings.")
+                    }
                 })
             }
             Self::List => {
@@ -78,7 +108,16 @@ impl ServiceCommand {
     }
 }
 
+fn updated(applied: &AppliedService) -> String {
+    applied
+        .differences
+        .iter()
+        .fold(format!("Updated the service {}.", applied.service.id), |text, line| format!("{text}\n  {line}"))
+}
+
 fn describe(service: &Service) -> String {
+    let namespaces: Vec<_> =
+        service.operations.namespaces.iter().map(|it| format!("{} on {}", it.name, it.target)).collect();
     let access = &service.access;
     let about = facts([
         ("Service", service.id.clone()),
@@ -88,15 +127,34 @@ fn describe(service: &Service) -> String {
         ("Reviewers", access.reviewers.join(", ")),
         ("Requesters", access.requesters.join(", ")),
         ("Longest grant", access.max_period.clone()),
+        ("Break-glass", if access.enable_breakglass { "on" } else { "off" }.to_owned()),
+        ("Mention", access.mention.join(", ")),
+        ("Configured by", cell(access.settings_workspace.as_ref())),
+        ("Operations in", namespaces.join(", ")),
         ("Destroy code", if service.runs.destroy_code { "on" } else { "off" }.to_owned()),
         ("You may", service.permissions.join(", ")),
         ("Updated", format!("{} by {}", service.updated_at, service.updated_by)),
     ]);
-    let roles = access
-        .roles
-        .iter()
-        .map(|role| [role.name.clone(), role.target.clone(), role.role.clone(), cell(role.scope.as_ref())]);
-    format!("{about}\n{}", table(["ROLE", "TARGET", "GIVES", "SCOPE"], roles, "It offers no roles to request."))
+    let roles = access.roles.iter().map(|role| {
+        [
+            role.name.clone(),
+            role.target.clone(),
+            role.role.clone(),
+            cell(role.scope.as_ref()),
+            role.max_period.clone(),
+            role.quorum.to_string(),
+            yes_or_no(role.enable_breakglass),
+            role.description.clone(),
+        ]
+    });
+    format!(
+        "{about}\n{}",
+        table(
+            ["ROLE", "TARGET", "GIVES", "SCOPE", "LONGEST", "QUORUM", "BREAK-GLASS", "DESCRIPTION"],
+            roles,
+            "It offers no roles to request."
+        )
+    )
 }
 
 #[derive(Subcommand)]

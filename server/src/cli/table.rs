@@ -4,14 +4,14 @@ use super::printable::printable;
 
 /// Rows under a header, or the sentence `empty` when there are none.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>, empty: &str) -> String {
-    let rows: Vec<_> = std::iter::once(header.map(str::to_owned)).chain(rows).collect();
+    let rows: Vec<_> = std::iter::once(header.map(str::to_owned)).chain(rows).map(Vec::from).collect();
     if rows.len() == 1 { empty.to_owned() } else { aligned(rows) }
 }
 
 /// A label and its value on each line. Empty values are left out.
 pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> String {
     let present = facts.into_iter().filter(|(_, value)| !value.is_empty());
-    aligned(present.map(|(label, value)| [format!("{label}:"), value]).collect())
+    aligned(present.map(|(label, value)| vec![format!("{label}:"), value]).collect())
 }
 
 /// The text of a value, or an empty cell.
@@ -23,19 +23,20 @@ pub fn yes_or_no(answer: bool) -> String {
     if answer { "yes" } else { "no" }.to_owned()
 }
 
-fn aligned<const N: usize>(rows: Vec<[String; N]>) -> String {
+/// Every row has as many cells as the first.
+pub fn aligned(rows: Vec<Vec<String>>) -> String {
     let one_line = |cell: String| match cell.trim() {
         "" => "-".to_owned(),
         cell => printable(cell).replace(['\n', '\t'], " "),
     };
-    let rows: Vec<_> = rows.into_iter().map(|row| row.map(one_line)).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let rows: Vec<Vec<_>> = rows.into_iter().map(|row| row.into_iter().map(one_line).collect()).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let mut text = String::new();
     for row in &rows {
         for (column, cell) in row.iter().enumerate() {
             text.push_str(cell);
-            match column + 1 == N {
+            match column + 1 == row.len() {
                 true => text.push('\n'),
                 false => text.push_str(&" ".repeat(widths[column] + 2 - cell.chars().count())),
             }

@@ -32,6 +32,8 @@ async fn ask_for_access(developer: &Ctx) -> Result<()> {
         service: "payments".parse()?,
         roles: vec!["read-state".to_owned()],
         period: Period::minutes(30),
+        break_glass: false,
+        start: None,
         reason: "Checking what still points at the reports replica before it is retired".to_owned(),
     };
     requests::create(developer, request).await.map(drop)

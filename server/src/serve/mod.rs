@@ -1,5 +1,6 @@
 //! `lockhouse serve`: the portal, the API, the state backend, background jobs and runs, in one process.
 
+mod buttons;
 mod process;
 mod server;
 mod settings;

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use lockhouse_access::Access;
+use lockhouse_access::{Access, resources};
 use lockhouse_domain::{Error, Result};
 use lockhouse_execution::Isolation;
 use lockhouse_infra::Infra;
@@ -14,6 +14,7 @@ use lockhouse_kernel::{
     Kernel, KernelSettings, identity,
     jobs::{Handlers, Runner},
 };
+use lockhouse_notify::Notifier;
 use lockhouse_web::{App, AppSettings, Tls};
 use tokio::{net::TcpListener, task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -85,7 +86,8 @@ impl Server {
 
         let kernel = Kernel::open(KernelSettings { data_dir, config, master_key, clock }, &MIGRATIONS).await?;
         let infra = Infra::new(&kernel, url_of(backend_address, false))?;
-        let access = Access::new(&kernel)?;
+        let access = Access::new(&kernel).await?;
+        let notifier = Notifier::new(&kernel, &public_url)?;
         let mut link_token = identity::bootstrap(&kernel, bootstrap_token).await?;
         if admin_link {
             link_token = Some(identity::restore_admin(&kernel).await?);
@@ -93,6 +95,7 @@ impl Server {
         prepare(&kernel, &infra).await?;
         let mut handlers = Handlers::default();
         access.register(&mut handlers);
+        notifier.register(&mut handlers, super::buttons::decide);
         let jobs = Runner::new(&kernel, handlers).await?;
         infra.recover().await?;
         access.reconcile().await?;
@@ -102,6 +105,7 @@ impl Server {
             kernel: kernel.clone(),
             infra: infra.clone(),
             access: access.clone(),
+            notifier,
             public_url,
             stylesheet: STYLESHEET,
             demo_accounts,
@@ -112,6 +116,10 @@ impl Server {
         back.start(|stop| async move { runner.run(stop).await });
         back.start(|stop| lockhouse_web::serve_backend(app.clone(), backend_listener, stop));
         front.start(|stop| async move { worker.work(stop).await });
+        let watcher = app.clone();
+        front.start(|stop| async move {
+            stop.run_until_cancelled(resources::control(&watcher.access, &watcher.public_url)).await;
+        });
         front.start(|_| lockhouse_web::serve(app.clone(), listener, tls));
 
         let sign_in_link = link_token.map(|token| app.link_url(&token));

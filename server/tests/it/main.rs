@@ -7,6 +7,7 @@ mod engine;
 mod guards;
 pub mod harness;
 mod jobs;
+mod notices;
 mod oidc;
 mod server;
 mod services;

@@ -3,41 +3,49 @@
 //! The database says what should be in force. Jobs make each target match it, and a request's status follows only
 //! what the targets have confirmed.
 
+mod cluster;
 pub mod grants;
+pub mod health;
+pub mod operations;
+pub mod reports;
 pub mod requests;
+pub mod resources;
+pub mod sweeper;
 mod targets;
 
-use lockhouse_domain::{Result, Time};
-use lockhouse_kernel::{Ctx, Kernel, jobs::Handlers};
+use std::{collections::BTreeMap, sync::Arc};
 
-use crate::targets::Targets;
+use lockhouse_domain::{Error, Result};
+use lockhouse_kernel::{Ctx, Kernel, catalogue, config::TargetKind, jobs::Handlers};
+pub use targets::{Probe, Usage, usage};
 
+use crate::{cluster::Cluster, targets::Targets};
+
+/// This server's connections to the targets. Cheap to clone.
 #[derive(Clone)]
 pub struct Access {
     kernel: Kernel,
     targets: Targets,
-}
-
-/// A target as the admin page shows it.
-#[derive(Debug, Clone)]
-pub struct TargetInfo {
-    pub name: String,
-    pub kind: &'static str,
-    pub allowed_roles: Vec<String>,
-    /// When it was last compared with the grants, and why that failed if it did.
-    pub checked_at: Option<Time>,
-    pub error: Option<String>,
+    /// For operations and custom resources, whose calls do not queue behind those of grants.
+    clusters: Arc<BTreeMap<String, Cluster>>,
 }
 
 impl Access {
     /// Calls no target, so one that is down does not stop the start.
-    pub fn new(kernel: &Kernel) -> Result<Self> {
-        Ok(Self { kernel: kernel.clone(), targets: Targets::new(kernel) })
+    pub async fn new(kernel: &Kernel) -> Result<Self> {
+        catalogue::WORKFLOWS.get_or_init(|| operations::WORKFLOWS.iter().map(|workflow| workflow.name).collect());
+        let clusters = kernel.config().targets.iter().filter(|target| target.kind == TargetKind::Kubernetes);
+        Ok(Self {
+            kernel: kernel.clone(),
+            targets: Targets::new(kernel.config(), kernel.db()).await?,
+            clusters: Arc::new(clusters.map(|target| (target.name.clone(), Cluster::new(target))).collect()),
+        })
     }
 
     pub fn register(&self, handlers: &mut Handlers) {
         requests::register(handlers);
         grants::register(handlers, &self.targets);
+        operations::register(handlers, self);
     }
 
     /// Queues a comparison of every target with the grants. Each comparison queues the next.
@@ -45,14 +53,9 @@ impl Access {
         grants::reconcile(&Ctx::system(&self.kernel, None), &self.targets).await
     }
 
-    pub async fn targets(&self, ctx: &Ctx) -> Result<Vec<TargetInfo>> {
-        ctx.authorize_admin("see the targets")?;
-        let mut infos = Vec::new();
-        for (name, target) in self.targets.iter() {
-            let (checked_at, error) = grants::last_check(ctx.db(), name).await?.unwrap_or_default();
-            let (kind, allowed_roles) = (target.kind(), targets::allowed_roles(ctx.kernel().config(), name));
-            infos.push(TargetInfo { name: name.clone(), kind, allowed_roles, checked_at, error });
-        }
-        Ok(infos)
+    fn cluster(&self, name: &str) -> Result<&Cluster> {
+        self.clusters
+            .get(name)
+            .ok_or_else(|| Error::not_found(format_args!("the cluster {}", lockhouse_domain::text::quoted(name))))
     }
 }

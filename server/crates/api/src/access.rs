@@ -12,8 +12,15 @@ pub struct AccessRequest {
     pub status: String,
     /// While the request is over but a removal is not confirmed: the status that it will then take.
     pub ending: Option<String>,
-    /// The end of the period, which starts at approval.
+    /// The end of the period, with its extensions.
     pub expires_at: Option<Moment>,
+    /// Until when the requester holds all of its roles, by this request or by others that overlap it.
+    pub access_until: Option<Moment>,
+    /// When the period begins: at approval, or at the start asked for if that is later.
+    pub starts_at: Option<Moment>,
+    pub break_glass: bool,
+    /// For break-glass: whether a reviewer has looked into it.
+    pub signed_off: Option<bool>,
     pub service: String,
     pub requester: String,
     pub roles: Vec<String>,
@@ -40,8 +47,44 @@ pub struct AccessDetail {
     pub reviewers: Vec<String>,
     /// While it is pending: the accounts of those reviewers, less the requester. Other admins can approve as well.
     pub approvers: Vec<String>,
-    /// Set when no named reviewer can approve.
+    /// Set when too few named reviewers can approve.
     pub warning: Option<String>,
+    /// Why being on call did not approve it.
+    pub note: Option<String>,
+    /// While it is pending: how far each role's approval has come.
+    pub quorums: Vec<AccessQuorum>,
+    /// The limit on its whole life, extensions included.
+    pub max_period: String,
+    /// Set while the caller can extend it: by how much at most.
+    pub extendable_by: Option<String>,
+    /// For the requester: how to use each role that is in force.
+    pub usage: Vec<GrantUsage>,
+    /// For break-glass: how far each alert has come.
+    pub alerts: Vec<AccessAlert>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct AccessQuorum {
+    pub role: String,
+    pub needed: usize,
+    pub approved_by: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct GrantUsage {
+    pub role: String,
+    pub command: String,
+    /// What the target cannot cut at the end, or does not give at once.
+    pub caveat: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct AccessAlert {
+    pub channel: String,
+    pub event: String,
+    /// `waiting`, `delivered` or `given_up`.
+    pub status: String,
+    pub error: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -55,8 +98,12 @@ pub struct AccessEnd {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct AccessReview {
     pub reviewer: String,
-    /// `approved` or `denied`.
+    /// `approved`, `denied`, `extended`, `break_glass`, `on_call` or `signed_off`.
     pub decision: String,
+    /// The shorter period of an approval, or the time that an extension adds.
+    pub period: Option<String>,
+    /// The outside door that it came by, such as Slack or kubectl.
+    pub via: Option<String>,
     pub comment: String,
     pub at: Moment,
 }
@@ -93,6 +140,31 @@ pub struct NewAccessRequest {
     /// Such as `90m` or `1h30m`.
     pub period: String,
     pub reason: String,
+    /// Grants at once with no review, and alerts, where the service allows it.
+    #[serde(default)]
+    pub break_glass: bool,
+    /// A later start, in RFC 3339. By default, at approval.
+    pub start: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AccessExtension {
+    /// Such as `30m`.
+    pub by: String,
+    pub comment: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PasswordChoice {
+    /// Needed where several of the request's roles have a password.
+    pub role: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct GrantPassword {
+    pub password: crate::SecretText,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -117,8 +189,12 @@ pub struct AccessQuery {
     pub status: Option<String>,
     /// Only the caller's own requests.
     pub mine: Option<bool>,
-    /// Only pending requests that the caller can review.
+    /// Only requests that wait for the caller's review or sign-off.
     pub to_review: Option<bool>,
+    /// Only uses of break-glass.
+    pub break_glass: Option<bool>,
+    /// Only uses of break-glass that are, or are not, signed off.
+    pub signed_off: Option<bool>,
     /// Only requests older than the one with this id: the next page.
     pub before: Option<String>,
     /// 100 by default, 1000 at most.
@@ -134,9 +210,9 @@ pub struct AccessWait {
 }
 
 impl AccessRequest {
-    /// Whether it was approved or ended, and a target has yet to confirm that.
+    /// Whether it was approved, extended or ended, and a target has yet to confirm that.
     pub fn awaits_target(&self) -> bool {
-        self.status == "approved" || self.ending.is_some()
+        self.grants.iter().any(|grant| matches!(grant.state.as_str(), "granting" | "removing"))
     }
 }
 
@@ -160,6 +236,18 @@ impl Client {
 
     pub async fn deny_access(&self, id: &str, comment: &AccessComment) -> Result<AccessDetail> {
         self.post(&["access", "requests", id, "deny"]).json(comment).send().await
+    }
+
+    pub async fn extend_access(&self, id: &str, extension: &AccessExtension) -> Result<AccessDetail> {
+        self.post(&["access", "requests", id, "extend"]).json(extension).send().await
+    }
+
+    pub async fn sign_off_access(&self, id: &str, comment: &AccessComment) -> Result<AccessDetail> {
+        self.post(&["access", "requests", id, "sign-off"]).json(comment).send().await
+    }
+
+    pub async fn access_password(&self, id: &str, choice: &PasswordChoice) -> Result<GrantPassword> {
+        self.post(&["access", "requests", id, "password"]).json(choice).send().await
     }
 
     pub async fn release_access(&self, id: &str, comment: &AccessComment) -> Result<AccessDetail> {

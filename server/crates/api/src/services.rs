@@ -14,6 +14,7 @@ pub struct Service {
     pub readers: Vec<String>,
     pub runs: ServiceRuns,
     pub access: ServiceAccess,
+    pub operations: ServiceOperations,
     /// What the caller may do on this service now.
     pub permissions: Vec<String>,
     /// A service file that applies as this very service.
@@ -33,7 +34,33 @@ pub struct ServiceAccess {
     pub requesters: Vec<String>,
     pub max_period: String,
     pub enable_breakglass: bool,
+    pub quorum: u8,
+    pub mention: Vec<String>,
+    pub settings_workspace: Option<String>,
     pub roles: Vec<ServiceRole>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ServiceOperations {
+    pub namespaces: Vec<ServiceNamespace>,
+    /// Workflows by name, or `*` for all.
+    pub require_review: Vec<String>,
+    pub max_replicas: u16,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ServiceNamespace {
+    pub target: String,
+    pub name: String,
+}
+
+/// What is left out stays as it is.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ServiceSettings {
+    pub enable_breakglass: Option<bool>,
+    pub max_period: Option<String>,
+    pub mention: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -43,6 +70,13 @@ pub struct ServiceRole {
     pub role: String,
     pub scope: Option<String>,
     pub description: String,
+    /// These four are what holds for the role, by its own keys or by the service's.
+    pub reviewers: Vec<String>,
+    pub quorum: u8,
+    pub max_period: String,
+    pub enable_breakglass: bool,
+    /// Whether being on call approves it.
+    pub on_call: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -60,6 +94,8 @@ pub struct AppliedService {
     pub service: Service,
     pub created: bool,
     pub changed: bool,
+    /// What differs from before, a line for each key.
+    pub differences: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -94,6 +130,10 @@ impl Client {
 
     pub async fn apply_service(&self, file: &ServiceFile) -> Result<AppliedService> {
         self.post(&["services"]).json(file).send().await
+    }
+
+    pub async fn configure_service(&self, id: &str, settings: &ServiceSettings) -> Result<AppliedService> {
+        self.patch(&["services", id, "settings"]).json(settings).send().await
     }
 
     pub async fn set_destroy_code(&self, id: &str, required: bool) -> Result<Service> {

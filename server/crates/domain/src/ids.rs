@@ -54,6 +54,7 @@ ids! {
     RunId = "run-", "run";
     RequestId = "req-", "access request";
     GrantId = "grant-", "grant";
+    OperationId = "op-", "operation";
     BlobId = "blob-", "stored file";
 }
 

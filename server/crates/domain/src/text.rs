@@ -45,6 +45,12 @@ pub fn line(field: &str, text: &str, limit: usize) -> Result<String> {
     Ok(text)
 }
 
+/// A word that is safe to paste into a shell.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }

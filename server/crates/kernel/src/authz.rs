@@ -25,6 +25,8 @@ word_enum! {
         /// Change the service, its workspaces and their variables, and revoke its grants.
         Manage = "manage",
         Request = "request",
+        /// Run guided operations in the service's namespaces.
+        Operate = "operate",
         Review = "review",
         ReadAudit = "read-audit",
     }
@@ -50,6 +52,7 @@ impl Permission {
             Self::WriteState => "change or unlock state in",
             Self::Manage => "manage",
             Self::Request => "request access to",
+            Self::Operate => "run operations on",
             Self::Review => "review requests for",
             Self::ReadAudit => "read the audit trail of",
         }
@@ -92,6 +95,7 @@ impl Standing {
         let mut standing = Self::default();
         if user.is_any_of(spec.requesters()) {
             standing.held.insert(Request);
+            standing.held.extend(spec.operations.namespaces.first().map(|_| Operate));
             standing.requestable =
                 spec.access.roles.iter().filter_map(|role| Some((role.name.clone(), role.permission()?))).collect();
         }
@@ -101,7 +105,7 @@ impl Standing {
             let kept: Vec<_> = [Plan, Apply, ReadState, WriteState].into_iter().filter(|p| !offered(p)).collect();
             standing.held.extend(kept.into_iter().chain([Read, Manage, ReadAudit]));
         }
-        if user.is_any_of(&spec.access.reviewers) {
+        if user.is_any_of(&spec.all_reviewers()) {
             standing.held.extend([Read, Review, ReadAudit]);
         }
         if user.is_any_of(&spec.readers) {
@@ -133,7 +137,7 @@ impl Rights {
 }
 
 /// Whether `user` holds `permission` by the service's file alone.
-pub(crate) fn is_standing(user: &User, permission: Permission, spec: &ServiceSpec) -> bool {
+pub fn is_standing(user: &User, permission: Permission, spec: &ServiceSpec) -> bool {
     Standing::of(user, spec).held.contains(&permission)
 }
 

@@ -14,14 +14,17 @@ pub mod identity;
 pub mod jobs;
 mod kernel;
 mod master_key;
+pub mod notices;
+pub mod outbound;
 mod signals;
+pub mod standing;
 pub mod temporary_permissions;
 mod toml_file;
 mod tx;
 mod vault;
 
 pub use audit::Audit;
-pub use authz::{Permission, Scope};
+pub use authz::{Permission, Scope, is_standing};
 pub use clock::Clock;
 pub use config::Config;
 pub use ctx::Ctx;

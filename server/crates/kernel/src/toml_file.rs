@@ -83,3 +83,9 @@ impl<'a> TomlFile<'a> {
         offset
     }
 }
+
+/// Makes an error about a key of a table into one about that key in the whole file.
+pub(crate) fn within(table: &str, error: Error) -> Error {
+    let key = format!("{table}.{}", error.field.as_deref().unwrap_or_default());
+    error.field(key)
+}

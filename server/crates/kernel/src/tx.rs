@@ -6,6 +6,7 @@ use crate::{
     Audit, Ctx, Signals, audit,
     db::{Conn, RawTx, Transaction},
     jobs::{self, Event, Job},
+    notices::Notice,
 };
 
 /// A change, with the audit entries, jobs and events that commit together with it. Dropping it rolls back.
@@ -52,6 +53,12 @@ impl Tx {
     /// Puts an event in the outbox, for features that this one does not know.
     pub async fn publish<E: Event>(&mut self, event: &E) -> Result<()> {
         jobs::publish(self, event).await
+    }
+
+    /// Tells the channels that want it, once this commits.
+    pub async fn notify(&mut self, notice: Notice) -> Result<()> {
+        let is_wanted = self.ctx.kernel().config().channels.iter().any(|channel| channel.wants(&notice));
+        if is_wanted { self.publish(&notice).await } else { Ok(()) }
     }
 
     /// Takes the audit entry, so that it cannot be forgotten.

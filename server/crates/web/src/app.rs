@@ -13,6 +13,7 @@ pub struct AppSettings {
     pub kernel: Kernel,
     pub infra: Infra,
     pub access: Access,
+    pub notifier: lockhouse_notify::Notifier,
     /// Where people reach this server, without a trailing slash.
     pub public_url: String,
     pub stylesheet: &'static str,

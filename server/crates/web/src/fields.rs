@@ -56,6 +56,11 @@ impl Fields {
         self.filled(name).map(str::parse).transpose().map_err(|error: Error| error.field(name))
     }
 
+    /// A time that names no zone is in UTC.
+    pub fn time(&self, name: &str) -> Result<Option<lockhouse_domain::Time>> {
+        self.optional(name).or_else(|error| format!("{}Z", self.get(name).trim()).parse().map(Some).map_err(|_| error))
+    }
+
     /// `None` if no file was chosen.
     pub fn file(&self, name: &str) -> Option<&Upload> {
         let upload = self.files.iter().find(|(key, _)| key == name).map(|(_, upload)| upload);

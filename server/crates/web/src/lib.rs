@@ -6,9 +6,11 @@
 mod app;
 mod assets;
 mod auth;
+mod download;
 mod error;
 mod fields;
 mod headers;
+mod hooks;
 mod json;
 mod listen;
 mod metrics;
@@ -33,6 +35,7 @@ fn all_routes() -> Routes {
     Routes::new()
         .merge(assets::router())
         .merge(Routes::documented(json::router(), &json::document()))
+        .merge(hooks::router())
         .merge(metrics::router())
         .merge(pages::router())
         .merge(backend_routes())

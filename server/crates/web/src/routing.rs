@@ -31,6 +31,8 @@ pub enum Door {
     Api,
     /// A run's token.
     Backend,
+    /// Another system's signature or token, which the handler checks.
+    Hook,
     /// Nothing.
     Open,
 }
@@ -162,7 +164,7 @@ async fn admit(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> R
     };
     match route.door {
         Door::Page | Door::PublicPage => auth::enter(&gate.app, route.door, route.form_limit, request, next).await,
-        Door::Api | Door::Backend | Door::Open => reword_rejection(next.run(request).await).await,
+        Door::Api | Door::Backend | Door::Hook | Door::Open => reword_rejection(next.run(request).await).await,
     }
 }
 

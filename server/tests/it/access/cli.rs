@@ -70,5 +70,5 @@ async fn a_request_that_no_reviewer_can_approve_says_so_at_once() {
 
     scene.app.service(&service(&scene.namespace).replace("group:payments-leads", "user:developer")).await;
     let alone = access(&scene, &scene.developer, line).await;
-    assert!(alone.ok().stderr.contains("only an admin other than developer can approve"), "{alone:?}");
+    assert!(alone.ok().stderr.contains("it takes an admin other than developer"), "{alone:?}");
 }

@@ -19,6 +19,40 @@ impl Namespace {
         namespace
     }
 
+    /// One in which Lockhouse's account has the documented role for operations.
+    pub async fn operable() -> Self {
+        let namespace = Self::new().await;
+        namespace.bind_lockhouse("lockhouse-operations").await;
+        namespace
+    }
+
+    pub async fn bind_lockhouse(&self, role: &str) {
+        self.bind(role, role, "system:serviceaccount:lockhouse:lockhouse").await;
+    }
+
+    /// Its pods stay Pending, since there is no node.
+    pub async fn deployment(&self, name: &str, replicas: u8) {
+        self.kubectl(&[
+            "create",
+            "deployment",
+            name,
+            "--image",
+            "example.com/none",
+            "--replicas",
+            &replicas.to_string(),
+        ])
+        .await
+        .ok();
+    }
+
+    pub async fn get(&self, what: &str) -> Value {
+        self.kubectl(&["get", what, "--output", "json"]).await.ok().json()
+    }
+
+    pub async fn items(&self, kind: &str) -> Vec<Value> {
+        self.get(kind).await["items"].as_array().unwrap().clone()
+    }
+
     pub fn missing() -> Self {
         Self { name: format!("access-{}", random_word(10)) }
     }
@@ -42,10 +76,7 @@ impl Namespace {
     }
 
     pub async fn bindings(&self) -> Vec<Value> {
-        self.kubectl(&["get", "rolebindings", "--output", "json"]).await.ok().json()["items"]
-            .as_array()
-            .unwrap()
-            .clone()
+        self.items("rolebindings").await
     }
 
     pub async fn until_bindings(&self, count: usize) -> Vec<Value> {
@@ -95,5 +126,47 @@ impl Drop for Namespace {
 
 /// The name of the binding for a request's first role.
 pub fn binding_name(request: &Value) -> String {
-    format!("lockhouse-{}", super::text(&request["grants"][0]["id"]))
+    format!("lockhouse-{}", crate::harness::text(&request["grants"][0]["id"]))
+}
+
+/// The API server over HTTPS, as its administrator, where `kubectl` would be too slow.
+#[derive(Clone)]
+pub struct Api {
+    pub server: String,
+    token: String,
+    client: reqwest::Client,
+}
+
+impl Api {
+    pub fn admin() -> Self {
+        use base64::Engine;
+        let file = fs::read_to_string(rig("LOCKHOUSE_TEST_KUBECONFIG")).unwrap();
+        let value =
+            |key| file.lines().find_map(|line| line.trim().strip_prefix(key)).unwrap().trim_matches('"').to_owned();
+        let authority = base64::prelude::BASE64_STANDARD.decode(value("certificate-authority-data: ")).unwrap();
+        let client =
+            reqwest::Client::builder().no_proxy().tls_certs_only([reqwest::Certificate::from_pem(&authority).unwrap()]);
+        Self { server: value("server: "), token: value("token: "), client: client.build().unwrap() }
+    }
+
+    pub async fn call(&self, method: &str, path: &str, body: Value) -> crate::harness::Reply {
+        let request =
+            self.client.request(method.parse().unwrap(), format!("{}{path}", self.server)).bearer_auth(&self.token);
+        let kind = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        crate::harness::Reply::of(if body.is_null() {
+            request
+        } else {
+            request.header("content-type", kind).body(body.to_string())
+        })
+        .await
+    }
+
+    #[allow(dead_code, reason = "the benchmark uses it")]
+    pub async fn watch(&self, path: &str) -> reqwest::Response {
+        self.client.get(format!("{}{path}?watch=true", self.server)).bearer_auth(&self.token).send().await.unwrap()
+    }
+
+    pub async fn items(&self, path: &str) -> Vec<Value> {
+        self.call("GET", path, Value::Null).await.json()["items"].as_array().cloned().unwrap_or_default()
+    }
 }

@@ -1,7 +1,7 @@
 //! What a grant gives on the cluster, and what its end takes away.
 
 use futures_util::future::join_all;
-use lockhouse_domain::{Period, Time};
+use lockhouse_domain::Period;
 
 use super::{cluster::binding_name, *};
 
@@ -36,7 +36,6 @@ async fn the_period_starts_at_approval() {
     let id = ask(&scene.developer, &["k8s-edit"], "1h").await;
     scene.app.clock.advance(Period::hours(3));
     let approved = act(&scene.reviewer, &id, "approve").await.ok();
-    let time = |value| text(value).parse::<Time>().unwrap();
     assert_eq!(time(&approved["expires_at"]), time(&approved["reviews"][0]["at"]) + Period::hours(1));
     until_status(&scene.developer, &id, "active").await;
 }

@@ -1,15 +1,26 @@
 //! Temporary access, against a real API server under the least-privilege account.
 
+mod break_glass;
 mod built_in;
 mod cli;
-mod cluster;
+pub mod cluster;
 mod crashes;
+mod extension;
 mod grants;
+mod mixture;
+mod on_call;
+mod operations;
 mod outages;
 mod pages;
+mod quorum;
 mod reconcile;
 mod relay;
+mod reports;
+mod resources;
 mod reviews;
+mod schedule;
+mod sweeper;
+mod targets;
 
 use serde_json::{Value, json};
 
@@ -19,7 +30,7 @@ use crate::harness::{Person, Reply, TestApp, eventually, rig, text};
 const REQUESTS: &str = "/api/v1/access/requests";
 
 /// The service `payments`, which offers roles in a namespace of its own.
-struct Scene {
+pub struct Scene {
     app: TestApp,
     namespace: Namespace,
     /// An owner, and so a requester.
@@ -33,8 +44,13 @@ impl Scene {
     }
 
     async fn with(namespace: Namespace, config: &str) -> Self {
+        let file = service(&namespace);
+        Self::of(namespace, config, &file).await
+    }
+
+    async fn of(namespace: Namespace, config: &str, service_file: &str) -> Self {
         let app = TestApp::start_with(config).await;
-        app.service(&service(&namespace)).await;
+        app.service(service_file).await;
         let developer = app.user("developer", &["payments"]).await;
         let reviewer = app.user("reviewer", &["payments-leads"]).await;
         app.jobs_idle().await;
@@ -49,16 +65,26 @@ impl Scene {
         id
     }
 
+    /// Applies the service again with more keys under `[access]`, and more text after its last role, `k8s-edit`.
+    async fn set(&self, access: &str, tail: &str) {
+        self.app.service(&(service(&self.namespace).replace("[access]", &format!("[access]\n{access}")) + tail)).await;
+    }
+
+    /// The CLI, with a line that has no quoting.
+    async fn run(&self, person: &Person, line: &str) -> crate::harness::Output {
+        self.app.cli(person, &line.split(' ').collect::<Vec<_>>()).await
+    }
+
     async fn developer_can_edit(&self) -> bool {
         self.namespace.allows("developer", "delete").await
     }
 }
 
-fn least_privilege() -> String {
+pub fn least_privilege() -> String {
     rig("LOCKHOUSE_TEST_KUBECONFIG_LEAST")
 }
 
-fn target(name: &str, kubeconfig: &str) -> String {
+pub fn target(name: &str, kubeconfig: &str) -> String {
     format!(
         "[[targets]]\nname = {name:?}\nkind = \"kubernetes\"\nkubeconfig = {kubeconfig:?}\n\
          allowed_roles = [\"view\", \"edit\"]\n"
@@ -93,6 +119,21 @@ async fn ask(person: &Person, roles: &[&str], period: &str) -> String {
     text(&try_to_ask(person, roles, period, "an incident").await.ok()["id"])
 }
 
+async fn extend(person: &Person, id: &str, by: &str) -> Reply {
+    person.post(&format!("{REQUESTS}/{id}/extend"), json!({ "by": by })).await
+}
+
+/// Asks for an hour of `roles`, with more fields.
+async fn try_with(person: &Person, roles: &[&str], more: Value) -> Reply {
+    let mut new = json!({ "service": "payments", "roles": roles, "period": "1h", "reason": "an incident" });
+    new.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    person.post(REQUESTS, new).await
+}
+
+fn time(value: &Value) -> lockhouse_domain::Time {
+    text(value).parse().unwrap()
+}
+
 async fn act(person: &Person, id: &str, verb: &str) -> Reply {
     person.post(&format!("{REQUESTS}/{id}/{verb}"), json!({})).await
 }
@@ -102,7 +143,16 @@ async fn show(person: &Person, id: &str) -> Value {
 }
 
 async fn until(person: &Person, id: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
-    eventually(what, || async { Some(show(person, id).await).filter(&holds) }).await
+    // What is printed shows only when the test fails.
+    let last = std::cell::RefCell::new(Value::Null);
+    let probe = || async {
+        let request = show(person, id).await;
+        if last.replace(request.clone()) != request {
+            println!("waiting for {what}: {} {}", request["status"], request["grants"]);
+        }
+        Some(request).filter(&holds)
+    };
+    eventually(what, probe).await
 }
 
 async fn until_status(person: &Person, id: &str, status: &str) -> Value {

@@ -61,21 +61,21 @@ async fn the_stream_tells_an_open_page_of_each_change() {
     let mut stream = browser.request("GET", &format!("{page}/events")).send().await.unwrap();
     let mut hear = async |status: &str| {
         let mut heard = String::new();
-        while !heard.contains(&format!("data: {status}\n")) {
+        while !heard.contains(&format!("data: {status} ")) {
             heard += std::str::from_utf8(&stream.chunk().await.unwrap().expect("the stream stays open")).unwrap();
         }
         let shown = browser.get(&page).await;
         shown.shows(200, "Roles");
         shown
     };
-    hear("pending").await.shows(200, "data-status=\"pending\"");
+    hear("pending").await.shows(200, "data-status=\"pending ");
 
     relay.set(Mode::Down);
     act(&scene.reviewer, &id, "approve").await.ok();
     let failing = hear("approved-failing").await;
-    failing.shows(200, "data-status=\"approved-failing\"").shows(200, "annot reach cluster");
+    failing.shows(200, "data-status=\"approved-failing ").shows(200, "annot reach cluster");
     relay.set(Mode::Pass);
-    hear("active").await.shows(200, "data-status=\"active\"");
+    hear("active").await.shows(200, "data-status=\"active ");
 
     relay.set(Mode::Down);
     act(&scene.reviewer, &id, "revoke").await.ok();

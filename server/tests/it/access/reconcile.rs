@@ -85,7 +85,7 @@ async fn an_account_that_is_confined_to_one_namespace_is_enough() {
     plant_leftover(&scene.namespace, &scene.namespace.bindings().await[1]).await;
     next_comparison(&scene).await;
     assert!(scene.developer_can_edit().await && !scene.namespace.allows("outsider", "get").await);
-    let targets = scene.app.access().targets(&scene.app.admin().ctx().await).await.unwrap();
+    let targets = lockhouse_access::health::list(&scene.app.admin().ctx().await, scene.app.access()).await.unwrap();
     assert!(targets.iter().all(|target| target.checked_at.is_some() && target.error.is_none()), "{targets:?}");
 
     // Where the account may do nothing, nothing was written, so the request can end without a removal.

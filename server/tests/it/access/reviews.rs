@@ -18,7 +18,7 @@ async fn nobody_reviews_their_own_request_but_a_peer_or_an_admin_may() {
     for (person, other) in [(&lead, &scene.reviewer), (&admin, &lead), (&lead, &admin)] {
         let id = ask(person, &["k8s-edit"], "1h").await;
         assert!(!show(person, &id).await["approvers"].as_array().unwrap().contains(&json!(person.name)));
-        assert_eq!(requests::count_to_review(&person.ctx().await).await, Ok(0));
+        assert_eq!(requests::to_review(&person.ctx().await).await, Ok(vec![]));
         assert_eq!(listed(other, "to_review=true").await, [id.as_str()]);
         for verb in ["approve", "deny"] {
             act(person, &id, verb).await.shows(403, "nobody may review their own request");

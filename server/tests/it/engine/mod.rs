@@ -5,9 +5,11 @@ mod crashes;
 mod flow;
 mod gate;
 mod isolation;
+mod notices;
 mod pages;
 mod permissions;
 mod secrets;
+mod self_configuration;
 mod state;
 mod stopping;
 

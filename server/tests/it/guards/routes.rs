@@ -5,8 +5,12 @@ use serde_json::{Value, json};
 
 use crate::harness::{Browser, Person, Reply, Repository, TestApp, text};
 
+use crate::access::{cluster::Namespace, least_privilege, target};
+use crate::harness::closed_url;
+
 const PAYMENTS: &str = "id = 'payments'\nowners = ['group:payments']\nreaders = ['user:reader']\n[access]\nreviewers = ['group:leads']\n\
-                        [[access.roles]]\nname = 'look'\ntarget = 'lockhouse'\nrole = 'read'\n";
+                        [[access.roles]]\nname = 'look'\ntarget = 'lockhouse'\nrole = 'read'\n\
+    [operations]\nrequire_review = ['*']\nnamespaces = [{ target = 'cluster', name = 'NAMESPACE' }]\n";
 /// In the workspace's name, a variable, the state and a request's reason.
 const PRIVATE: &str = "private-to-payments";
 
@@ -28,7 +32,15 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /api/v1/services/{service}",
     "GET /api/v1/tokens",
     "GET /api/v1/workspaces",
+    "GET /api/v1/operations",
+    "GET /api/v1/reports/{report}",
+    "GET /api/v1/reports/{report}/export",
+    "GET /api/v1/workflows",
     "GET /audit",
+    "GET /audit/break-glass",
+    "GET /audit/reports",
+    "GET /audit/reports/export",
+    "GET /operations",
     "GET /audit/export",
     "GET /search",
     "GET /services",
@@ -50,13 +62,27 @@ struct World {
     app: TestApp,
     run: String,
     request: String,
+    operation: String,
     token: String,
+    service_file: String,
+    _namespace: Namespace,
 }
 
 impl World {
     async fn start() -> Self {
-        let app = TestApp::start_with("[execution]\nworkers = 0").await;
-        app.service(PAYMENTS).await;
+        let channel = format!(
+            "[[channels]]\nname = 'hook'\nkind = 'webhook'\nsecret = 's'\nevents = []\nurl = '{}'\n",
+            closed_url()
+        );
+        let app = TestApp::start_with(&format!(
+            "[execution]\nworkers = 0\n{channel}{}",
+            target("cluster", &least_privilege())
+        ))
+        .await;
+        let namespace = Namespace::operable().await;
+        namespace.deployment(PRIVATE, 0).await;
+        let service_file = PAYMENTS.replace("NAMESPACE", &namespace.name);
+        app.service(&service_file).await;
         app.service("id = 'search'\nowners = ['group:search']\n[access]\nreviewers = ['group:search']").await;
         let (admin, owner) = (app.admin(), app.user("owner", &["payments"]).await);
         let repository = Repository::new(app.dir().join("repository"), &[]);
@@ -71,14 +97,16 @@ impl World {
         let run = text(&owner.post(&path("runs"), json!({})).await.ok()["id"]);
         let ask = json!({ "service": "payments", "roles": ["look"], "period": "1h", "reason": PRIVATE });
         let request = text(&owner.post("/api/v1/access/requests", ask).await.ok()["id"]);
+        let operation = text(&owner.post("/api/v1/operations", body("/operations")).await.ok()["id"]);
         let token = text(&owner.get("/api/v1/tokens").await.ok()[0]["id"]);
         app.jobs_idle().await;
-        Self { app, run, request, token }
+        Self { app, run, request, operation, token, service_file, _namespace: namespace }
     }
 
     fn path(&self, route: &Route) -> String {
         let id = match &route.path {
             path if path.contains("/access/") => &self.request,
+            path if path.contains("/operations/") => &self.operation,
             path if path.contains("/tokens/") => &self.token,
             _ => "payments",
         };
@@ -91,6 +119,11 @@ impl World {
             ("{number}", "1"),
             ("{kind}", "terraform"),
             ("{key}", "key"),
+            ("{target}", "cluster"),
+            ("{channel}", "hook"),
+            ("{report}", "access"),
+            ("{workflow}/objects", "restart-deployment/objects?service=payments"),
+            ("/operations/new", "/operations/new?service=payments&workflow=restart-deployment"),
             ("{token}", "unknown"),
             ("{*path}", "style.css"),
             ("/state/diff", "/state/diff?from=1&to=2"),
@@ -106,15 +139,25 @@ impl World {
         let path = self.path(route);
         match (route.door, route.method.as_str()) {
             (Door::Page | Door::PublicPage, "GET") => browser.get(&path).await,
-            (Door::Page | Door::PublicPage, _) => browser.submit(&path, FORM).await,
+            (Door::Page | Door::PublicPage, _) => {
+                browser.submit(&path, &[FORM, &[("definition", &self.service_file)]].concat()).await
+            }
             (_, "GET" | "DELETE") => Reply::of(person.request(&route.method, &path)).await,
+            _ if route.path == "/api/v1/services" => person.post(&path, json!({ "toml": self.service_file })).await,
             _ => Reply::of(person.request(&route.method, &path).json(&body(&route.path))).await,
         }
     }
 
     /// What was done in the trail, leaving aside refusals and what `actor` did with their own account.
     async fn changes(&self, actor: &str) -> Vec<Value> {
-        let own = ["user.signed_in", "user.signed_out", "user.link_created", "token.created", "audit.exported"];
+        let own = [
+            "user.signed_in",
+            "user.signed_out",
+            "user.link_created",
+            "token.created",
+            "audit.exported",
+            "report.exported",
+        ];
         let mut events = self.app.admin().get("/api/v1/audit?limit=1000").await.ok().as_array().unwrap().clone();
         events.retain(|it| {
             it["outcome"] == "done" && !(it["actor"] == actor && own.contains(&text(&it["action"]).as_str()))
@@ -133,7 +176,8 @@ const FORM: &[(&str, &str)] = &[
     ("period", "1h"),
     ("reason", "a reason"),
     ("class", "test"),
-    ("definition", PAYMENTS),
+    ("by", "1h"),
+    ("workflow", "restart-deployment"),
     ("confirm_name", PRIVATE),
     ("account", "admin"),
 ];
@@ -141,7 +185,10 @@ const FORM: &[(&str, &str)] = &[
 fn body(route: &str) -> Value {
     match route.trim_start_matches("/api/v1").replace("/workspaces/{workspace}", "").as_str() {
         "/users" | "/tokens" | "/environments" => json!({ "name": "made" }),
-        "/services" => json!({ "toml": PAYMENTS }),
+        "/access/requests/{id}/extend" => json!({ "by": "1h" }),
+        "/operations" => {
+            json!({ "workflow": "restart-deployment", "service": "payments", "name": PRIVATE, "reason": PRIVATE })
+        }
         "/services/{service}/destroy-code" => json!({ "required": false }),
         "/workspaces" => {
             json!({ "name": "made", "service": "payments", "settings": { "repo": "https://git.example.com/a.git" } })
@@ -194,7 +241,7 @@ async fn a_member_of_another_service_is_refused_and_sees_nothing() {
             _ if [WITHOUT_CREDENTIALS, FOR_ANY_ACCOUNT].concat().contains(&label(&route).as_str()) => {
                 reply.status < 400
             }
-            Door::PublicPage | Door::Backend => [401, 404].contains(&reply.status),
+            Door::PublicPage | Door::Backend | Door::Hook => [401, 404].contains(&reply.status),
             _ => reply.status == 403,
         };
         // A page links back to its own address, which the caller knew already.

@@ -69,6 +69,16 @@ impl TestApp {
         self.server = Some(server);
     }
 
+    /// Drops every task where it stands, jobs in the middle of a call included, and starts again.
+    pub async fn crash_and_restart(&mut self) {
+        self.reach.set(None);
+        let kernel = self.server.take().expect("the server is running").kernel;
+        kernel.close().await;
+        super::eventually("the port", || async { tokio::net::TcpListener::bind(self.address).await.ok().map(drop) })
+            .await;
+        self.restart().await;
+    }
+
     pub fn server(&self) -> &Server {
         self.server.as_ref().expect("the server is running")
     }
@@ -88,6 +98,13 @@ impl TestApp {
     /// Waits until no job is due or running.
     pub async fn jobs_idle(&self) {
         tokio::time::timeout(PATIENCE, self.server().jobs.idle()).await.expect("the jobs come to rest").unwrap();
+    }
+
+    /// Moves the clock while nothing is running, and waits for what that sets off.
+    pub async fn pass(&self, period: lockhouse_domain::Period) {
+        self.jobs_idle().await;
+        self.clock.advance(period);
+        self.jobs_idle().await;
     }
 
     pub fn admin(&self) -> Person {

@@ -27,10 +27,14 @@ impl Output {
 }
 
 /// The real binary, in `dir` and with it for a home, and with nothing of the test's environment but PATH.
+/// It trusts `trusted.pem`, if `dir` has one.
 pub fn command(dir: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lockhouse"));
     command.current_dir(dir).env_clear().env("HOME", dir).env("PATH", std::env::var_os("PATH").unwrap());
     command.env("CHECKPOINT_DISABLE", "1").env("AWS_EC2_METADATA_DISABLED", "true");
+    if dir.join("trusted.pem").exists() {
+        command.env("SSL_CERT_FILE", "trusted.pem");
+    }
     command.stdin(Stdio::null()).kill_on_drop(true);
     command
 }

@@ -3,22 +3,26 @@
 mod app;
 mod browser;
 mod cli;
+mod fake;
 mod person;
 mod process;
 mod reply;
 mod repository;
 mod site;
+mod valve;
 
 use std::time::Duration;
 
 pub use app::TestApp;
 pub use browser::Browser;
 pub use cli::{Output, cli, command, run};
+pub use fake::{Answer, Call, Fake, Trouble};
 pub use person::Person;
 pub use process::Process;
 pub use reply::{Reply, text};
 pub use repository::Repository;
 pub use site::{BOOTSTRAP_TOKEN, Site, closed_url, is_postgres};
+pub use valve::Valve;
 
 /// How long to wait for something that must happen. It bounds a hang; no test measures time.
 pub const PATIENCE: Duration = Duration::from_secs(180);

@@ -6,7 +6,11 @@ use std::{
 };
 
 use lockhouse_domain::{Error, GrantId, Period, Result, Time};
-use lockhouse_kernel::{Audit, Ctx, Tx, catalogue, jobs::Job};
+use lockhouse_kernel::{
+    Audit, Ctx, Tx, catalogue,
+    jobs::Job,
+    notices::{Notice, Occasion},
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Grant, GrantState, Outcome, SyncTarget, store, sync};
@@ -89,6 +93,13 @@ pub(super) async fn run(ctx: Ctx, targets: Targets, job: CheckTarget) -> Result<
         Some(_) => AFTER_A_FAILURE,
         None => EVERY,
     };
+    let failed_before = store::last_check(&mut tx, name).await?.is_some_and(|(_, error)| error.is_some());
+    if let Some(error) = error.as_ref().filter(|_| failed_before) {
+        let title = format!("{name} is failing: Lockhouse cannot compare it with the grants");
+        let notice =
+            Notice::new(Occasion::TargetFailing, name, title, "/admin/targets".to_owned()).quote(&error.message);
+        requests::alert_of_failure(&mut tx, name, "checking", notice).await?;
+    }
     store::set_checked(&mut tx, name, error.as_ref().map(|error| error.message.as_str())).await?;
     check_at(&mut tx, name, ctx.now() + wait).await?;
     tx.enqueue(&sync).await?;
@@ -150,6 +161,7 @@ async fn remove_leftovers(ctx: &Ctx, name: &str, target: &dyn Target, leftovers:
                 ctx.begin().await?.commit(audit).await?;
             }
             Err(fault) if fault.timed_out => return Err(Error::unavailable(fault.cause)),
+            Err(fault) if fault.is_unfinished => {}
             // One that cannot be removed must not shelter the rest.
             Err(fault) => result = Err(Error::unavailable(fault.cause)),
         }
@@ -159,7 +171,10 @@ async fn remove_leftovers(ctx: &Ctx, name: &str, target: &dyn Target, leftovers:
 
 /// Every place on the target where this installation can have written.
 async fn scopes(ctx: &Ctx, target: &str) -> Result<BTreeSet<String>> {
+    Ok(offered_scopes(ctx, target).await?.into_iter().chain(store::scopes_ever_used(ctx.db(), target).await?).collect())
+}
+
+pub(crate) async fn offered_scopes(ctx: &Ctx, target: &str) -> Result<BTreeSet<String>> {
     let roles = catalogue::list(ctx).await?.into_iter().flat_map(|service| service.spec.access.roles);
-    let offered = roles.filter(|role| role.target == target).filter_map(|role| role.scope);
-    Ok(offered.chain(store::scopes_ever_used(ctx.db(), target).await?).collect())
+    Ok(roles.filter(|role| role.target == target).filter_map(|role| role.scope).collect())
 }

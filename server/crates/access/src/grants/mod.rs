@@ -2,14 +2,15 @@
 
 mod check;
 mod model;
+pub(crate) mod passwords;
 mod store;
 mod sync;
 
-pub(crate) use check::{reconcile, watch};
+pub(crate) use check::{offered_scopes, reconcile, watch};
 use lockhouse_kernel::jobs::Handlers;
 pub(crate) use model::Outcome;
 pub use model::{Failure, Grant, GrantState};
-pub(crate) use store::{last_check, of_requests, save};
+pub(crate) use store::{last_check, of_requests, save, scopes_ever_used};
 pub(crate) use sync::SyncTarget;
 
 use crate::targets::Targets;

@@ -1,6 +1,8 @@
-use lockhouse_domain::{GrantId, Time, word_enum};
+use lockhouse_domain::{GrantId, Period, Time, word_enum};
 use lockhouse_kernel::{catalogue::Role, jobs::retry_delay};
 use serde::{Deserialize, Serialize};
+
+const LOOK_AGAIN: Period = Period::seconds(1);
 
 word_enum! {
     pub enum GrantState {
@@ -34,7 +36,11 @@ pub struct Grant {
     pub due_at: Option<Time>,
     pub failure: Option<Failure>,
     pub granted_at: Option<Time>,
+    /// The end that the target last confirmed.
+    pub confirmed_until: Option<Time>,
     pub removed_at: Option<Time>,
+    /// A later end, to which another request gives its holder the same access. It is not stored.
+    pub held_until: Option<Time>,
 }
 
 /// What became of a call to a target.
@@ -42,7 +48,11 @@ pub struct Grant {
 pub(crate) enum Outcome {
     /// Stored before the call, so that a crash in the middle of it counts as a write.
     WriteBegun,
-    Written,
+    Written {
+        until: Time,
+    },
+    /// The target took the call, and is still at work on it.
+    Unfinished,
     WriteFailed {
         cause: String,
         may_have_written: bool,
@@ -61,16 +71,24 @@ pub(crate) enum Outcome {
 
 impl Grant {
     pub(crate) fn new(role: &Role) -> Self {
+        let Role { name, target, role, scope, .. } = role.clone();
         Self {
             id: GrantId::random(),
-            role: Role { description: String::new(), ..role.clone() },
+            role: Role { name, target, role, scope, ..Role::default() },
             state: GrantState::Requested,
             unanswered_writes: 0,
             due_at: None,
             failure: None,
             granted_at: None,
+            confirmed_until: None,
             removed_at: None,
+            held_until: None,
         }
+    }
+
+    /// Whether the target has confirmed it, and it is not over. It stays so while an extension is written.
+    pub fn is_usable(&self) -> bool {
+        self.granted_at.is_some() && matches!(self.state, GrantState::Granting | GrantState::InForce)
     }
 
     pub(crate) fn start(&mut self, now: Time) {
@@ -90,7 +108,8 @@ impl Grant {
         use GrantState::*;
         match (self.state, outcome) {
             (Granting, Outcome::WriteBegun) => self.unanswered_writes += 1,
-            (Granting | Removing, Outcome::Written) => {
+            (Granting | Removing, Outcome::Written { until }) => {
+                self.confirmed_until = Some(until);
                 self.answer_one_write();
                 self.granted_at.get_or_insert(now);
                 if self.state == Granting {
@@ -107,6 +126,7 @@ impl Grant {
                     self.enter(Removed, None);
                 }
             }
+            (Granting | Removing, Outcome::Unfinished) => self.enter(self.state, Some(now + LOOK_AGAIN)),
             (Removing, Outcome::Removed) => {
                 self.removed_at = Some(now);
                 self.enter(Removed, None);

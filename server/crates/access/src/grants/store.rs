@@ -21,6 +21,7 @@ struct Row {
     due_at: Option<Time>,
     failure: Option<Json<Failure>>,
     granted_at: Option<Time>,
+    confirmed_until: Option<Time>,
     removed_at: Option<Time>,
 }
 
@@ -28,21 +29,34 @@ pub(crate) async fn of_requests(conn: Conn<'_>, requests: &[RequestId]) -> Resul
     let query = sql("SELECT * FROM access_grants").push_in(" WHERE request_id", requests).push(" ORDER BY position");
     let rows: Vec<Row> = query.all(conn).await?;
     let grant = |row: Row| {
-        let role =
-            Role { name: row.name, target: row.target, role: row.role, scope: row.scope, description: String::new() };
-        let Row { id, state, unanswered_writes, due_at, granted_at, removed_at, .. } = row;
+        let role = Role { name: row.name, target: row.target, role: row.role, scope: row.scope, ..Role::default() };
+        let Row { id, state, unanswered_writes, due_at, granted_at, confirmed_until, removed_at, .. } = row;
         let failure = row.failure.map(|failure| failure.0);
-        (row.request_id, Grant { id, role, state, unanswered_writes, due_at, failure, granted_at, removed_at })
+        (
+            row.request_id,
+            Grant {
+                id,
+                role,
+                state,
+                unanswered_writes,
+                due_at,
+                failure,
+                granted_at,
+                confirmed_until,
+                removed_at,
+                held_until: None,
+            },
+        )
     };
     Ok(rows.into_iter().map(grant).collect())
 }
 
 pub(crate) async fn save(tx: &mut Tx, request: &RequestId, position: usize, grant: &Grant) -> Result<()> {
     sql("INSERT INTO access_grants (id, request_id, position, name, target, role, scope, state, unanswered_writes,
-                                    due_at, failure, granted_at, removed_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+                                    due_at, failure, granted_at, removed_at, confirmed_until)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
          ON CONFLICT (id) DO UPDATE SET state = $8, unanswered_writes = $9, due_at = $10, failure = $11,
-                                        granted_at = $12, removed_at = $13")
+                                        granted_at = $12, removed_at = $13, confirmed_until = $14")
     .bind(&grant.id)
     .bind(request)
     .bind(position as i64)
@@ -56,6 +70,7 @@ pub(crate) async fn save(tx: &mut Tx, request: &RequestId, position: usize, gran
     .bind(grant.failure.as_ref().map(Json))
     .bind(grant.granted_at)
     .bind(grant.removed_at)
+    .bind(grant.confirmed_until)
     .execute(tx)
     .await
     .map(drop)
@@ -82,12 +97,20 @@ pub(super) async fn retry_all_now(tx: &mut Tx) -> Result<()> {
     query.bind(tx.now()).execute(tx).await.map(drop)
 }
 
+/// Keeps every call away from a target that has asked for a pause.
+pub(super) async fn pause(tx: &mut Tx, target: &str, until: Time) -> Result<()> {
+    let query = sql(
+        "UPDATE access_grants SET due_at = $1 WHERE target = $2 AND state IN ('granting', 'removing') AND due_at < $1",
+    );
+    query.bind(until).bind(target).execute(tx).await.map(drop)
+}
+
 /// Includes targets that have since left the configuration.
 pub(super) async fn targets_in_use(tx: &mut Tx) -> Result<Vec<String>> {
     sql("SELECT DISTINCT target FROM access_grants WHERE state <> 'removed'").column(tx).await
 }
 
-pub(super) async fn scopes_ever_used(db: &Db, target: &str) -> Result<Vec<String>> {
+pub(crate) async fn scopes_ever_used(db: &Db, target: &str) -> Result<Vec<String>> {
     sql("SELECT DISTINCT scope FROM access_grants WHERE target = $1 AND scope IS NOT NULL")
         .bind(target)
         .column(db)
@@ -123,6 +146,9 @@ pub(super) async fn set_checked(tx: &mut Tx, target: &str, error: Option<&str>) 
     query.bind(tx.now()).bind(error).bind(target).execute(tx).await.map(drop)
 }
 
-pub(crate) async fn last_check(db: &Db, target: &str) -> Result<Option<(Option<Time>, Option<String>)>> {
-    sql("SELECT checked_at, error FROM access_checks WHERE target = $1").bind(target).optional(db).await
+pub(crate) async fn last_check<'a>(
+    conn: impl Into<Conn<'a>>,
+    target: &str,
+) -> Result<Option<(Option<Time>, Option<String>)>> {
+    sql("SELECT checked_at, error FROM access_checks WHERE target = $1").bind(target).optional(conn).await
 }

@@ -3,17 +3,18 @@
 use std::time::{Duration, Instant};
 
 use lockhouse_domain::{GrantId, RequestId, Result};
-use lockhouse_kernel::{Ctx, Tx, jobs::Job};
+use lockhouse_kernel::{Config, Ctx, Tx, jobs::Job};
 use serde::{Deserialize, Serialize};
 
-use super::{GrantState, Outcome, store};
+use super::{GrantState, Outcome, passwords, store};
 use crate::{
     requests::{self, Event, Request},
-    targets::{Binding, Fault, Targets},
+    targets::{self, Binding, Fault, Targets},
 };
 
 /// After this the job goes to the back of the queue, well inside the time that a job may take.
 const TURN: Duration = Duration::from_secs(10);
+const CALL_LIMIT: Duration = Duration::from_secs(40);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SyncTarget {
@@ -47,38 +48,56 @@ pub(super) async fn run(ctx: Ctx, targets: Targets, job: SyncTarget) -> Result<(
 async fn settle(ctx: &Ctx, targets: &Targets, request: &RequestId, id: &GrantId) -> Result<bool> {
     let mut tx = ctx.begin().await?;
     let begun = note(&mut tx, request, id, Outcome::WriteBegun).await?;
+    let Some((grant, mut binding)) = begun.grant(id).and_then(|grant| Some((grant, Binding::of(&begun, grant)?)))
+    else {
+        return tx.commit_bookkeeping().await.map(|()| false);
+    };
+    let (name, is_granting) = (&grant.role.target, grant.state == GrantState::Granting);
+    if is_granting && targets::needs_password(ctx.kernel().config(), name) {
+        binding.password = Some(passwords::get_or_make(&mut tx, id).await?);
+    }
     tx.commit_bookkeeping().await?;
-    let Some((grant, binding)) = begun.grant(id).and_then(|grant| Some((grant, Binding::of(&begun, grant)?))) else {
+    if !is_granting && grant.state != GrantState::Removing {
         return Ok(false);
-    };
+    }
 
-    let name = &grant.role.target;
-    let target = targets.get(name);
-    let answer = match grant.state {
-        GrantState::Granting => async { target?.put(&binding).await }.await,
-        GrantState::Removing => async { target?.remove(&binding).await }.await,
-        _ => return Ok(false),
+    let answer = call(ctx.kernel().config(), targets, &binding, is_granting).await;
+    let outcome = match answer.clone() {
+        Ok(()) if is_granting => Outcome::Written { until: binding.expires_at },
+        Ok(()) => Outcome::Removed,
+        Err(Fault { is_unfinished: true, .. }) => Outcome::Unfinished,
+        Err(Fault { cause, may_have_written, .. }) if is_granting => Outcome::WriteFailed { cause, may_have_written },
+        Err(Fault { cause, .. }) => Outcome::RemovalFailed { cause },
     };
-    let outcome = match (grant.state, answer.clone()) {
-        (GrantState::Granting, Ok(())) => Outcome::Written,
-        (GrantState::Granting, Err(Fault { cause, may_have_written, .. })) => {
-            Outcome::WriteFailed { cause, may_have_written }
-        }
-        (_, Ok(())) => Outcome::Removed,
-        (_, Err(Fault { cause, .. })) => Outcome::RemovalFailed { cause },
-    };
-
     let mut tx = ctx.begin().await?;
     note(&mut tx, request, id, outcome).await?;
-    let timeout = answer.err().filter(|fault| fault.timed_out);
-    if let Some(Fault { cause, .. }) = &timeout {
-        // Each would otherwise learn the cause only after every call ahead of it had timed out.
+    let Fault { cause, timed_out, retry_after, .. } = answer.err().unwrap_or_default();
+    if timed_out || retry_after.is_some() {
+        // Each would otherwise learn the cause only after every call ahead of it had failed.
         for (request, id) in store::waiting_untried(&mut tx, name, grant.state).await? {
             note(&mut tx, &request, &id, Outcome::HeldUp { cause: cause.clone() }).await?;
         }
     }
+    if let Some(until) = retry_after.map(|pause| ctx.now() + pause) {
+        store::pause(&mut tx, name, until).await?;
+        tx.enqueue_at(&SyncTarget { target: name.clone() }, until).await?;
+    }
     tx.commit_bookkeeping().await?;
-    Ok(timeout.is_some())
+    Ok(timed_out)
+}
+
+async fn call(config: &Config, targets: &Targets, binding: &Binding, is_granting: bool) -> Result<(), Fault> {
+    let (name, role) = (&binding.role.target, &binding.role.role);
+    let target = targets.get(name)?;
+    if is_granting && !targets::allowed_roles(config, name).contains(role) {
+        return Err(Fault::new(format!("{role} is not among the allowed_roles of {name}")));
+    }
+    let late = || Fault {
+        timed_out: true,
+        ..Fault::new(format!("{name} took over {} seconds", CALL_LIMIT.as_secs())).in_doubt()
+    };
+    let call = if is_granting { target.put(binding) } else { target.remove(binding) };
+    tokio::time::timeout(CALL_LIMIT, call).await.unwrap_or_else(|_| Err(late()))
 }
 
 pub(super) async fn note(tx: &mut Tx, request: &RequestId, grant: &GrantId, outcome: Outcome) -> Result<Request> {

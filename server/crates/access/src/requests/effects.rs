@@ -2,15 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use lockhouse_domain::{RequestId, Result};
-use lockhouse_kernel::{Audit, Tx};
+use lockhouse_domain::{Period, RequestId, Result};
+use lockhouse_kernel::{Audit, Tx, notices::Occasion};
 
-use super::{Decision, Event, Request, Status, jobs::Deadline, store};
+use super::{
+    Decision, Event, Request, Status,
+    jobs::{Deadline, Start, Warn},
+    notices, store,
+};
 use crate::grants::{self, Grant, GrantState, SyncTarget};
+
+/// Signalled whenever any request changes.
+pub(crate) const ANY_REQUEST: &str = "access";
 
 /// Signalled whenever the request changes.
 pub fn topic(id: &RequestId) -> String {
-    format!("access:{id}")
+    lockhouse_kernel::notices::topic_of(id.as_str())
 }
 
 pub(crate) async fn advance(tx: &mut Tx, before: &Request, event: Event) -> Result<Request> {
@@ -20,11 +27,18 @@ pub(crate) async fn advance(tx: &mut Tx, before: &Request, event: Event) -> Resu
     }
     store::save(tx, Some(before), &after).await?;
     tx.signal(topic(&after.id));
+    tx.signal(ANY_REQUEST);
     for entry in audit_entries(before, &after) {
         tx.audit(entry);
     }
+    for notice in notices::of_change(before, &after) {
+        tx.notify(notice).await?;
+    }
     if after.deadline() != before.deadline() {
         await_deadline(tx, &after).await?;
+    }
+    if let Some(start) = after.starts_at.filter(|_| after.is_scheduled() && !before.is_scheduled()) {
+        tx.enqueue_at(&Start { request: after.id.clone() }, start).await?;
     }
 
     let mut calls = BTreeSet::new();
@@ -34,6 +48,15 @@ pub(crate) async fn advance(tx: &mut Tx, before: &Request, event: Event) -> Resu
         }
         if grant.state == GrantState::Removed && was.state != grant.state && grant.unanswered_writes > 0 {
             grants::watch(tx, &grant.role.target).await?;
+        }
+        if grant.state == GrantState::Removed && was.state != grant.state {
+            grants::passwords::forget(tx, &grant.id).await?;
+        }
+        // One failure is often a passing one.
+        if let Some(failure) =
+            grant.failure.as_ref().filter(|failure| failure.attempts > 1 && was.failure.as_ref() != Some(failure))
+        {
+            notices::alert_of_grant(tx, &after, grant, &failure.cause).await?;
         }
         if let Some(failure) = grant.failure.as_ref().filter(|_| was.failure.is_none()) {
             tracing::error!(
@@ -49,10 +72,17 @@ pub(crate) async fn advance(tx: &mut Tx, before: &Request, event: Event) -> Resu
 }
 
 pub(super) async fn await_deadline(tx: &mut Tx, request: &Request) -> Result<()> {
-    match request.deadline() {
-        Some(at) => tx.enqueue_at(&Deadline { request: request.id.clone() }, at).await,
-        None => Ok(()),
+    let Some(at) = request.deadline() else { return Ok(()) };
+    let config = tx.ctx().kernel().config();
+    if request.expires_at.is_some()
+        && config.channels.iter().any(|channel| channel.takes(Occasion::AccessExpiring, Some(&request.service)))
+    {
+        let left =
+            Period::seconds(at.since(tx.now()).as_secs().min(request.total_period().as_secs() as u64) as i64 / 2);
+        let warn_at = at - config.access.expiry_warning.min(left);
+        tx.enqueue_at(&Warn { request: request.id.clone(), of_end: at }, warn_at).await?;
     }
+    tx.enqueue_at(&Deadline { request: request.id.clone() }, at).await
 }
 
 pub(super) fn entry(action: &'static str, request: &Request) -> Audit {
@@ -63,9 +93,22 @@ fn audit_entries(before: &Request, after: &Request) -> Vec<Audit> {
     let about = |action| entry(action, after).with("roles", after.role_names());
     let text = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
     let mut entries = Vec::new();
-    for review in after.reviews.iter().skip(before.reviews.len()).filter(|r| r.decision == Decision::Approved) {
-        let approved = about("access.approved").with("period", after.period).with("until", after.expires_at);
-        entries.push(approved.with("comment", text(&review.comment)));
+    for review in after.reviews.iter().skip(before.reviews.len()) {
+        let action = match review.decision {
+            Decision::Approved if after.status == Status::Pending => "access.approval_added",
+            Decision::Approved => "access.approved",
+            Decision::Extended => "access.extended",
+            Decision::BreakGlass => "access.break_glass",
+            Decision::OnCall => "access.approved_on_call",
+            Decision::SignedOff => "access.signed_off",
+            Decision::Denied => continue,
+        };
+        entries.push(
+            about(action)
+                .with("period", after.total_period())
+                .with("until", after.expires_at)
+                .with("comment", text(&review.comment)),
+        );
     }
     if let Some(end) = after.end.as_ref().filter(|_| before.end.is_none()) {
         let action = match end.status {
@@ -92,7 +135,10 @@ fn grant_entry(request: &Request, was: &Grant, grant: &Grant) -> Option<Audit> {
         _ if grant.granted_at != was.granted_at => "access.granted",
         _ if grant.removed_at != was.removed_at => "access.removed",
         _ if grant.failure.is_some() && was.failure.is_none() => "access.target_failing",
-        (GrantState::InForce, GrantState::Granting) => "access.binding_missing",
+        _ if grant.confirmed_until != was.confirmed_until => "access.extension_confirmed",
+        (GrantState::InForce, GrantState::Granting) if grant.confirmed_until == request.expires_at => {
+            "access.binding_missing"
+        }
         (GrantState::Granting, GrantState::InForce) => "access.restored",
         _ => return None,
     };

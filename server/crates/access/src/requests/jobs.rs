@@ -1,6 +1,9 @@
-//! Ends requests that nobody ended by hand: at their deadline, or when what allowed them is gone.
+//! What happens to requests by itself: a scheduled start, a warning, and the end at a deadline or when what allowed
+//! them is gone.
 
-use lockhouse_domain::{RequestId, Result};
+use std::collections::HashSet;
+
+use lockhouse_domain::{RequestId, Result, Time};
 use lockhouse_kernel::{
     Config, Ctx,
     catalogue::{self, ServiceChanged},
@@ -10,7 +13,7 @@ use lockhouse_kernel::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Request, advance, rules, store};
+use super::{Event, Request, Status, advance, notices, rules, store};
 
 /// Has no lane and calls no target, so nothing can hold it up.
 #[derive(Serialize, Deserialize)]
@@ -22,7 +25,29 @@ impl Job for Deadline {
     const KIND: &'static str = "access.deadline";
 }
 
+#[derive(Serialize, Deserialize)]
+pub(super) struct Start {
+    pub request: RequestId,
+}
+
+impl Job for Start {
+    const KIND: &'static str = "access.start";
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Warn {
+    pub request: RequestId,
+    /// An extension makes this warning void, and queues another.
+    pub of_end: Time,
+}
+
+impl Job for Warn {
+    const KIND: &'static str = "access.warn";
+}
+
 pub(crate) fn register(handlers: &mut Handlers) {
+    handlers.on(start);
+    handlers.on(warn);
     handlers
         .on(|ctx: Ctx, job: Deadline| async move { apply_clock(&Ctx::system(ctx.kernel(), None), &job.request).await });
     handlers.subscribe("access.service_changed", |ctx: Ctx, event: ServiceChanged| async move {
@@ -31,6 +56,30 @@ pub(crate) fn register(handlers: &mut Handlers) {
     handlers.subscribe("access.user_changed", |ctx: Ctx, event: UserChanged| async move {
         end_lapsed(&ctx, store::select_open().push_bind(" AND requester_id = ", &event.user)).await
     });
+}
+
+/// Weeks can lie between an approval and its start, so the requester must qualify again.
+async fn start(ctx: Ctx, job: Start) -> Result<()> {
+    let mut tx = Ctx::system(ctx.kernel(), None).begin().await?;
+    let request = store::load(&mut tx, &job.request).await?;
+    if !request.is_scheduled() {
+        return Ok(());
+    }
+    let spec = catalogue::spec(&mut tx, &request.service).await?;
+    let too_long =
+        rules::check_period(&request, &spec).err().map(|error| Event::Revoke { by: None, note: error.message });
+    let event = ending_event(&ctx, (&mut tx).into(), &request, ctx.kernel().config()).await?.or(too_long);
+    advance(&mut tx, &request, event.unwrap_or(Event::Start)).await?;
+    tx.commit_bookkeeping().await
+}
+
+async fn warn(ctx: Ctx, job: Warn) -> Result<()> {
+    let mut tx = ctx.begin().await?;
+    let request = store::load(&mut tx, &job.request).await?.as_of(ctx.now());
+    if request.status == Status::Active && request.deadline() == Some(job.of_end) {
+        tx.notify(notices::expiring(&request)).await?;
+    }
+    tx.commit_bookkeeping().await
 }
 
 pub(super) async fn apply_clock(ctx: &Ctx, id: &RequestId) -> Result<()> {
@@ -48,9 +97,21 @@ pub(crate) async fn end_lapsed_on(ctx: &Ctx, target: &str) -> Result<()> {
 
 async fn end_lapsed(ctx: &Ctx, query: Sql) -> Result<()> {
     let config = ctx.kernel().config();
-    for request in store::matching(ctx.db(), query.push(" AND end_cause IS NULL")).await? {
+    let (requests, mut seen) = (store::matching(ctx.db(), query.push(" AND end_cause IS NULL")).await?, HashSet::new());
+    for request in requests {
+        // Removals wait for this, so what was found in order for one request is not looked up again for its like.
+        let kind = (
+            request.requester_id.clone(),
+            request.requester.clone(),
+            request.service.clone(),
+            format!("{:?}", Vec::from_iter(request.grants.iter().map(|grant| &grant.role))),
+        );
+        if seen.contains(&kind) && request.deadline() > Some(ctx.now()) {
+            continue;
+        }
         // Nearly all are fine, so look before taking the write lock, and again under it.
         if ending_event(ctx, ctx.db().into(), &request, config).await?.is_none() {
+            seen.insert(kind);
             continue;
         }
         let mut tx = ctx.begin().await?;

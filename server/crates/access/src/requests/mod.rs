@@ -1,22 +1,30 @@
-//! Requests for access: asking, reviewing, and ending.
+//! Requests for access: asking, reviewing, holding and ending.
 
+mod acts;
+mod asking;
+mod detail;
 mod effects;
 mod jobs;
 mod model;
+mod notices;
+mod on_call;
 mod queries;
+mod quorum;
 mod rules;
-mod service;
 mod store;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use effects::advance;
+pub use acts::{Approval, approve, deny, extend, password, release, revoke, sign_off};
+pub use asking::{LONGEST_TEXT, MOST_OPEN, NewRequest, create, requestable};
+pub(crate) use asking::{create_as, required_reason};
+pub use detail::{Detail, get, get_confirmed};
 pub use effects::topic;
+pub(crate) use effects::{ANY_REQUEST, advance};
 pub(crate) use jobs::{end_lapsed_on, register};
 pub(crate) use model::Event;
 pub use model::{Decision, End, Request, Review, Status};
-pub use queries::{
-    Detail, Filter, LARGEST_PAGE, count_to_review, failing, get, get_confirmed, list, mine_open, to_review,
-};
-pub use service::{Approval, LONGEST_TEXT, MOST_OPEN, NewRequest, approve, create, deny, release, requestable, revoke};
-pub(crate) use store::{all_open, load};
+pub(crate) use notices::alert_of_failure;
+pub use queries::{Filter, LARGEST_PAGE, failing, glass_broken_now, list, mine_open, to_review, to_sign_off};
+pub use quorum::Quorum;
+pub(crate) use store::{all_open, load, matching, select};

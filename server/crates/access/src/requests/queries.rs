@@ -1,51 +1,20 @@
-//! What people may see of requests.
+//! Lists of the requests that people may see.
 
-use std::time::Duration;
+use std::collections::{BTreeSet, HashMap};
 
-use lockhouse_domain::{Error, Period, Principal, RequestId, Result, ServiceId, UserName};
+use lockhouse_domain::{Error, Period, RequestId, Result, ServiceId, Time, UserId};
 use lockhouse_kernel::{
-    Ctx, Permission, catalogue,
+    Ctx, Permission,
+    catalogue::{self, BUILT_IN_TARGET},
     db::Sql,
-    identity::{User, user_by_id, users},
+    identity::User,
     sql,
 };
-use tokio::time::{Instant, timeout_at};
 
-use super::{Request, Status, rules, store, topic};
+use super::{Decision, Request, Status, rules, store};
 
 pub const LARGEST_PAGE: i64 = 1_000;
 const INBOX_ROWS: i64 = 200;
-
-/// A request, with who can act on it. Each `may_` holds the refusal that the caller would get.
-#[derive(Debug, Clone)]
-pub struct Detail {
-    pub request: Request,
-    /// The reviewers as the service's file names them.
-    pub reviewers: Vec<Principal>,
-    /// While it is pending: the accounts of those reviewers, less the requester. Admins can approve as well.
-    pub approvers: Vec<UserName>,
-    /// The service's limit as it is now.
-    pub max_period: Period,
-    pub is_own: bool,
-    pub may_review: Result<()>,
-    pub may_release: Result<()>,
-    pub may_revoke: Result<()>,
-}
-
-impl Detail {
-    /// Set while the request waits and no named reviewer can approve it.
-    pub fn warning(&self) -> Option<String> {
-        let Request { status, service, requester, .. } = &self.request;
-        (*status == Status::Pending && self.approvers.is_empty()).then(|| {
-            let why = if self.reviewers.is_empty() {
-                format!("{service} names no reviewer")
-            } else {
-                format!("no reviewer of {service} other than {requester} has a working account yet")
-            };
-            format!("{why}, so only an admin other than {requester} can approve this request")
-        })
-    }
-}
 
 #[derive(Debug, Clone, Default)]
 pub struct Filter {
@@ -53,52 +22,13 @@ pub struct Filter {
     pub status: Option<Status>,
     /// Only the caller's own.
     pub mine: bool,
-    /// Only those that the caller can review.
+    /// Only those that wait for the caller's review or sign-off.
     pub to_review: bool,
+    pub break_glass: bool,
+    /// Only uses of break-glass that are, or are not, signed off.
+    pub signed_off: Option<bool>,
     /// Only requests older than this one: the next page.
     pub before: Option<RequestId>,
-}
-
-pub async fn get(ctx: &Ctx, id: &RequestId) -> Result<Detail> {
-    let request = store::load(ctx.db(), id).await?;
-    if !rules::is_own(ctx, &request) {
-        ctx.authorize(Permission::Read, &request.service)?;
-    }
-    detail(ctx, request.as_of(ctx.now())).await
-}
-
-/// [`get`], once the targets have confirmed, one has failed twice, or `limit` has passed.
-pub async fn get_confirmed(ctx: &Ctx, id: &RequestId, limit: Duration) -> Result<Detail> {
-    let mut changes = ctx.kernel().signals().subscribe(topic(id));
-    let deadline = Instant::now() + limit;
-    loop {
-        let detail = get(ctx, id).await?;
-        let mut failures = detail.request.grants.iter().filter_map(|grant| grant.failure.as_ref());
-        let is_stuck = failures.any(|failure| failure.attempts > 1);
-        if !detail.request.awaits_target() || is_stuck || timeout_at(deadline, changes.changed()).await.is_err() {
-            return Ok(detail);
-        }
-    }
-}
-
-pub(super) async fn detail(ctx: &Ctx, request: Request) -> Result<Detail> {
-    let spec = catalogue::spec(ctx.db(), &request.service).await?;
-    let requester = user_by_id(ctx.db(), &request.requester_id).await?;
-    let mut approvers = Vec::new();
-    if request.status == Status::Pending {
-        let reviewers = users::holding(ctx.db(), Permission::Review, &spec).await?;
-        approvers.extend(reviewers.into_iter().filter(|user| !user.is_same_person(&requester)).map(|user| user.name));
-    }
-    Ok(Detail {
-        reviewers: spec.access.reviewers,
-        approvers,
-        max_period: spec.access.max_period,
-        is_own: rules::is_own(ctx, &request),
-        may_review: rules::may_review(ctx, &request, &requester).and_then(|()| request.check_pending("review")),
-        may_release: rules::may_release(ctx, &request).and_then(|()| request.check_open("release")),
-        may_revoke: rules::may_revoke(ctx, &request).and_then(|()| request.check_open("revoke")),
-        request,
-    })
 }
 
 /// Newest first: the caller's own requests, and those of the services that they can read.
@@ -111,7 +41,8 @@ pub async fn list(ctx: &Ctx, filter: &Filter, limit: i64) -> Result<Vec<Request>
     }
     let me = &ctx.user()?.id;
     let visible = if filter.to_review {
-        reviewable(ctx, store::select()).await?
+        let waiting = [to_review(ctx).await?, to_sign_off(ctx).await?];
+        store::select().push_in(" id", waiting.iter().flatten().map(|request| &request.id))
     } else {
         let readable = ctx.scope(Permission::Read).limit(store::select().push(" ("), "service_id");
         readable.push_bind(" OR requester_id = ", me).push(")")
@@ -119,39 +50,63 @@ pub async fn list(ctx: &Ctx, filter: &Filter, limit: i64) -> Result<Vec<Request>
     let mut query = visible
         .push_if(" AND requester_id = ", filter.mine.then_some(me))
         .push_if(" AND service_id = ", filter.service.as_ref())
-        .push_if(" AND status = ", filter.status);
+        .push_if(" AND status = ", filter.status)
+        .push(if filter.break_glass { " AND break_glass" } else { "" })
+        .push_if(" AND break_glass AND signed_off = ", filter.signed_off);
     if let Some(before) = &filter.before {
         query = query.push_bind(" AND seq < (SELECT seq FROM access_requests WHERE id = ", before).push(")");
     }
     current(ctx, query.push_bind(" ORDER BY seq DESC LIMIT ", limit)).await
 }
 
-/// The pending requests that the caller can review, oldest first.
+/// The pending requests that wait for the caller, oldest first.
 pub async fn to_review(ctx: &Ctx) -> Result<Vec<Request>> {
-    current(ctx, reviewable(ctx, store::select()).await?.push_bind(" ORDER BY seq LIMIT ", INBOX_ROWS)).await
+    let me = &ctx.user()?.id;
+    let mut pending =
+        reviewable(ctx, store::select().push_bind(" status = 'pending' AND review_by > ", ctx.now())).await?;
+    pending.retain(|request| {
+        !request.reviews.iter().any(|review| review.decision == Decision::Approved && review.user_id == *me)
+    });
+    Ok(pending)
 }
 
-pub async fn count_to_review(ctx: &Ctx) -> Result<usize> {
-    let query = reviewable(ctx, sql("SELECT COUNT(*) FROM access_requests WHERE")).await?;
-    Ok(query.scalar::<i64>(ctx.db()).await? as usize)
+/// The uses of break-glass that are over and that the caller can sign off, oldest first.
+pub async fn to_sign_off(ctx: &Ctx) -> Result<Vec<Request>> {
+    reviewable(ctx, store::select().push(" break_glass AND NOT signed_off AND end_cause IS NOT NULL")).await
 }
 
-async fn reviewable(ctx: &Ctx, select: Sql) -> Result<Sql> {
-    let me = ctx.user()?;
-    let scope = ctx.scope(Permission::Review);
-    let pending = |query: Sql| {
-        scope.limit(query.push_bind(" status = 'pending' AND review_by > ", ctx.now()).push(" AND"), "service_id")
-    };
-    let requesters = pending(sql("SELECT * FROM users WHERE id IN (SELECT requester_id FROM access_requests WHERE"));
-    let requesters: Vec<User> = requesters.push(")").all(ctx.db()).await?;
-    let own_accounts = requesters.iter().filter(|user| user.is_same_person(me)).map(|user| &user.id);
-    Ok(own_accounts.fold(pending(select), |query, id| query.push_bind(" AND requester_id <> ", id)))
+async fn reviewable(ctx: &Ctx, query: Sql) -> Result<Vec<Request>> {
+    let query = ctx.scope(Permission::Review).limit(query.push(" AND"), "service_id");
+    let mut requests = current(ctx, query.push_bind(" ORDER BY seq LIMIT ", LARGEST_PAGE)).await?;
+    if requests.is_empty() {
+        return Ok(requests);
+    }
+    let ids: BTreeSet<_> = requests.iter().map(|request| &request.requester_id).collect();
+    let requesters: Vec<User> = sql("SELECT * FROM users").push_in(" WHERE id", ids).all(ctx.db()).await?;
+    let specs = catalogue::list(ctx).await?;
+    requests.retain(|request| {
+        let requester = requesters.iter().find(|user| user.id == request.requester_id);
+        let service = specs.iter().find(|service| service.spec.id == request.service);
+        requester
+            .zip(service)
+            .is_some_and(|(requester, service)| rules::may_review(ctx, request, requester, &service.spec).is_ok())
+    });
+    requests.truncate(INBOX_ROWS as usize);
+    Ok(requests)
 }
 
 /// The caller's requests that are pending, approved, active or ending, newest first.
 pub async fn mine_open(ctx: &Ctx) -> Result<Vec<Request>> {
     let query = store::select_open().push_bind(" AND requester_id = ", &ctx.user()?.id);
     current(ctx, query.push_bind(" ORDER BY seq DESC LIMIT ", INBOX_ROWS)).await
+}
+
+/// Break-glass that is open now: the caller's own, and that of the services that they own or review.
+pub async fn glass_broken_now(ctx: &Ctx) -> Result<Vec<Request>> {
+    let query =
+        ctx.scope(Permission::ReadAudit).limit(store::select_open().push(" AND break_glass AND ("), "service_id");
+    let query = query.push_bind(" OR requester_id = ", &ctx.user()?.id);
+    current(ctx, query.push_bind(") ORDER BY seq DESC LIMIT ", INBOX_ROWS)).await
 }
 
 /// Requests on which a target is failing, in the services that the caller manages. See [`Request::failure`].
@@ -164,5 +119,49 @@ pub async fn failing(ctx: &Ctx) -> Result<Vec<Request>> {
 }
 
 async fn current(ctx: &Ctx, query: Sql) -> Result<Vec<Request>> {
-    Ok(store::matching(ctx.db(), query).await?.iter().map(|request| request.as_of(ctx.now())).collect())
+    let mut requests: Vec<_> =
+        store::matching(ctx.db(), query).await?.iter().map(|request| request.as_of(ctx.now())).collect();
+    note_overlaps(ctx, &mut requests).await?;
+    Ok(requests)
+}
+
+/// Fills in [`crate::grants::Grant::held_until`].
+pub(super) async fn note_overlaps(ctx: &Ctx, requests: &mut [Request]) -> Result<()> {
+    let is_held = |request: &Request| request.starts_at.is_some() && request.status.is_open();
+    let holders: BTreeSet<_> =
+        requests.iter().filter(|request| is_held(request)).map(|request| &request.requester_id).collect();
+    if holders.is_empty() {
+        return Ok(());
+    }
+    let query = sql("SELECT requester_id, service_id, target, role, scope, MAX(confirmed_until)
+                     FROM access_grants JOIN access_requests ON access_requests.id = request_id
+                     WHERE end_cause IS NULL AND confirmed_until IS NOT NULL");
+    let query =
+        query.push_in(" AND requester_id", holders).push(" GROUP BY requester_id, service_id, target, role, scope");
+    let reach = |holder: &UserId, service: &ServiceId, target: &str, role: &str, scope: Option<&str>| {
+        let scope = if target == BUILT_IN_TARGET { Some(service.as_str()) } else { scope };
+        format!("{holder} {target} {role} {scope:?}")
+    };
+    let mut latest = HashMap::new();
+    for (holder, service, target, role, scope, until) in
+        query.all::<(UserId, ServiceId, String, String, Option<String>, Time)>(ctx.db()).await?
+    {
+        let known = latest.entry(reach(&holder, &service, &target, &role, scope.as_deref())).or_insert(until);
+        *known = until.max(*known);
+    }
+    for request in requests.iter_mut().filter(|request| is_held(request)) {
+        // A difference of less than a second is not worth a word.
+        let own_end = request.expires_at.map(|end| end + Period::seconds(1));
+        for grant in &mut request.grants {
+            let key = reach(
+                &request.requester_id,
+                &request.service,
+                &grant.role.target,
+                &grant.role.role,
+                grant.role.scope.as_deref(),
+            );
+            grant.held_until = latest.get(&key).copied().filter(|until| Some(*until) > own_end);
+        }
+    }
+    Ok(())
 }

@@ -7,16 +7,62 @@ use lockhouse_kernel::{
     identity::User,
 };
 
-use super::Request;
+use super::{Decision, Request};
 use crate::targets;
 
-pub(super) fn check_period(period: Period, spec: &ServiceSpec) -> Result<()> {
-    let longest = spec.access.max_period;
+/// The request's roles as the service has them now. One that it no longer offers follows the service's own settings.
+pub(super) fn roles<'a>(request: &'a Request, spec: &'a ServiceSpec) -> impl Iterator<Item = &'a Role> {
+    request.grants.iter().map(|grant| spec.role(&grant.role.name).unwrap_or(&grant.role))
+}
+
+/// The limit on the request's whole life: the lowest of its roles'.
+pub(super) fn longest(request: &Request, spec: &ServiceSpec) -> Period {
+    let on_call = request.review(Decision::OnCall).and_then(|_| spec.access.on_call.as_ref()?.max_period);
+    roles(request, spec)
+        .map(|role| spec.access.max_period_of(role))
+        .chain(on_call)
+        .fold(spec.access.max_period, Period::min)
+}
+
+pub(super) fn check_period(request: &Request, spec: &ServiceSpec) -> Result<()> {
+    let (period, longest) = (request.total_period(), longest(request, spec));
     if period > longest {
-        let message = format!("{period} is longer than the {longest} that {} allows", spec.id);
+        let role = roles(request, spec)
+            .find(|role| role.max_period == Some(longest))
+            .map(|role| format!(" for {}", role.name));
+        let message =
+            format!("{period} is longer than the {longest} that {} allows{}", spec.id, role.unwrap_or_default());
         return Err(Error::invalid("period", message).hint(format!("choose {longest} or less")));
     }
     Ok(())
+}
+
+pub(super) fn check_break_glass(request: &Request, spec: &ServiceSpec) -> Result<()> {
+    let error = match roles(request, spec).find(|role| !spec.access.allows_breakglass(role)) {
+        None => return Ok(()),
+        Some(role) if spec.access.enable_breakglass => {
+            Error::forbidden(format!("the role {} cannot be taken by break-glass", role.name))
+                .hint("ask for it with a review")
+        }
+        Some(_) => Error::forbidden(format!("{} has not turned break-glass on", spec.id)).hint(format!(
+            "ask with a review, or have an owner run: lockhouse service configure {} --break-glass on",
+            spec.id
+        )),
+    };
+    Err(error.field("break_glass"))
+}
+
+pub(super) fn room_to_extend(request: &Request, spec: &ServiceSpec) -> Result<Period> {
+    request.check_active()?;
+    if request.break_glass {
+        check_break_glass(request, spec)?;
+    }
+    let longest = longest(request, spec);
+    match longest.as_secs() - request.total_period().as_secs() {
+        room if room > 0 => Ok(Period::seconds(room)),
+        _ => Err(Error::conflict(format!("this access has reached its limit of {longest}, extensions included"))
+            .hint(format!("ask again: lockhouse access again {}", request.id))),
+    }
 }
 
 /// Why the server's configuration forbids a role that the service offers, if it does.
@@ -47,13 +93,22 @@ pub(super) fn lapse(request: &Request, holder: &User, spec: &ServiceSpec, config
     })
 }
 
-pub(super) fn may_review(ctx: &Ctx, request: &Request, requester: &User) -> Result<()> {
-    if ctx.user()?.is_same_person(requester) {
+pub(super) fn may_review(ctx: &Ctx, request: &Request, requester: &User, spec: &ServiceSpec) -> Result<()> {
+    let user = ctx.user()?;
+    if user.is_same_person(requester) {
         return Err(Error::forbidden("nobody may review their own request")
             .hint("ask another reviewer of the service, or another admin"));
     }
-    ctx.check(Permission::Review, &request.service)
-        .map_err(|error| error.hint(format!("ask a reviewer of {}, or an admin", request.service)))
+    let hint = format!("ask a reviewer of {}, or an admin", request.service);
+    ctx.check(Permission::Review, &request.service).map_err(|error| error.hint(&hint))?;
+    if user.admin || roles(request, spec).any(|role| user.is_any_of(spec.access.reviewers_of(role))) {
+        return Ok(());
+    }
+    Err(Error::forbidden(format!("you are not a reviewer of {}", request.role_names().join(" or "))).hint(hint))
+}
+
+pub(super) fn may_extend(ctx: &Ctx, request: &Request) -> Result<()> {
+    if is_own(ctx, request) { Ok(()) } else { Err(Error::forbidden("only the requester may extend a request")) }
 }
 
 pub(super) fn may_release(ctx: &Ctx, request: &Request) -> Result<()> {

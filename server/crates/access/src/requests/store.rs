@@ -25,10 +25,21 @@ struct Row {
     status: Status,
     created_at: Time,
     review_by: Time,
+    break_glass: bool,
+    note: String,
+    asked_start: Option<Time>,
+    starts_at: Option<Time>,
     active_at: Option<Time>,
     expires_at: Option<Time>,
     end_cause: Option<Json<End>>,
     ended_at: Option<Time>,
+}
+
+#[derive(sqlx::FromRow)]
+struct ReviewRow {
+    request_id: RequestId,
+    #[sqlx(flatten)]
+    review: Review,
 }
 
 impl From<Row> for Request {
@@ -44,6 +55,10 @@ impl From<Row> for Request {
             status: row.status,
             created_at: row.created_at,
             review_by: row.review_by,
+            break_glass: row.break_glass,
+            note: row.note,
+            asked_start: row.asked_start,
+            starts_at: row.starts_at,
             active_at: row.active_at,
             expires_at: row.expires_at,
             end: row.end_cause.map(|end| end.0),
@@ -55,7 +70,7 @@ impl From<Row> for Request {
 }
 
 /// The start of a query for [`matching`].
-pub(super) fn select() -> Sql {
+pub(crate) fn select() -> Sql {
     sql("SELECT * FROM access_requests WHERE")
 }
 
@@ -63,7 +78,7 @@ pub(super) fn select_open() -> Sql {
     select().push_in(" status", Status::OPEN)
 }
 
-pub(super) async fn matching<'a>(conn: impl Into<Conn<'a>>, query: Sql) -> Result<Vec<Request>> {
+pub(crate) async fn matching<'a>(conn: impl Into<Conn<'a>>, query: Sql) -> Result<Vec<Request>> {
     let mut conn = conn.into();
     let mut requests: Vec<Request> = query.all::<Row>(conn.lend()).await?.into_iter().map(Request::from).collect();
     for some in requests.chunks_mut(IDS_PER_QUERY) {
@@ -72,13 +87,9 @@ pub(super) async fn matching<'a>(conn: impl Into<Conn<'a>>, query: Sql) -> Resul
         for (id, grant) in grants::of_requests(conn.lend(), &ids).await? {
             by_id.get_mut(&id).into_iter().for_each(|request| request.grants.push(grant.clone()));
         }
-        let query = sql("SELECT request_id, reviewer, decision, comment, at FROM access_reviews");
-        let reviews: Vec<(RequestId, UserName, Decision, String, Time)> =
-            query.push_in(" WHERE request_id", &ids).push(" ORDER BY position").all(conn.lend()).await?;
-        for (id, reviewer, decision, comment, at) in reviews {
-            if let Some(request) = by_id.get_mut(&id) {
-                request.reviews.push(Review { reviewer, decision, comment, at });
-            }
+        let query = sql("SELECT * FROM access_reviews").push_in(" WHERE request_id", &ids).push(" ORDER BY position");
+        for ReviewRow { request_id, review } in query.all(conn.lend()).await? {
+            by_id.get_mut(&request_id).into_iter().for_each(|request| request.reviews.push(review.clone()));
         }
     }
     Ok(requests)
@@ -103,11 +114,11 @@ pub(super) async fn count_open(tx: &mut Tx, requester: &UserId) -> Result<i64> {
 /// Writes what differs from `before`.
 pub(super) async fn save(tx: &mut Tx, before: Option<&Request>, request: &Request) -> Result<()> {
     let query = match before {
-        None => sql("INSERT INTO access_requests (id, period, status, active_at, expires_at, end_cause, ended_at,
-                         service_id, requester_id, requester, reason, asked_period, created_at, review_by)
-                     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)"),
+        None => sql("INSERT INTO access_requests (id, period, status, active_at, expires_at, end_cause, ended_at, starts_at, signed_off,
+                         service_id, requester_id, requester, reason, asked_period, created_at, review_by, break_glass, note, asked_start)
+                     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)"),
         Some(_) => sql("UPDATE access_requests SET period = $2, status = $3, active_at = $4, expires_at = $5,
-                            end_cause = $6, ended_at = $7 WHERE id = $1"),
+                            end_cause = $6, ended_at = $7, starts_at = $8, signed_off = $9 WHERE id = $1"),
     };
     let mut query = query
         .bind(&request.id)
@@ -116,7 +127,9 @@ pub(super) async fn save(tx: &mut Tx, before: Option<&Request>, request: &Reques
         .bind(request.active_at)
         .bind(request.expires_at)
         .bind(request.end.as_ref().map(Json))
-        .bind(request.ended_at);
+        .bind(request.ended_at)
+        .bind(request.starts_at)
+        .bind(request.review(Decision::SignedOff).is_some());
     if before.is_none() {
         query = query
             .bind(&request.service)
@@ -125,7 +138,10 @@ pub(super) async fn save(tx: &mut Tx, before: Option<&Request>, request: &Reques
             .bind(&request.reason)
             .bind(request.asked_period)
             .bind(request.created_at)
-            .bind(request.review_by);
+            .bind(request.review_by)
+            .bind(request.break_glass)
+            .bind(&request.note)
+            .bind(request.asked_start);
     }
     query.execute(&mut *tx).await?;
 
@@ -135,14 +151,17 @@ pub(super) async fn save(tx: &mut Tx, before: Option<&Request>, request: &Reques
         }
     }
     for (position, review) in request.reviews.iter().enumerate().skip(before.map_or(0, |before| before.reviews.len())) {
-        sql("INSERT INTO access_reviews (request_id, position, reviewer, decision, comment, at)
-             VALUES ($1, $2, $3, $4, $5, $6)")
+        sql("INSERT INTO access_reviews (request_id, position, reviewer, decision, comment, at, user_id, period, via)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)")
         .bind(&request.id)
         .bind(position as i64)
         .bind(&review.reviewer)
         .bind(review.decision)
         .bind(&review.comment)
         .bind(review.at)
+        .bind(&review.user_id)
+        .bind(review.period)
+        .bind(&review.via)
         .execute(&mut *tx)
         .await?;
     }

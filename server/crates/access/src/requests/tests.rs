@@ -1,8 +1,9 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lockhouse_domain::{ErrorKind, GrantId, Period, RequestId, Time, UserId};
 use lockhouse_kernel::catalogue::Role;
 
+use super::{Decision, Review};
 use super::{Event, Request, Status};
 use crate::grants::{Grant, GrantState, Outcome};
 
@@ -15,7 +16,7 @@ fn pending(roles: usize) -> Request {
         target: "cluster".into(),
         role: "edit".into(),
         scope: Some("payments".into()),
-        description: String::new(),
+        ..Role::default()
     };
     Request {
         id: RequestId::random(),
@@ -28,6 +29,10 @@ fn pending(roles: usize) -> Request {
         status: Status::Pending,
         created_at: START,
         review_by: START + Period::minutes(30),
+        break_glass: false,
+        note: String::new(),
+        asked_start: None,
+        starts_at: None,
         active_at: None,
         expires_at: None,
         end: None,
@@ -37,8 +42,13 @@ fn pending(roles: usize) -> Request {
     }
 }
 
+fn review(decision: Decision, period: Option<Period>) -> Review {
+    let (user_id, reviewer) = (UserId::random(), "reviewer".parse().unwrap());
+    Review { user_id, reviewer, decision, period, comment: String::new(), via: None, at: START }
+}
+
 fn approve(period: Option<Period>) -> Event {
-    Event::Approve { by: "reviewer".parse().unwrap(), period, comment: String::new() }
+    Event::Approve { review: review(Decision::Approved, period), completes: true }
 }
 
 #[test]
@@ -61,7 +71,7 @@ fn a_request_cannot_be_approved_at_its_deadline() {
 struct World {
     request: Request,
     now: Time,
-    on_target: BTreeSet<GrantId>,
+    on_target: BTreeMap<GrantId, Time>,
     /// The answer to a call that has had its effect, and is not stored yet.
     answer: Option<(GrantId, Outcome)>,
 }
@@ -84,6 +94,9 @@ impl World {
         if !after.status.is_open() || after.status == Status::Pending {
             assert!(self.on_target.is_empty(), "{} with access left on a target", after.status);
         }
+        if after.starts_at > Some(self.now) {
+            assert!(self.on_target.is_empty(), "written before its start");
+        }
         if after.end.is_none() {
             assert!(after.deadline() > Some(self.now));
         }
@@ -91,6 +104,9 @@ impl World {
         assert!(after.status != Status::Failed || after.active_at.is_none());
         for grant in &after.grants {
             let has_work = matches!(grant.state, GrantState::Granting | GrantState::Removing);
+            if grant.state == GrantState::InForce {
+                assert_eq!(self.on_target.get(&grant.id), after.expires_at.as_ref(), "the target has another end");
+            }
             assert_eq!(grant.due_at.is_some(), has_work, "work that nothing will pick up");
         }
     }
@@ -101,10 +117,10 @@ impl World {
         let outcome = match self.request.grant(id).unwrap().state {
             GrantState::Granting => {
                 if takes_effect {
-                    self.on_target.insert(id.clone());
+                    self.on_target.insert(id.clone(), self.request.expires_at.unwrap());
                 }
                 if takes_effect && answers {
-                    Outcome::Written
+                    Outcome::Written { until: self.request.expires_at.unwrap() }
                 } else {
                     Outcome::WriteFailed { cause, may_have_written: !answers }
                 }
@@ -133,26 +149,29 @@ fn the_status_never_claims_more_than_the_target_has_done() {
     for seed in 0..3_000 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut world = World { request: pending(rng.usize(1..4)), now: START, on_target: [].into(), answer: None };
+        world.request.asked_start = (seed % 3 == 0).then(|| START + Period::minutes(5));
         let ids: Vec<_> = world.request.grants.iter().map(|grant| grant.id.clone()).collect();
         for _ in 0..60 {
             let id = rng.choice(&ids).unwrap();
             match rng.u8(..100) {
                 0 => world.apply(Event::Release { note: String::new() }),
                 1 => world.apply(Event::Revoke { by: None, note: String::new() }),
-                2 => world.apply(Event::Deny { by: "reviewer".parse().unwrap(), comment: String::new() }),
+                2 => world.apply(Event::Deny(review(Decision::Denied, None))),
                 3..15 => world.apply(approve(rng.bool().then(|| Period::minutes(rng.i64(1..15))))),
                 15..25 => world.now = world.now + Period::seconds(rng.i64(1..200)),
                 // The server dies before it stores the answer.
                 25..30 => world.answer = None,
                 30..33 => world.apply(Event::Target(id.clone(), Outcome::FoundMissing)),
                 33..36 => world.apply(Event::Target(id.clone(), Outcome::HeldUp { cause: "slow".into() })),
+                36..42 => world.apply(Event::Extend(review(Decision::Extended, Some(Period::minutes(1))))),
+                42..50 => world.apply(Event::Start),
                 _ if world.answer.is_some() => world.store_answer(),
                 _ => world.call(id, rng.u8(..4) > 0, rng.u8(..4) > 0),
             }
         }
 
         world.store_answer();
-        world.now = world.now + Period::hours(1);
+        world.now = world.now + Period::hours(2);
         for id in &ids {
             world.call(id, true, true);
             world.store_answer();

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use lockhouse_kernel::{
-    catalogue::BUILT_IN_TARGET,
     db::Db,
     temporary_permissions::{self, Held},
 };
 use serde_json::{Value, json};
 
-use super::{Binding, Entry, Fault, Target};
+use super::{Binding, Entry, Fault, Probe, Target};
 
 pub(super) struct BuiltIn {
     pub db: Db,
@@ -18,10 +17,6 @@ pub(super) struct BuiltIn {
 
 #[async_trait]
 impl Target for BuiltIn {
-    fn kind(&self) -> &'static str {
-        BUILT_IN_TARGET
-    }
-
     async fn put(&self, binding: &Binding) -> Result<(), Fault> {
         let permission = binding.role.permission();
         let held = Held {
@@ -42,6 +37,7 @@ impl Target for BuiltIn {
         let entry = |held: Held| Entry {
             name: held.grant_id.to_string(),
             scope: None,
+            expires_at: Some(held.expires_at),
             content: json!(held.expires_at),
             grant: Some(held.grant_id),
             service: Some(held.service_id),
@@ -58,5 +54,9 @@ impl Target for BuiltIn {
             Some(grant) => Ok(temporary_permissions::take(&self.db, grant).await?),
             None => Ok(()),
         }
+    }
+
+    async fn probe(&self, scopes: &BTreeSet<String>) -> Result<Vec<Probe>, Fault> {
+        Ok(vec![Probe::new("read its own database", self.list(scopes).await)])
     }
 }

@@ -6,55 +6,64 @@ use async_trait::async_trait;
 use k8s_openapi::api::rbac::v1::{RoleBinding, RoleRef, Subject};
 use kube::{
     Api, ResourceExt,
-    api::{DeleteParams, ListParams, ObjectMeta, PostParams},
-    core::Status,
+    api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams},
 };
-use lockhouse_kernel::{config, db::Db, sql};
+use lockhouse_kernel::config;
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
 
-use super::{
-    Binding, Entry, Fault, Target,
-    cluster::{Answer, Cluster},
-};
+use super::{Binding, Entry, Fault, Mark, NAME_PREFIX, Probe, Target};
+use crate::cluster::{Cluster, says_absent};
 
-const NAME_PREFIX: &str = "lockhouse-";
 const INSTALLATION: &str = "lockhouse.dev/installation";
-const GRANT: &str = "lockhouse.dev/grant";
+pub(super) const GRANT: &str = "lockhouse.dev/grant";
 const REQUEST: &str = "lockhouse.dev/request";
-const SERVICE: &str = "lockhouse.dev/service";
+pub(super) const SERVICE: &str = "lockhouse.dev/service";
 const EXPIRES_AT: &str = "lockhouse.dev/expires-at";
 const RBAC: &str = "rbac.authorization.k8s.io";
-const PAGE: u32 = 500;
 
 pub(super) struct Kubernetes {
     cluster: Cluster,
-    db: Db,
-    installation: OnceCell<String>,
+    mark: Mark,
+}
+
+pub(super) fn labels(mark: &Mark, binding: &Binding) -> BTreeMap<String, String> {
+    let labels = [
+        ("app.kubernetes.io/managed-by", "lockhouse"),
+        (INSTALLATION, mark.id()),
+        (GRANT, binding.grant.as_str()),
+        (REQUEST, binding.request.as_str()),
+        (SERVICE, binding.service.as_str()),
+    ];
+    labels.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
+
+pub(super) fn selector(mark: &Mark) -> String {
+    mark.0.as_ref().map_or(INSTALLATION.to_owned(), |id| format!("{INSTALLATION}={id}"))
 }
 
 #[async_trait]
 impl Target for Kubernetes {
-    fn kind(&self) -> &'static str {
-        self.cluster.config.kind.as_str()
-    }
-
     async fn put(&self, binding: &Binding) -> Result<(), Fault> {
-        let config = &self.cluster.config;
-        if !config.allowed_roles.contains(&binding.role.role) {
-            return Err(Fault::new(format!("{} is not among the allowed_roles of {}", binding.role.role, config.name)));
-        }
-        let installation = self.installation().await?;
-        let mut wanted = self.role_binding(binding);
-        wanted.labels_mut().insert(INSTALLATION.to_owned(), installation.to_owned());
+        let (config, wanted) = (&self.cluster.config, self.role_binding(binding));
         let is_wanted = |found: &RoleBinding| {
-            content(found) == content(&wanted) && found.labels().get(INSTALLATION) == Some(installation)
+            content(found) == content(&wanted) && found.labels().get(INSTALLATION) == self.mark.0.as_ref()
         };
+        let gives_the_same =
+            |found: &RoleBinding| (&found.role_ref, &found.subjects) == (&wanted.role_ref, &wanted.subjects);
 
         // Reading first also means that a cluster that is down is known to have got no write.
-        let (api, name) = (self.api(binding.role.scope.as_deref()).await?, name_of(binding));
+        let (api, name) = (self.api(binding.role.scope.as_deref()).await?, binding.name());
         match self.read(&api, &name).await? {
             Some(found) if is_wanted(&found) => return Ok(()),
+            Some(found) if gives_the_same(&found) => {
+                let marks = json!({ "metadata": { "labels": wanted.labels(), "annotations": wanted.annotations() } });
+                let patched = self.cluster.call(api.patch(&name, &PatchParams::default(), &Patch::Merge(marks))).await;
+                return patched
+                    .and_then(|answer| {
+                        answer.map(drop).map_err(|status| self.cluster.refusal("update the RoleBinding", &status))
+                    })
+                    .map_err(Fault::in_doubt);
+            }
             Some(_) => self.delete(&api, &name).await.map_err(Fault::in_doubt)?,
             None => {}
         }
@@ -64,39 +73,26 @@ impl Target for Kubernetes {
                 self.delete(&api, &name).await.map_err(Fault::in_doubt)?;
                 Err(Fault::new(format!("{} altered the RoleBinding on admission, so it was deleted", config.name)))
             }
-            Err(status) => {
-                let fault = self.cluster.refusal("create the RoleBinding", &status);
-                let wrote_nothing = (400..500).contains(&status.code) && !matches!(status.code, 408 | 409 | 499);
-                Err(if wrote_nothing { fault } else { fault.in_doubt() })
-            }
+            Err(status) => Err(self.cluster.refused_write("create the RoleBinding", &status)),
         }
     }
 
     async fn remove(&self, binding: &Binding) -> Result<(), Fault> {
-        self.delete(&self.api(binding.role.scope.as_deref()).await?, &name_of(binding)).await
+        self.delete(&self.api(binding.role.scope.as_deref()).await?, &binding.name()).await
     }
 
     async fn list(&self, scopes: &BTreeSet<String>) -> Result<Vec<Entry>, Fault> {
-        let refusal = |status: &Status| self.cluster.refusal("list RoleBindings", status);
-        let client = self.cluster.client().await?;
-        let mut forbidden = match self.list_in(Api::all(client.clone())).await? {
-            Ok(entries) => return Ok(entries),
-            Err(status) if status.code == 403 => status,
-            Err(status) => return Err(refusal(&status)),
+        let api = |client, namespace: Option<&str>| match namespace {
+            Some(namespace) => Api::namespaced(client, namespace),
+            None => Api::all(client),
         };
-        // The account is confined to some namespaces.
-        let (mut entries, mut any_allowed) = (Vec::new(), scopes.is_empty());
-        for namespace in scopes {
-            match self.list_in(Api::namespaced(client.clone(), namespace)).await? {
-                Ok(found) => {
-                    entries.extend(found);
-                    any_allowed = true;
-                }
-                Err(status) if status.code == 403 => forbidden = status,
-                Err(status) => return Err(refusal(&status)),
-            }
-        }
-        if any_allowed { Ok(entries) } else { Err(refusal(&forbidden)) }
+        Ok(self
+            .cluster
+            .list_anywhere("RoleBindings", api, scopes, &selector(&self.mark))
+            .await?
+            .iter()
+            .map(entry)
+            .collect())
     }
 
     fn content(&self, binding: &Binding) -> Value {
@@ -106,15 +102,26 @@ impl Target for Kubernetes {
     async fn remove_entry(&self, entry: &Entry) -> Result<(), Fault> {
         self.delete(&self.api(entry.scope.as_deref()).await?, &entry.name).await
     }
+
+    async fn probe(&self, scopes: &BTreeSet<String>) -> Result<Vec<Probe>, Fault> {
+        let mut probes = vec![Probe::new("list RoleBindings", Ok(self.list(scopes).await?))];
+        for namespace in scopes {
+            probes.push(
+                self.cluster
+                    .probe(&["get", "create", "patch", "delete"], RBAC, "rolebindings", None, namespace)
+                    .await?,
+            );
+            for role in &self.cluster.config.allowed_roles {
+                probes.push(self.cluster.probe(&["bind"], RBAC, "clusterroles", Some(role), namespace).await?);
+            }
+        }
+        Ok(probes)
+    }
 }
 
 impl Kubernetes {
-    pub fn new(db: &Db, config: &config::Target) -> Self {
-        Self { cluster: Cluster::new(config), db: db.clone(), installation: OnceCell::new() }
-    }
-
-    async fn installation(&self) -> Result<&String, Fault> {
-        Ok(self.installation.get_or_try_init(|| sql("SELECT id FROM access_installation").scalar(&self.db)).await?)
+    pub fn new(config: &config::Target, mark: Mark) -> Self {
+        Self { cluster: Cluster::new(config), mark }
     }
 
     async fn api(&self, namespace: Option<&str>) -> Result<Api<RoleBinding>, Fault> {
@@ -123,17 +130,11 @@ impl Kubernetes {
     }
 
     fn role_binding(&self, binding: &Binding) -> RoleBinding {
-        let labels = [
-            ("app.kubernetes.io/managed-by", "lockhouse"),
-            (GRANT, binding.grant.as_str()),
-            (REQUEST, binding.request.as_str()),
-            (SERVICE, binding.service.as_str()),
-        ];
         RoleBinding {
             metadata: ObjectMeta {
-                name: Some(name_of(binding)),
+                name: Some(binding.name()),
                 namespace: binding.role.scope.clone(),
-                labels: Some(labels.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()),
+                labels: Some(labels(&self.mark, binding)),
                 annotations: Some(BTreeMap::from([(EXPIRES_AT.to_owned(), binding.expires_at.to_string())])),
                 ..Default::default()
             },
@@ -145,7 +146,7 @@ impl Kubernetes {
             subjects: Some(vec![Subject {
                 api_group: Some(RBAC.to_owned()),
                 kind: "User".to_owned(),
-                name: format!("{}{}", self.cluster.config.user_prefix, binding.holder),
+                name: self.cluster.config.subject(binding.holder.as_str()),
                 namespace: None,
             }]),
         }
@@ -175,33 +176,6 @@ impl Kubernetes {
             Err(status) => Err(self.cluster.refusal("delete the RoleBinding", &status)),
         }
     }
-
-    async fn list_in(&self, api: Api<RoleBinding>) -> Result<Answer<Vec<Entry>>, Fault> {
-        let selector = format!("{INSTALLATION}={}", self.installation().await?);
-        let mut params = ListParams::default().labels(&selector).limit(PAGE);
-        let mut entries = Vec::new();
-        loop {
-            let page = match self.cluster.call(api.list(&params)).await? {
-                Ok(page) => page,
-                Err(status) => return Ok(Err(status)),
-            };
-            entries.extend(page.items.iter().map(entry));
-            match page.metadata.continue_.filter(|token| !token.is_empty()) {
-                Some(token) => params = params.continue_token(&token),
-                None => return Ok(Ok(entries)),
-            }
-        }
-    }
-}
-
-/// The name holds the grant's random id, so a binding of that name is the grant's even if its labels were edited.
-fn name_of(binding: &Binding) -> String {
-    format!("{NAME_PREFIX}{}", binding.grant)
-}
-
-/// A bare 404 can come from a proxy or a wrong address, and proves nothing.
-fn says_absent(status: &Status, name: &str) -> bool {
-    status.code == 404 && status.details.as_ref().is_some_and(|details| details.name == name)
 }
 
 fn content(binding: &RoleBinding) -> Value {
@@ -214,6 +188,7 @@ fn entry(binding: &RoleBinding) -> Entry {
         grant: name.strip_prefix(NAME_PREFIX).and_then(|id| id.parse().ok()),
         service: binding.labels().get(SERVICE).and_then(|id| id.parse().ok()),
         scope: binding.namespace(),
+        expires_at: binding.annotations().get(EXPIRES_AT).and_then(|time| time.parse().ok()),
         content: content(binding),
         name,
     }

@@ -1,8 +1,14 @@
 //! The systems where access is granted.
 
+mod aws;
 mod built_in;
-mod cluster;
+mod config_connector;
+mod fault;
+mod gcp;
+mod google_token;
 mod kubernetes;
+mod postgres;
+mod usage;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,24 +16,27 @@ use std::{
 };
 
 use async_trait::async_trait;
-use lockhouse_domain::{Error, GrantId, RequestId, ServiceId, Time, UserId, UserName, text::shortened};
+pub(crate) use fault::Fault;
+use lockhouse_domain::{GrantId, RequestId, Result, Secret, ServiceId, Time, UserId, UserName};
 use lockhouse_kernel::{
-    Config, Kernel, Permission,
+    Config, Permission,
     catalogue::{BUILT_IN_TARGET, Role},
     config::TargetKind,
+    db::Db,
+    sql,
 };
 use serde_json::Value;
+pub use usage::{Usage, usage};
 
 use crate::{grants::Grant, requests::Request};
 
-const LONGEST_CAUSE: usize = 600;
+/// Starts the name of whatever is made for a grant.
+const NAME_PREFIX: &str = "lockhouse-";
 
 /// Every call is safe to repeat, and touches only what this installation made for that one grant.
 #[async_trait]
 pub(crate) trait Target: Send + Sync {
-    fn kind(&self) -> &'static str;
-
-    /// Succeeds only once the target holds exactly this binding.
+    /// Succeeds only once the target holds exactly this binding. A new end time leaves no gap in access.
     async fn put(&self, binding: &Binding) -> Result<(), Fault>;
 
     /// Succeeds only once the target says that the binding is gone.
@@ -40,6 +49,9 @@ pub(crate) trait Target: Send + Sync {
     fn content(&self, binding: &Binding) -> Value;
 
     async fn remove_entry(&self, entry: &Entry) -> Result<(), Fault>;
+
+    /// Tries the credentials, and what they allow in `scopes`, without changing anything.
+    async fn probe(&self, scopes: &BTreeSet<String>) -> Result<Vec<Probe>, Fault>;
 }
 
 /// What a target needs to know about a grant.
@@ -51,6 +63,8 @@ pub(crate) struct Binding {
     pub holder: UserName,
     pub role: Role,
     pub expires_at: Time,
+    /// For a target that makes a login of its own.
+    pub password: Option<Secret>,
 }
 
 impl Binding {
@@ -64,7 +78,17 @@ impl Binding {
             holder: request.requester.clone(),
             role: grant.role.clone(),
             expires_at: request.expires_at?,
+            password: None,
         })
+    }
+
+    /// It holds the grant's random id, so a thing of this name is the grant's even if its labels were edited.
+    fn name(&self) -> String {
+        format!("{NAME_PREFIX}{}", self.grant)
+    }
+
+    fn scope(&self) -> &str {
+        self.role.scope.as_deref().unwrap_or_default()
     }
 }
 
@@ -74,34 +98,50 @@ pub(crate) struct Entry {
     pub scope: Option<String>,
     pub grant: Option<GrantId>,
     pub service: Option<ServiceId>,
+    pub expires_at: Option<Time>,
     /// Who gets what, and until when.
     pub content: Value,
 }
 
-/// A failed call. The cause is shown to the requester, so it holds no secret.
+/// One thing that a target's account must be able to do.
 #[derive(Debug, Clone)]
-pub(crate) struct Fault {
-    pub cause: String,
-    pub may_have_written: bool,
-    pub timed_out: bool,
+pub struct Probe {
+    pub what: String,
+    pub problem: Option<String>,
 }
 
-impl Fault {
-    /// A failure that certainly gave no access.
-    fn new(cause: impl AsRef<str>) -> Self {
-        let cause = shortened(&cause.as_ref().replace(char::is_control, " "), LONGEST_CAUSE);
-        Self { cause, may_have_written: false, timed_out: false }
+impl Probe {
+    pub(crate) fn new<T>(what: impl Into<String>, outcome: Result<T, Fault>) -> Self {
+        Self { what: what.into(), problem: outcome.err().map(|fault| fault.cause) }
     }
 
-    fn in_doubt(self) -> Self {
-        Self { may_have_written: true, ..self }
+    pub(crate) fn allowed(what: impl Into<String>, is_allowed: bool) -> Self {
+        Self { what: what.into(), problem: (!is_allowed).then(|| "the account may not".to_owned()) }
     }
 }
 
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        tracing::error!(%error, "a target could not use the database");
-        Self::new("Lockhouse could not use its database; the server's log has the cause")
+/// Tells this installation's work from another's. A sweeper without the database has no id, and sees that of all.
+#[derive(Clone)]
+pub(crate) struct Mark(Option<String>);
+
+impl Mark {
+    fn id(&self) -> &str {
+        self.0.as_deref().unwrap_or_default()
+    }
+
+    /// For a target that has only a line of free text to keep it in.
+    fn line(&self, binding: &Binding) -> String {
+        format!("lockhouse installation={} service={} grant={}", self.id(), binding.service, binding.grant)
+    }
+
+    /// The grant and service of such a line, if it is this installation's.
+    fn read(&self, line: &str) -> Option<(Option<GrantId>, Option<ServiceId>)> {
+        let words: BTreeMap<_, _> =
+            line.strip_prefix("lockhouse ")?.split(' ').filter_map(|word| word.split_once('=')).collect();
+        let installation = words.get("installation")?;
+        let parsed =
+            (words.get("grant").and_then(|id| id.parse().ok()), words.get("service").and_then(|id| id.parse().ok()));
+        self.0.as_ref().is_none_or(|own| own == installation).then_some(parsed)
     }
 }
 
@@ -109,12 +149,33 @@ impl From<Error> for Fault {
 pub(crate) struct Targets(Arc<BTreeMap<String, Box<dyn Target>>>);
 
 impl Targets {
-    pub fn new(kernel: &Kernel) -> Self {
+    pub async fn new(config: &Config, db: &Db) -> Result<Self> {
+        Ok(Self::marked(config, Some(db), Mark(Some(sql("SELECT id FROM access_installation").scalar(db).await?))))
+    }
+
+    /// Leaves out the targets that keep their record there.
+    pub fn without_database(config: &Config) -> Self {
+        Self::marked(config, None, Mark(None))
+    }
+
+    fn marked(config: &Config, db: Option<&Db>, mark: Mark) -> Self {
         let mut targets = BTreeMap::<String, Box<dyn Target>>::new();
-        targets.insert(BUILT_IN_TARGET.to_owned(), Box::new(built_in::BuiltIn { db: kernel.db().clone() }));
-        for config in &kernel.config().targets {
-            let target = match config.kind {
-                TargetKind::Kubernetes => Box::new(kubernetes::Kubernetes::new(kernel.db(), config)),
+        if let Some(db) = db {
+            targets.insert(BUILT_IN_TARGET.to_owned(), Box::new(built_in::BuiltIn { db: db.clone() }));
+        }
+        for config in &config.targets {
+            let target: Box<dyn Target> = match (config.kind, db) {
+                (TargetKind::Kubernetes, _) => Box::new(kubernetes::Kubernetes::new(config, mark.clone())),
+                (TargetKind::ConfigConnector, _) => {
+                    Box::new(config_connector::ConfigConnector::new(config, mark.clone()))
+                }
+                (TargetKind::Gcp, _) => Box::new(gcp::Gcp::new(config, mark.clone())),
+                (TargetKind::Postgres, _) => {
+                    Box::new(postgres::Postgres { config: config.clone(), mark: mark.clone() })
+                }
+                (TargetKind::AwsIam, _) => Box::new(aws::Iam::new(config, mark.clone())),
+                (TargetKind::AwsIdentityCenter, Some(db)) => Box::new(aws::IdentityCenter::new(config, db)),
+                (TargetKind::AwsIdentityCenter, None) => continue,
             };
             targets.insert(config.name.clone(), target);
         }
@@ -138,4 +199,13 @@ pub(crate) fn allowed_roles(config: &Config, target: &str) -> Vec<String> {
         return Permission::GRANTABLE.iter().map(Permission::to_string).collect();
     }
     config.target(target).map(|target| target.allowed_roles.clone()).unwrap_or_default()
+}
+
+pub(crate) fn needs_password(config: &Config, target: &str) -> bool {
+    config.target(target).is_some_and(|target| target.kind == TargetKind::Postgres)
+}
+
+/// For waiting on other systems, which do not follow the clock that tests move.
+fn real_time() -> Time {
+    lockhouse_kernel::Clock::default().now()
 }

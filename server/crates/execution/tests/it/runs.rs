@@ -58,9 +58,12 @@ async fn every_engine_applies_its_saved_plan_without_the_repository() {
         let stored = rig.state.stored();
         let header = state_header(&stored.state).unwrap();
         assert_eq!((header.resource_count, &header.engine_version, &stored.lock), (3, &engine.version, &None));
-        assert!(stored.requests.iter().any(|(method, ..)| method == "LOCK"));
+        assert!(stored.requests.iter().any(|(method, path, _)| method == "POST" && path == "/apply/lock"));
         assert!(
-            stored.requests.iter().all(|(_, path, key)| path == "/apply" && key.as_deref() == Some(APPLY_PASSWORD))
+            stored
+                .requests
+                .iter()
+                .all(|(_, path, key)| path.starts_with("/apply") && key.as_deref() == Some(APPLY_PASSWORD))
         );
     }
 }

@@ -4,6 +4,7 @@ mod decisions;
 mod interrupted;
 mod logs;
 mod model;
+mod notices;
 mod queue;
 mod reading;
 mod status;

@@ -96,6 +96,9 @@ pub struct Run {
     pub(crate) collector: Option<String>,
     pub(crate) token_digest: Option<String>,
     pub log_size: i64,
+    /// The status has changed since the run was last stored.
+    #[sqlx(skip)]
+    pub(super) has_advanced: bool,
 
     #[sqlx(skip)]
     pub failure: Option<Failure>,
@@ -113,7 +116,7 @@ impl Run {
     }
 
     pub(super) fn advance(&mut self, event: Event, now: Time) -> Result<()> {
-        self.status = self.status.on(event)?;
+        (self.status, self.has_advanced) = (self.status.on(event)?, true);
         if self.status != Status::NeedsConfirmation {
             self.code = None;
         }

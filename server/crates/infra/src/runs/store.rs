@@ -110,6 +110,11 @@ pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {
         .bind(&run.collector)
     .execute(&mut *tx)
     .await?;
+    if std::mem::take(&mut run.has_advanced)
+        && let Some(notice) = super::notices::of_status(run)
+    {
+        tx.notify(notice).await?;
+    }
     for topic in [topic(&run.id), worker_topic(&run.id), QUEUE_TOPIC.to_owned()] {
         tx.signal(topic);
     }

@@ -59,8 +59,12 @@ fn write_csv(event: &AuditEvent, into: &mut Vec<u8>) -> Result<()> {
     let AuditEvent { seq, at, actor, action, outcome, service, subject, details, request_id, hash } = event;
     let (seq, at, service) = (seq.to_string(), at.to_string(), service.clone().unwrap_or_default());
     let cells = [&seq, &at, actor, action, outcome, &service, subject, details, request_id, hash];
+    csv_row(cells.map(String::as_str), into)
+}
+
+pub fn csv_row<'a>(cells: impl IntoIterator<Item = &'a str>, into: &mut Vec<u8>) -> Result<()> {
     let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(into);
-    writer.write_record(cells.map(|cell| as_text(cell))).map_err(Error::internal)?;
+    writer.write_record(cells.into_iter().map(as_text)).map_err(Error::internal)?;
     Ok(writer.flush()?)
 }
 

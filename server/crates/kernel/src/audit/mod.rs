@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 pub use chain::{Verification, verify};
 pub(crate) use chain::{append, start_trail};
-pub use export::{Format, export};
+pub use export::{Format, csv_row, export};
 use lockhouse_domain::{Error, ServiceId, Time, word_enum};
 pub use query::{Filter, LARGEST_PAGE, list};
 use serde::Serialize;

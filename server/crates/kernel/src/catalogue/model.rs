@@ -1,7 +1,7 @@
-use lockhouse_domain::{Period, Principal, ServiceId, Time};
+use lockhouse_domain::{Period, Principal, ServiceId, Time, WorkspaceName};
 use serde::{Deserialize, Serialize};
 
-use crate::{Permission, jobs::Event};
+use crate::{Permission, jobs::Event, notices::Mention};
 
 /// The target whose roles are permissions in Lockhouse itself.
 pub const BUILT_IN_TARGET: &str = "lockhouse";
@@ -21,6 +21,8 @@ pub struct ServiceSpec {
     pub runs: RunsSpec,
     #[serde(default)]
     pub access: AccessSpec,
+    #[serde(default, skip_serializing_if = "OperationsSpec::is_default")]
+    pub operations: OperationsSpec,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -44,6 +46,16 @@ pub struct AccessSpec {
     pub requesters: Option<Vec<Principal>>,
     pub max_period: Period,
     pub enable_breakglass: bool,
+    /// How many different people must approve.
+    pub quorum: u8,
+    /// Whom notices of requests and of break-glass call on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mention: Vec<Mention>,
+    /// The workspace whose `lockhouse` output sets what owners may set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settings_workspace: Option<WorkspaceName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_call: Option<OnCall>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub roles: Vec<Role>,
 }
@@ -55,12 +67,68 @@ impl Default for AccessSpec {
             requesters: None,
             max_period: Period::hours(8),
             enable_breakglass: false,
+            quorum: 1,
+            mention: Vec::new(),
+            settings_workspace: None,
+            on_call: None,
             roles: Vec::new(),
         }
     }
 }
 
+/// Who needs no review while PagerDuty says that they are on call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OnCall {
+    pub roles: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub schedules: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub escalation_policies: Vec<String>,
+    #[serde(default = "first_level")]
+    pub max_level: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_period: Option<Period>,
+}
+
+fn first_level() -> u8 {
+    1
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OperationsSpec {
+    /// Workflows by name, or `*` for all.
+    pub require_review: Vec<String>,
+    pub max_replicas: u16,
+    pub namespaces: Vec<Namespace>,
+}
+
+impl Default for OperationsSpec {
+    fn default() -> Self {
+        Self { require_review: Vec::new(), max_replicas: 100, namespaces: Vec::new() }
+    }
+}
+
+impl OperationsSpec {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn needs_review(&self, workflow: &str) -> bool {
+        self.require_review.iter().any(|named| named == "*" || named == workflow)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Namespace {
+    pub target: String,
+    pub name: String,
+}
+
+/// A key that is left out follows the service's.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Role {
     pub name: String,
@@ -72,6 +140,37 @@ pub struct Role {
     pub scope: Option<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reviewers: Option<Vec<Principal>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quorum: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_period: Option<Period>,
+    /// False keeps the role out of break-glass. True does nothing until the service opts in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enable_breakglass: Option<bool>,
+}
+
+impl AccessSpec {
+    pub fn reviewers_of<'a>(&'a self, role: &'a Role) -> &'a [Principal] {
+        role.reviewers.as_deref().unwrap_or(&self.reviewers)
+    }
+
+    pub fn quorum_of(&self, role: &Role) -> u8 {
+        role.quorum.unwrap_or(self.quorum)
+    }
+
+    pub fn max_period_of(&self, role: &Role) -> Period {
+        role.max_period.map_or(self.max_period, |own| own.min(self.max_period))
+    }
+
+    pub fn is_given_on_call(&self, role: &Role) -> bool {
+        self.on_call.as_ref().is_some_and(|rule| rule.roles.contains(&role.name))
+    }
+
+    pub fn allows_breakglass(&self, role: &Role) -> bool {
+        self.enable_breakglass && role.enable_breakglass != Some(false)
+    }
 }
 
 impl Role {
@@ -96,13 +195,20 @@ impl ServiceSpec {
         self.access.roles.iter().find(|role| role.name == name)
     }
 
+    /// Those of the service, and those of each role.
+    pub fn all_reviewers(&self) -> Vec<Principal> {
+        let of_roles = self.access.roles.iter().flat_map(|role| role.reviewers.iter().flatten());
+        self.access.reviewers.iter().chain(of_roles).cloned().collect()
+    }
+
     /// A file that applies as this very spec.
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("a spec has only strings, lists and tables")
     }
 
     pub(super) fn principals(&self) -> impl Iterator<Item = &Principal> {
-        self.owners.iter().chain(&self.readers).chain(&self.access.reviewers).chain(self.requesters())
+        let of_roles = self.access.roles.iter().flat_map(|role| role.reviewers.iter().flatten());
+        self.owners.iter().chain(&self.readers).chain(&self.access.reviewers).chain(self.requesters()).chain(of_roles)
     }
 }
 

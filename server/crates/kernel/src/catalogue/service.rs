@@ -1,8 +1,9 @@
-use lockhouse_domain::{Result, ServiceId, text::shortened};
+use lockhouse_domain::{Error, Period, Result, ServiceId, text::shortened};
 
 use super::{
     Service, ServiceChanged, ServiceSpec,
     bounds::Bounds,
+    differences,
     store::{self, Stored},
     validate,
 };
@@ -12,6 +13,8 @@ pub struct Applied {
     pub service: Service,
     pub created: bool,
     pub changed: bool,
+    /// What differs from before, a line for each key.
+    pub differences: Vec<String>,
 }
 
 /// Creates or updates a service from its TOML file. `file_name` is only for messages.
@@ -25,6 +28,9 @@ pub async fn apply(ctx: &Ctx, file_name: &str, text: &str) -> Result<Applied> {
     match &before {
         Some(_) => ctx.authorize(Permission::Manage, &spec.id)?,
         None => ctx.authorize_admin("add a service")?,
+    }
+    if let Some(other) = store::namesake(&mut tx, &spec.id).await? {
+        return Err(file.locate(Error::conflict(format!("differs only in case from the service {other}")).field("id")));
     }
     validate::check(&spec, ctx.kernel().config()).map_err(|error| file.locate(error))?;
     let bounds = match &before {
@@ -47,11 +53,18 @@ pub async fn set_destroy_code(ctx: &Ctx, id: &ServiceId, required: bool) -> Resu
     Ok(save(tx, Some(before), spec, bounds).await?.service)
 }
 
-async fn save(mut tx: Tx, before: Option<Stored>, spec: ServiceSpec, bounds: Bounds) -> Result<Applied> {
+/// The most that owners may set `max_period` to.
+pub async fn longest_period_allowed(ctx: &Ctx, id: &ServiceId) -> Result<Period> {
+    Ok(store::get(ctx.db(), id).await?.bounds.max_period())
+}
+
+pub(super) async fn save(mut tx: Tx, before: Option<Stored>, spec: ServiceSpec, bounds: Bounds) -> Result<Applied> {
     let created = before.is_none();
     let code_was_required = before.as_ref().is_none_or(|before| before.spec.runs.destroy_code);
+    let glass_was_on = before.as_ref().is_some_and(|before| before.spec.access.enable_breakglass);
+    let differences = before.as_ref().map(|before| differences::between(&before.spec, &spec)).unwrap_or_default();
     if let Some(same) = before.filter(|before| *before.spec == spec && *before.bounds == bounds) {
-        return Ok(Applied { service: same.into(), created, changed: false });
+        return Ok(Applied { service: same.into(), created, changed: false, differences });
     }
     let service = store::save(&mut tx, &spec, &bounds).await?;
     tx.publish(&ServiceChanged { service: spec.id.clone() }).await?;
@@ -61,8 +74,12 @@ async fn save(mut tx: Tx, before: Option<Stored>, spec: ServiceSpec, bounds: Bou
         let action = if code_was_required { "service.destroy_code_disabled" } else { "service.destroy_code_enabled" };
         tx.audit(Audit::new(action, &spec.id).service(&spec.id));
     }
+    if glass_was_on != spec.access.enable_breakglass {
+        let action = if glass_was_on { "service.breakglass_disabled" } else { "service.breakglass_enabled" };
+        tx.audit(Audit::new(action, &spec.id).service(&spec.id));
+    }
     tx.commit_bookkeeping().await?;
-    Ok(Applied { service, created, changed: true })
+    Ok(Applied { service, created, changed: true, differences })
 }
 
 /// The catalogue is open to everyone who is signed in, so that they know whom to ask.

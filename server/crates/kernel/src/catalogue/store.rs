@@ -36,6 +36,10 @@ pub(super) async fn get<'a>(conn: impl Into<Conn<'a>>, id: &ServiceId) -> Result
     })
 }
 
+pub(super) async fn namesake(tx: &mut Tx, id: &ServiceId) -> Result<Option<String>> {
+    Ok(sql("SELECT id FROM services WHERE LOWER(id) = LOWER($1) AND id <> $1").bind(id).column(tx).await?.pop())
+}
+
 /// A service's file, for other features' own checks.
 pub async fn spec<'a>(conn: impl Into<Conn<'a>>, id: &ServiceId) -> Result<ServiceSpec> {
     Ok(get(conn, id).await?.spec.0)

@@ -49,7 +49,7 @@ fn each_mistake_names_its_key_and_line() {
         ("prod-cluster", "other", "line 10: access.roles[0].target: \"other\" is not a target"),
         ("\"edit\"", "\"cluster-admin\"", "line 11: access.roles[0].role: \"cluster-admin\" is not among"),
         ("payments-prod", "a/b", "line 12: access.roles[0].scope: \"a/b\" is not a valid namespace"),
-        ("scope = \"payments-prod\"", "", "line 8: access.roles[0].scope: a Kubernetes role needs"),
+        ("scope = \"payments-prod\"", "", "line 8: access.roles[0].scope: a kubernetes role needs"),
         ("\"state\"", "\"k8s-edit\"", "line 15: access.roles[1].name: there is already a role"),
         ("read-state", "manage", "line 17: access.roles[1].role: \"manage\" is not one of"),
     ] {
@@ -86,6 +86,34 @@ fn owners_may_narrow_but_not_widen() {
     assert_eq!(field_refused("read-state", "write-state").unwrap(), "access.roles[1]");
     assert_eq!(field_refused("[access]", "[access]\nrequesters = []").unwrap(), "access.requesters");
     assert_eq!(field_refused(&PAYMENTS[PAYMENTS.rfind("[[").unwrap()..], "").unwrap(), "access.roles");
+}
+
+#[test]
+fn owners_cannot_weaken_the_reviews_that_an_admin_asked_for() {
+    let strict = PAYMENTS.replace("[access]", "[access]\nquorum = 2\nrequesters = ['group:payments']").replace(
+        "role = \"edit\"",
+        "role = \"edit\"\nreviewers = ['group:security']\nmax_period = '1h'\nenable_breakglass = false",
+    ) + "[operations]\nrequire_review = ['*']\nnamespaces = [{ target = 'prod-cluster', name = 'own' }]";
+    let before = read(&strict).unwrap();
+    for (from, to, refused) in [
+        ("quorum = 2", "quorum = 3\nenable_breakglass = true\nmention = ['here']", None),
+        ("quorum = 2", "quorum = 1", Some("access.roles[0].quorum")),
+        ("'1h'", "'1h'\nquorum = 1", Some("access.roles[0].quorum")),
+        ("'1h'", "'2h'", Some("access.roles[0].max_period")),
+        ("max_period = '1h'", "", Some("access.roles[0].max_period")),
+        ("group:security", "group:payments", Some("access.roles[0].reviewers")),
+        ("enable_breakglass = false", "", Some("access.roles[0].enable_breakglass")),
+        ("quorum = 2", "quorum = 2\nsettings_workspace = 'mine'", Some("access.settings_workspace")),
+        ("\"user:Lead@Example.com\"", "'user:friend'", Some("owners")),
+        ("['*']", "[]", Some("operations.require_review")),
+        ("'own'", "'kube-system'", Some("operations.namespaces[0]")),
+        ("['*']", "['*']\nmax_replicas = 101", Some("operations.max_replicas")),
+    ] {
+        let after = read(&strict.replacen(from, to, 1)).unwrap();
+        assert_eq!(read(&after.to_toml()).unwrap(), after);
+        let field = Bounds::set_by(&before).check(&before, &after).err().and_then(|error| error.field);
+        assert_eq!(field.as_deref(), refused, "{to}");
+    }
 }
 
 #[test]

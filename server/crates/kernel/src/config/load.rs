@@ -1,21 +1,16 @@
 //! Reads a configuration file, resolves its paths against its own folder, and checks what types cannot.
 
-use std::{
-    fs::{self, File},
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::{fs::File, io::Read, path::Path};
 
-use lockhouse_domain::{
-    Error, Result, Secret, check_label,
-    text::{quoted, without_bom},
-};
-use url::{Host, Url};
+use lockhouse_domain::{Error, Result, check_label, text::quoted};
 
-use super::{Config, Execution, Oidc};
+use super::{
+    Config, Execution, Oidc,
+    checks::{existing, private_url, secret_from_file, web_url},
+};
 use crate::{
     catalogue::BUILT_IN_TARGET,
-    toml_file::{LARGEST, TomlFile},
+    toml_file::{LARGEST, TomlFile, within},
 };
 
 impl Config {
@@ -60,20 +55,32 @@ impl Config {
         if let Some(oidc) = &mut self.oidc {
             oidc.settle(folder)?;
         }
+        if let Some(pagerduty) = &mut self.pagerduty {
+            secret_from_file("pagerduty.token", &mut pagerduty.token, &mut pagerduty.token_file, folder)?;
+            pagerduty.token.as_ref().ok_or_else(|| Error::invalid("pagerduty.token", "is missing"))?;
+            private_url("pagerduty.url", &pagerduty.url)?;
+        }
         let mut names = vec![BUILT_IN_TARGET.to_owned()];
         for (index, target) in self.targets.iter_mut().enumerate() {
-            let key = format!("targets[{index}].name");
-            check_label(&key, &target.name)?;
-            if names.contains(&target.name) {
-                return Err(Error::invalid(key, format!("there is already a target named {}", quoted(&target.name))));
-            }
-            names.push(target.name.clone());
-            if let Some(kubeconfig) = &mut target.kubeconfig {
-                existing(&format!("targets[{index}].kubeconfig"), kubeconfig, folder)?;
-            }
+            let settled = claim_name("target", &target.name, &mut names).and_then(|()| target.settle(folder));
+            settled.map_err(|error| within(&format!("targets[{index}]"), error))?;
+        }
+        names.clear();
+        for (index, channel) in self.channels.iter_mut().enumerate() {
+            let settled = claim_name("channel", &channel.name, &mut names).and_then(|()| channel.settle(folder));
+            settled.map_err(|error| within(&format!("channels[{index}]"), error))?;
         }
         Ok(())
     }
+}
+
+fn claim_name(what: &str, name: &str, taken: &mut Vec<String>) -> Result<()> {
+    check_label("name", name)?;
+    if taken.iter().any(|other| other == name) {
+        return Err(Error::invalid("name", format!("there is already a {what} named {}", quoted(name))));
+    }
+    taken.push(name.to_owned());
+    Ok(())
 }
 
 impl Execution {
@@ -98,43 +105,10 @@ impl Execution {
 
 impl Oidc {
     fn settle(&mut self, folder: &Path) -> Result<()> {
-        let issuer = web_url("oidc.issuer", &self.issuer)?;
-        let loopback = match issuer.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        if issuer.scheme() != "https" && !loopback {
-            return Err(Error::invalid("oidc.issuer", "must use https, unless it is on this machine"));
-        }
+        private_url("oidc.issuer", &self.issuer)?;
         if self.client_id.is_empty() {
             return Err(Error::invalid("oidc.client_id", "is empty"));
         }
         secret_from_file("oidc.client_secret", &mut self.client_secret, &mut self.client_secret_file, folder)
     }
-}
-
-fn web_url(key: &str, text: &str) -> Result<Url> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| Error::invalid(key, "must be a URL that starts with https:// or http://"))
-}
-
-fn existing(key: &str, path: &mut PathBuf, folder: &Path) -> Result<()> {
-    *path = folder.join(&*path);
-    fs::metadata(&*path)
-        .map(drop)
-        .map_err(|cause| Error::invalid(key, format!("cannot read {}: {cause}", path.display())))
-}
-
-fn secret_from_file(key: &str, value: &mut Option<Secret>, file: &mut Option<PathBuf>, folder: &Path) -> Result<()> {
-    let Some(path) = file else { return Ok(()) };
-    let file_key = format!("{key}_file");
-    if value.is_some() {
-        return Err(Error::invalid(file_key, format!("give either this or {key}, not both")));
-    }
-    *path = folder.join(&*path);
-    let text = fs::read_to_string(&*path).map(Secret::new);
-    let text = text.map_err(|cause| Error::invalid(file_key, format!("cannot read {}: {cause}", path.display())))?;
-    *value = Some(Secret::new(without_bom(text.expose()).trim()));
-    Ok(())
 }

@@ -1,13 +1,20 @@
 //! The server's configuration file. Every key is optional, and an unknown one is an error.
 
+#[macro_use]
+mod checks;
+
+mod channels;
 mod load;
+mod targets;
 #[cfg(test)]
 mod tests;
 
 use std::path::PathBuf;
 
-use lockhouse_domain::{Period, Secret, word_enum};
+pub use channels::{Channel, ChannelKind};
+use lockhouse_domain::{Period, Secret};
 use serde::Deserialize;
+pub use targets::{Target, TargetKind};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,6 +30,8 @@ pub struct Config {
     pub access: Access,
     pub oidc: Option<Oidc>,
     pub targets: Vec<Target>,
+    pub channels: Vec<Channel>,
+    pub pagerduty: Option<PagerDuty>,
     /// The file that this was read from.
     #[serde(skip)]
     pub file: Option<PathBuf>,
@@ -89,11 +98,13 @@ impl Default for Execution {
 pub struct Access {
     /// How long a request waits for a review before it expires.
     pub pending_limit: Period,
+    /// How long before a grant's end its holder is told.
+    pub expiry_warning: Period,
 }
 
 impl Default for Access {
     fn default() -> Self {
-        Self { pending_limit: Period::days(1) }
+        Self { pending_limit: Period::days(1), expiry_warning: Period::minutes(10) }
     }
 }
 
@@ -126,26 +137,17 @@ fn groups_claim() -> String {
     "groups".to_owned()
 }
 
-word_enum! {
-    pub enum TargetKind {
-        Kubernetes = "kubernetes",
-    }
-}
-
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Target {
-    pub name: String,
-    pub kind: TargetKind,
-    /// Without it, the service account of the pod that Lockhouse runs in.
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    /// The ClusterRoles that services may offer. With none, the target grants nothing.
-    #[serde(default)]
-    pub allowed_roles: Vec<String>,
-    /// Put before the account's name in a binding, to match the cluster's OIDC prefix.
-    #[serde(default)]
-    pub user_prefix: String,
+pub struct PagerDuty {
+    pub token: Option<Secret>,
+    pub token_file: Option<PathBuf>,
+    #[serde(default = "pagerduty_url")]
+    pub url: String,
+}
+
+fn pagerduty_url() -> String {
+    "https://api.pagerduty.com".to_owned()
 }
 
 impl Config {
@@ -157,11 +159,9 @@ impl Config {
     pub fn private_files(&self) -> Vec<PathBuf> {
         let key = self.tls.as_ref().map(|tls| tls.key.clone());
         let client_secret = self.oidc.as_ref().and_then(|oidc| oidc.client_secret_file.clone());
-        let kubeconfigs = self.targets.iter().map(|target| target.kubeconfig.clone());
-        [self.file.clone(), self.database_url_file.clone(), key, client_secret]
-            .into_iter()
-            .chain(kubeconfigs)
-            .flatten()
-            .collect()
+        let on_call = self.pagerduty.as_ref().and_then(|pagerduty| pagerduty.token_file.clone());
+        let own = [self.file.clone(), self.database_url_file.clone(), key, client_secret, on_call].into_iter();
+        let targets = self.targets.iter().flat_map(Target::private_files);
+        own.chain(targets).chain(self.channels.iter().flat_map(Channel::private_files)).flatten().collect()
     }
 }

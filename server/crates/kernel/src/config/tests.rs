@@ -80,3 +80,55 @@ fn no_damage_to_a_file_makes_an_error_quote_a_secret() {
     }
     assert!(refused > 1_000);
 }
+
+#[test]
+fn a_target_or_channel_takes_only_the_keys_of_its_kind() {
+    for (table, keys, expected) in [
+        ("targets", "kind = 'postgres'", "line 1: targets[0].url: is missing"),
+        (
+            "targets",
+            "kind = 'kubernetes'\nregion = 'x'",
+            "line 4: targets[0].region: is not a key of the kind kubernetes",
+        ),
+        ("targets", "kind = 'gcp'", "line 3: targets[0].kind: give credentials; or metadata_url"),
+        (
+            "targets",
+            "kind = 'aws-iam'\naccess_key_id = 'a'",
+            "line 4: targets[0].access_key_id: give access_key_id and secret",
+        ),
+        (
+            "targets",
+            "kind = 'gcp'\ncredentials = 'hunter2'\nallowed_roles = ['roles/editor']",
+            "line 5: targets[0].allowed_roles[0]: \"roles/editor\" is a basic role",
+        ),
+        (
+            "targets",
+            "kind = 'config-connector'\nallowed_roles = ['roles/owner']",
+            "line 4: targets[0].allowed_roles[0]",
+        ),
+        (
+            "targets",
+            "kind = 'kubernetes'\nrequests_namespace = 'a'\nadmission_token = 'hunter2'",
+            "line 5: targets[0].admission_token: must be 32",
+        ),
+        ("channels", "kind = 'slack'\nurl = 'http://hooks.example/hunter2'", "line 4: channels[0].url: must use https"),
+        (
+            "channels",
+            "kind = 'slack'\nurl = 'https://a.example'\nsigning_secret = 'hunter2'",
+            "line 5: channels[0].signing_secret: give url; or token",
+        ),
+        (
+            "channels",
+            "kind = 'email'\nfrom = 'a@example.com'\nurl = 'smtp://a:hunter2@mail.example'",
+            "line 5: channels[0].url: would send its password",
+        ),
+        (
+            "channels",
+            "kind = 'webhook'\nevents = ['run', 'acces']",
+            "line 4: channels[0].events[1]: \"acces\" is no event",
+        ),
+    ] {
+        let message = parse(&format!("[[{table}]]\nname = 'a'\n{keys}")).unwrap_err().message;
+        assert!(message.starts_with(&format!("config.toml, {expected}")) && !message.contains("hunter2"), "{message}");
+    }
+}

@@ -12,4 +12,5 @@ pub mod users;
 pub use bootstrap::{FIRST_ADMIN, bootstrap, restore_admin};
 pub(crate) use model::principal_key;
 pub use model::{User, UserChanged};
-pub use store::{user_by_id, user_by_name};
+pub(crate) use store::all as all_users;
+pub use store::{user_by_address, user_by_id, user_by_name};

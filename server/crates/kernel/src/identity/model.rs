@@ -42,6 +42,12 @@ impl User {
         self.issuer.is_none()
     }
 
+    /// Where mail for this person goes, and what Slack and PagerDuty know them by.
+    pub fn address(&self) -> Option<&str> {
+        // A provider's name may be chosen by its holder, so only an admin's choice of name counts as an address.
+        self.email.as_deref().or(Some(self.name.as_str()).filter(|name| self.is_local() && name.contains('@')))
+    }
+
     pub fn is_any_of(&self, principals: &[Principal]) -> bool {
         let own = self.principal_keys();
         principals.iter().any(|principal| own.contains(&principal_key(principal)))

@@ -16,7 +16,14 @@ pub(super) async fn find_by_name<'a>(conn: impl Into<Conn<'a>>, name: &UserName)
     sql("SELECT * FROM users WHERE folded_name = $1").bind(name.folded()).optional(conn).await
 }
 
-pub(super) async fn all<'a>(conn: impl Into<Conn<'a>>) -> Result<Vec<User>> {
+/// The working account with this address, in any case. One from the provider goes before a local one.
+pub async fn user_by_address<'a>(conn: impl Into<Conn<'a>>, address: &str) -> Result<Option<User>> {
+    let has_it =
+        |user: &User| !user.disabled && user.address().is_some_and(|own| own.to_lowercase() == address.to_lowercase());
+    Ok(all(conn).await?.into_iter().filter(has_it).min_by_key(User::is_local))
+}
+
+pub(crate) async fn all<'a>(conn: impl Into<Conn<'a>>) -> Result<Vec<User>> {
     let mut users: Vec<User> = sql("SELECT * FROM users").all(conn).await?;
     users.sort_by_cached_key(|user| user.name.folded());
     Ok(users)

@@ -32,9 +32,9 @@ impl Runner {
 
     pub async fn run(&self, stop: CancellationToken) {
         let mut signal = self.kernel.signals().subscribe(store::TOPIC);
-        let mut running = JoinSet::new();
+        let (mut running, mut ids) = (JoinSet::new(), Vec::new());
         loop {
-            let wake_at = self.start_due(&mut running).await.unwrap_or_else(|error| {
+            let wake_at = self.start_due(&mut running, &mut ids).await.unwrap_or_else(|error| {
                 tracing::error!(%error, "cannot read the job queue");
                 Some(self.kernel.now() + Period::seconds(1))
             });
@@ -42,7 +42,7 @@ impl Runner {
                 () = stop.cancelled() => break,
                 () = signal.changed() => {}
                 () = self.kernel.clock().sleep_until(wake_at) => {}
-                Some(_) = running.join_next() => {}
+                Some(Ok(ended)) = running.join_next() => ids.retain(|id| *id != ended),
             }
         }
         let _ = tokio::time::timeout(TIME_TO_FINISH_AT_SHUTDOWN, running.join_all()).await;
@@ -63,18 +63,20 @@ impl Runner {
     }
 
     /// Returns when to look again.
-    async fn start_due(&self, running: &mut JoinSet<()>) -> Result<Option<Time>> {
+    async fn start_due(&self, running: &mut JoinSet<i64>, ids: &mut Vec<i64>) -> Result<Option<Time>> {
         store::empty_outbox(&self.kernel, &self.handlers.kinds_by_topic).await?;
         let now = self.kernel.now();
         while running.len() < AT_ONCE
-            && let Some(job) = store::claim(&self.kernel, &self.kinds(), now, self.kernel.now() + LEASE).await?
+            && let Some(job) = store::claim(&self.kernel, &self.kinds(), ids, now, self.kernel.now() + LEASE).await?
         {
+            ids.push(job.id);
             running.spawn(self.clone().perform(job));
         }
         store::next_moment(&self.kernel, now).await
     }
 
-    async fn perform(self, job: Claimed) {
+    /// Returns the job's id.
+    async fn perform(self, job: Claimed) -> i64 {
         let ctx = Ctx::system(&self.kernel, Some(job.caused_by.clone()));
         // A task of its own turns a panic into a failure that is retried.
         let work = AbortOnDropHandle::new(tokio::spawn(self.handlers.by_kind[&job.kind](ctx, job.payload.clone())));
@@ -88,5 +90,6 @@ impl Runner {
         if let Err(error) = store::finish(&self.kernel, &job, outcome.as_ref().copied()).await {
             tracing::error!(kind = job.kind, %error, "cannot record the end of a job; it will run again");
         }
+        job.id
     }
 }

@@ -55,20 +55,33 @@ pub(super) async fn empty_outbox(kernel: &Kernel, kinds_by_topic: &HashMap<&str,
     Ok(())
 }
 
-fn next_due(kinds: &[&String], now: Time) -> Sql {
+/// A job that is `running` here keeps its lane even if a jump of the clock has ended its lease.
+fn next_due(kinds: &[&String], running: &[i64], now: Time) -> Sql {
     sql("SELECT id FROM jobs job WHERE run_at <= $1 AND (leased_until IS NULL OR leased_until <= $1)
          AND NOT EXISTS (SELECT 1 FROM jobs other WHERE other.lane = job.lane AND other.leased_until > $1)")
     .bind(now)
     .push_in(" AND kind", kinds)
-    .push(" ORDER BY run_at, id")
+    .push_in(
+        " AND NOT EXISTS (SELECT 1 FROM jobs own WHERE (own.id = job.id OR own.lane = job.lane) AND own.id",
+        running,
+    )
+    .push(") ORDER BY run_at, id")
 }
 
-pub(super) async fn claim(kernel: &Kernel, kinds: &[&String], now: Time, until: Time) -> Result<Option<Claimed>> {
-    if !next_due(kinds, now).exists(kernel.db()).await? {
+pub(super) async fn claim(
+    kernel: &Kernel,
+    kinds: &[&String],
+    running: &[i64],
+    now: Time,
+    until: Time,
+) -> Result<Option<Claimed>> {
+    if !next_due(kinds, running, now).exists(kernel.db()).await? {
         return Ok(None);
     }
     let mut tx = kernel.db().write().await?;
-    let Some((id,)) = next_due(kinds, now).push(" LIMIT 1").optional::<(i64,)>(&mut tx).await? else { return Ok(None) };
+    let Some((id,)) = next_due(kinds, running, now).push(" LIMIT 1").optional::<(i64,)>(&mut tx).await? else {
+        return Ok(None);
+    };
     let query = sql("UPDATE jobs SET claim = claim + 1, holder = $1, leased_until = $2 WHERE id = $3 RETURNING *");
     let claimed = query.bind(kernel.instance()).bind(until).bind(id).one(&mut tx).await?;
     tx.commit().await?;

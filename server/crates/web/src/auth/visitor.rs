@@ -152,9 +152,9 @@ impl Guest {
     pub async fn shell(&self, section: Section) -> Result<Shell> {
         let mut shell = self.bare_shell(section);
         if let Some(ctx) = &self.signed_in {
-            let runs = lockhouse_infra::runs::count_needing(ctx).await?;
-            let requests = lockhouse_access::requests::count_to_review(ctx).await?;
-            shell.inbox_count = runs + requests;
+            shell.inbox_count = crate::pages::inbox::count(ctx).await?;
+            let broken = lockhouse_access::requests::glass_broken_now(ctx).await?;
+            shell.glass_broken = broken.iter().map(crate::pages::access::views::summary).collect();
         }
         Ok(shell)
     }
@@ -170,6 +170,7 @@ impl Guest {
             theme: self.theme,
             inbox_count: 0,
             flash: None,
+            glass_broken: Vec::new(),
             demo_accounts: self.demo_accounts().to_vec(),
             now: self.app.kernel.now().as_millis(),
             asset_version: self.app.asset_version().to_owned(),

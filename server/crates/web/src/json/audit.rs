@@ -1,11 +1,6 @@
 //! The audit trail.
 
-use axum::{
-    Json,
-    body::Body,
-    http::header::{CONTENT_DISPOSITION, CONTENT_TYPE},
-    response::{IntoResponse, Response},
-};
+use axum::{Json, body::Body, response::Response};
 use lockhouse_api::audit as wire;
 use lockhouse_domain::{Error, Result};
 use lockhouse_kernel::audit::{self, AuditEvent, Filter, Format};
@@ -41,12 +36,7 @@ async fn export_audit(Caller(ctx): Caller, Query(query): Query<wire::AuditQuery>
     }
     let format = optional("format", query.format.clone())?.unwrap_or(Format::Json);
     let pieces = audit::export(&ctx, filter(query)?, format).await?;
-    let kind = match format {
-        Format::Csv => "text/csv; charset=utf-8",
-        Format::Json => "application/json",
-    };
-    let disposition = format!("attachment; filename=\"lockhouse-audit.{format}\"");
-    Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, &disposition)], Body::from_stream(pieces)).into_response())
+    Ok(crate::download::table("audit", format, Body::from_stream(pieces)))
 }
 
 /// Check that no event was changed or removed (admins)

@@ -3,9 +3,12 @@
 mod access;
 mod audit;
 mod changes;
+mod connections;
 mod document;
 mod extract;
+mod operations;
 mod people;
+mod reports;
 mod runs;
 mod services;
 mod state;
@@ -34,7 +37,10 @@ fn operations() -> OpenApiRouter<App> {
         .merge(runs::routes())
         .merge(state::routes())
         .merge(access::routes())
+        .merge(operations::routes())
         .merge(audit::routes())
+        .merge(reports::routes())
+        .merge(connections::routes())
         .merge(status::routes())
 }
 

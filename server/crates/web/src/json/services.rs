@@ -5,13 +5,13 @@ use lockhouse_api::services as wire;
 use lockhouse_domain::{Principal, ServiceId};
 use lockhouse_kernel::{
     Ctx, Permission,
-    catalogue::{self, Role, Service, environments},
+    catalogue::{self, AccessSpec, Applied, Role, Service, Settings, environments},
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Created, Reply, created,
-    extract::{Input, optional},
+    extract::{Input, field, optional},
 };
 use crate::{App, Caller, Param};
 
@@ -19,6 +19,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_services, apply_service))
         .routes(routes!(get_service))
+        .routes(routes!(configure_service))
         .routes(routes!(set_destroy_code))
         .routes(routes!(list_environments, add_environment))
 }
@@ -34,8 +35,26 @@ async fn list_services(Caller(ctx): Caller) -> Reply<Vec<wire::Service>> {
     responses((status = OK, body = wire::AppliedService)))]
 async fn apply_service(Caller(ctx): Caller, Input(file): Input<wire::ServiceFile>) -> Reply<wire::AppliedService> {
     let name = file.file_name.as_deref().unwrap_or("the service file");
-    let catalogue::Applied { service: applied, created, changed } = catalogue::apply(&ctx, name, &file.toml).await?;
-    Ok(Json(wire::AppliedService { service: service(&ctx, applied), created, changed }))
+    Ok(Json(applied(&ctx, catalogue::apply(&ctx, name, &file.toml).await?)))
+}
+
+/// Change break-glass, the longest period or whom to mention, inside the bounds that an admin set (owners)
+#[utoipa::path(patch, path = "/api/v1/services/{service}/settings", tag = "services",
+    params(("service" = String, Path)), request_body = wire::ServiceSettings,
+    responses((status = OK, body = wire::AppliedService)))]
+async fn configure_service(
+    Caller(ctx): Caller,
+    Param(id): Param<ServiceId>,
+    Input(new): Input<wire::ServiceSettings>,
+) -> Reply<wire::AppliedService> {
+    let mention = new.mention.map(|all| all.iter().map(|one| field("mention", one)).collect()).transpose()?;
+    let settings = Settings {
+        service: None,
+        enable_breakglass: new.enable_breakglass,
+        max_period: optional("max_period", new.max_period)?,
+        mention,
+    };
+    Ok(Json(applied(&ctx, catalogue::configure(&ctx, &id, settings).await?)))
 }
 
 /// Show a service
@@ -73,7 +92,12 @@ async fn add_environment(Caller(ctx): Caller, Input(new): Input<wire::NewEnviron
 }
 
 fn service(ctx: &Ctx, Service { spec, updated_by, updated_at }: Service) -> wire::Service {
-    let names = |principals: &[Principal]| principals.iter().map(ToString::to_string).collect();
+    let namespaces = spec
+        .operations
+        .namespaces
+        .iter()
+        .cloned()
+        .map(|it| wire::ServiceNamespace { target: it.target, name: it.name });
     let held = Permission::ALL.iter().filter(|permission| ctx.can(**permission, &spec.id));
     wire::Service {
         id: spec.id.to_string(),
@@ -86,7 +110,15 @@ fn service(ctx: &Ctx, Service { spec, updated_by, updated_at }: Service) -> wire
             requesters: names(spec.requesters()),
             max_period: spec.access.max_period.to_string(),
             enable_breakglass: spec.access.enable_breakglass,
-            roles: spec.access.roles.iter().cloned().map(role).collect(),
+            quorum: spec.access.quorum,
+            mention: spec.access.mention.iter().map(ToString::to_string).collect(),
+            settings_workspace: spec.access.settings_workspace.as_ref().map(ToString::to_string),
+            roles: spec.access.roles.iter().map(|one| role(&spec.access, one)).collect(),
+        },
+        operations: wire::ServiceOperations {
+            namespaces: namespaces.collect(),
+            require_review: spec.operations.require_review.clone(),
+            max_replicas: spec.operations.max_replicas,
         },
         permissions: held.map(ToString::to_string).collect(),
         toml: spec.to_toml(),
@@ -95,8 +127,27 @@ fn service(ctx: &Ctx, Service { spec, updated_by, updated_at }: Service) -> wire
     }
 }
 
-fn role(Role { name, target, role, scope, description }: Role) -> wire::ServiceRole {
-    wire::ServiceRole { name, target, role, scope, description }
+fn applied(ctx: &Ctx, Applied { service: now, created, changed, differences }: Applied) -> wire::AppliedService {
+    wire::AppliedService { service: service(ctx, now), created, changed, differences }
+}
+
+fn names(principals: &[Principal]) -> Vec<String> {
+    principals.iter().map(ToString::to_string).collect()
+}
+
+fn role(access: &AccessSpec, role: &Role) -> wire::ServiceRole {
+    wire::ServiceRole {
+        name: role.name.clone(),
+        target: role.target.clone(),
+        role: role.role.clone(),
+        scope: role.scope.clone(),
+        description: role.description.clone(),
+        reviewers: names(access.reviewers_of(role)),
+        quorum: access.quorum_of(role),
+        max_period: access.max_period_of(role).to_string(),
+        enable_breakglass: access.allows_breakglass(role),
+        on_call: access.is_given_on_call(role),
+    }
 }
 
 fn environment(environment: environments::Environment) -> wire::Environment {

@@ -27,7 +27,7 @@ async fn get_status(Caller(ctx): Caller, State(app): State<App>) -> Reply<wire::
         version: engine.version,
         path: engine.path.display().to_string(),
     });
-    let targets = app.access.targets(&ctx).await?.into_iter();
+    let targets = lockhouse_access::health::list(&ctx, &app.access).await?.into_iter();
     let (enforced, description) = match app.infra.isolation() {
         Isolation::Full => (true, "full".to_owned()),
         Isolation::Partial(why) => (true, format!("partial: {why}")),

@@ -29,12 +29,11 @@ async fn model(visitor: &Visitor) -> Result<view::Model> {
         version: engine.version,
         path: engine.path.display().to_string(),
     });
-    let targets = app.access.targets(ctx).await?.into_iter().map(|target| view::Target {
-        name: target.name,
-        kind: target.kind.to_owned(),
-        allowed_roles: target.allowed_roles,
-        error: target.error,
-    });
+    let targets = lockhouse_access::health::list(ctx, &app.access)
+        .await?
+        .into_iter()
+        .filter(|it| it.error.is_some() || it.grants_failing > 0);
+    let channels = lockhouse_notify::list(ctx).await?.into_iter().filter(|it| it.error.is_some());
     let environments = environments::list(ctx).await?.into_iter();
     Ok(view::Model {
         version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -46,7 +45,7 @@ async fn model(visitor: &Visitor) -> Result<view::Model> {
             Isolation::Unavailable(why) => view::Isolation::Unavailable(why),
         },
         engines: engines.collect(),
-        targets: targets.collect(),
+        failing_connections: targets.map(|it| it.name).chain(channels.map(|it| it.name)).collect(),
         failing_jobs: failing_jobs.collect(),
         environments: environments.map(|it| view::Environment { name: it.name, class: it.class.to_string() }).collect(),
         form: Default::default(),

@@ -1,6 +1,6 @@
 //! The audit trail, its export and its verification.
 
-use axum::{body::Body, http::header, response::IntoResponse};
+use axum::body::Body;
 use lockhouse_app::{Paging, Permit, Section, pages::audit as view};
 use lockhouse_domain::{Error, ErrorKind, RequestId, Result, RunId, text::quoted};
 use lockhouse_kernel::{
@@ -34,20 +34,13 @@ async fn verify(visitor: Visitor) -> PageResult {
 async fn export(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let format = query.optional("format")?.unwrap_or(Format::Csv);
     let pieces = audit::export(&visitor.ctx, filter(&query)?, format).await?;
-    let content_type = match format {
-        Format::Csv => "text/csv; charset=utf-8",
-        Format::Json => "application/json",
-    };
-    let disposition = format!("attachment; filename=\"lockhouse-audit.{format}\"");
-    let headers = [(header::CONTENT_TYPE, content_type), (header::CONTENT_DISPOSITION, &disposition)];
-    Ok((headers, Body::from_stream(pieces)).into_response())
+    Ok(crate::download::table("audit", format, Body::from_stream(pieces)))
 }
 
 async fn show(visitor: &Visitor, query: &Fields, verification: Option<view::Verification>) -> PageResult {
     let ctx = &visitor.ctx;
-    let services = catalogue::list(ctx).await?.into_iter().map(|service| service.spec.id);
     let mut model = view::Model {
-        services: services.filter(|id| ctx.can(Permission::ReadAudit, id)).map(|id| id.to_string()).collect(),
+        services: services(ctx).await?,
         verify: if ctx.is_admin() { Permit::Allowed } else { Permit::Blocked("Only an admin can verify it.".into()) },
         verification,
         filter: query.typed(),
@@ -62,6 +55,12 @@ async fn show(visitor: &Visitor, query: &Fields, verification: Option<view::Veri
         Err(error) => return Err(error.into()),
     }
     visitor.show(Section::Audit, view::render, &model).await
+}
+
+/// Those whose trail the caller may read.
+pub(super) async fn services(ctx: &Ctx) -> Result<Vec<String>> {
+    let all = catalogue::list(ctx).await?.into_iter().map(|service| service.spec.id);
+    Ok(all.filter(|id| ctx.can(Permission::ReadAudit, id)).map(|id| id.to_string()).collect())
 }
 
 async fn entries(ctx: &Ctx, query: &Fields) -> Result<(Vec<view::Entry>, Paging)> {
@@ -83,8 +82,8 @@ fn filter(query: &Fields) -> Result<Filter> {
         actor: text("actor"),
         action: text("action"),
         subject: text("subject"),
-        since: query.optional("since")?,
-        until: query.optional("until")?,
+        since: query.time("since")?,
+        until: query.time("until")?,
         before: query.filled("before").map(number).transpose()?,
     })
 }
@@ -114,6 +113,8 @@ fn page_of_subject(event: &AuditEvent) -> Option<String> {
         Some(format!("/runs/{subject}"))
     } else if subject.parse::<RequestId>().is_ok() {
         Some(format!("/access/{subject}"))
+    } else if subject.parse::<lockhouse_domain::OperationId>().is_ok() {
+        Some(format!("/operations/{subject}"))
     } else {
         event.action.starts_with("service.").then(|| format!("/services/{subject}"))
     }

@@ -1,20 +1,27 @@
 //! Home: what needs the viewer, the access that they hold, and what is under way.
 
-use lockhouse_access::requests;
+use lockhouse_access::{operations, requests};
 use lockhouse_app::{Section, pages::inbox as page};
+use lockhouse_domain::Result;
 use lockhouse_infra::{
     runs::{self, Run, Status},
     workspaces,
 };
-use lockhouse_kernel::catalogue;
+use lockhouse_kernel::{Ctx, catalogue};
 
-use super::{access::summary, infra::views};
+use super::{access::views::summary, infra::views};
 use crate::{PageResult, Routes, Visitor};
 
 const RECENT_RUNS: i64 = 5;
 
 pub fn router() -> Routes {
     Routes::new().page("/", show)
+}
+
+/// How many things need the caller.
+pub(crate) async fn count(ctx: &Ctx) -> Result<usize> {
+    let requests = super::access::count_to_review(ctx).await? + requests::failing(ctx).await?.len();
+    Ok(requests + operations::to_review(ctx).await?.len() + runs::count_needing(ctx).await?)
 }
 
 async fn show(visitor: Visitor) -> PageResult {
@@ -26,7 +33,12 @@ async fn show(visitor: Visitor) -> PageResult {
         request: summary(request),
         error: request.failure().unwrap_or_default().to_owned(),
     };
+    let mut with_glass = requests::requestable(ctx).await?;
+    with_glass.retain(|spec| spec.access.roles.iter().any(|role| spec.access.allows_breakglass(role)));
     let model = page::Model {
+        to_sign_off: requests::to_sign_off(ctx).await?.iter().map(summary).collect(),
+        operations_to_review: operations::to_review(ctx).await?.iter().map(super::operations::summary).collect(),
+        glass_services: with_glass.iter().map(|spec| spec.id.to_string()).collect(),
         to_review: requests::to_review(ctx).await?.iter().map(summary).collect(),
         to_confirm: needing_with(Status::NeedsConfirmation),
         interrupted: needing_with(Status::Interrupted),

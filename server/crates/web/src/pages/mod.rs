@@ -1,11 +1,15 @@
 //! The portal. A handler loads what its page shows, maps it to the view's model, and decides nothing by itself.
 
-mod access;
+pub(crate) mod access;
 mod account;
 mod admin;
 mod audit;
-mod inbox;
+mod connections;
+pub(crate) mod inbox;
 mod infra;
+mod live;
+mod operations;
+mod reports;
 mod search;
 mod services;
 mod sign_in;
@@ -24,7 +28,10 @@ pub fn router() -> Routes {
         services::router(),
         infra::router(),
         access::router(),
+        operations::router(),
         audit::router(),
+        reports::router(),
+        connections::router(),
         account::router(),
         admin::router(),
         users::router(),

@@ -1,17 +1,20 @@
 //! The service catalogue.
 
 use lockhouse_app::{
-    Form, Permit, Role, Section,
+    Form, Permit, Section,
     pages::{service as detail_view, service_edit as edit_view, services as list_view},
 };
 use lockhouse_domain::{Error, Principal, Result, ServiceId, text::without_bom};
 use lockhouse_infra::workspaces;
 use lockhouse_kernel::{
     Ctx, Permission,
-    catalogue::{self, Applied, BUILT_IN_TARGET},
+    catalogue::{self, Applied, BUILT_IN_TARGET, Settings},
 };
 
-use super::permit;
+use super::{
+    access::views::{millis, offered},
+    permit,
+};
 use crate::{Fields, PageResult, Param, Posted, Routes, Visitor};
 
 /// The form's only field, and what its messages call the file.
@@ -25,6 +28,7 @@ pub fn router() -> Routes {
         .page("/services/{id}", detail)
         .page("/services/{id}/edit", edit_page)
         .form("/services/{id}/edit", update)
+        .form("/services/{id}/settings", configure)
         .form("/services/{id}/destroy-code", set_destroy_code)
 }
 
@@ -51,16 +55,50 @@ async fn list(visitor: Visitor) -> PageResult {
 }
 
 async fn detail(visitor: Visitor, Param(id): Param<ServiceId>) -> PageResult {
-    let ctx = &visitor.ctx;
+    visitor.show(Section::Services, detail_view::render, &detail_model(&visitor.ctx, id).await?).await
+}
+
+async fn configure(visitor: Visitor, Param(id): Param<ServiceId>, Posted(form): Posted) -> PageResult {
+    let outcome = async {
+        let mention = form
+            .get("mention")
+            .split([',', ' '])
+            .filter(|word| !word.is_empty())
+            .map(str::parse)
+            .collect::<Result<_>>()?;
+        let settings = Settings {
+            service: None,
+            enable_breakglass: Some(form.is_checked("enable_breakglass")),
+            max_period: form.optional("max_period")?,
+            mention: Some(mention),
+        };
+        catalogue::configure(&visitor.ctx, &id, settings).await
+    };
+    match outcome.await {
+        Ok(applied) => {
+            visitor
+                .done(
+                    &format!("/services/{id}"),
+                    if applied.changed { "The settings are saved." } else { "Nothing was changed." },
+                )
+                .await
+        }
+        Err(error) => {
+            let model = detail_view::Model { settings: form.refused(&error), ..detail_model(&visitor.ctx, id).await? };
+            visitor.show_refused(&error, Section::Services, detail_view::render, &model).await
+        }
+    }
+}
+
+async fn detail_model(ctx: &Ctx, id: ServiceId) -> Result<detail_view::Model> {
     let spec = catalogue::get(ctx, &id).await?.spec;
     let manage = permit(ctx.check(Permission::Manage, &id));
     let own = workspaces::Filter { service: Some(id.clone()), text: None };
-    let roles = spec.access.roles.iter().cloned().map(|role| Role {
-        name: role.name,
-        target: role.target,
-        role: role.role,
-        scope: role.scope.unwrap_or_default(),
-    });
+    let mention: Vec<_> = spec.access.mention.iter().map(ToString::to_string).collect();
+    let settings = Form::default()
+        .with_checked("enable_breakglass", spec.access.enable_breakglass)
+        .with("max_period", spec.access.max_period.to_string())
+        .with("mention", mention.join(" "));
     let model = detail_view::Model {
         id: id.to_string(),
         description: spec.description.clone(),
@@ -68,8 +106,13 @@ async fn detail(visitor: Visitor, Param(id): Param<ServiceId>) -> PageResult {
         reviewers: names(&spec.access.reviewers),
         requesters: names(spec.requesters()),
         readers: names(&spec.readers),
-        roles: roles.collect(),
-        max_period: spec.access.max_period.as_secs() * 1_000,
+        roles: offered(&spec.access),
+        max_period: millis(spec.access.max_period),
+        longest_allowed: millis(catalogue::longest_period_allowed(ctx, &id).await?),
+        settings_workspace: spec.access.settings_workspace.as_ref().map(ToString::to_string),
+        settings,
+        alerted: lockhouse_notify::alerted_of_break_glass(ctx.kernel().config(), &id),
+        namespaces: spec.operations.namespaces.iter().map(|it| format!("{} on {}", it.name, it.target)).collect(),
         workspaces: if ctx.can(Permission::Read, &id) {
             super::infra::workspace_rows(ctx, &own).await?
         } else {
@@ -81,7 +124,7 @@ async fn detail(visitor: Visitor, Param(id): Param<ServiceId>) -> PageResult {
         create_workspace: manage,
         request_access: permit(ctx.check(Permission::Request, &id)),
     };
-    visitor.show(Section::Services, detail_view::render, &model).await
+    Ok(model)
 }
 
 fn editor(ctx: &Ctx, id: Option<&ServiceId>, form: Form) -> edit_view::Model {
@@ -114,7 +157,7 @@ async fn update(visitor: Visitor, Param(id): Param<ServiceId>, Posted(form): Pos
 
 async fn save(visitor: &Visitor, editing: Option<&ServiceId>, form: &Fields) -> PageResult {
     match apply(&visitor.ctx, editing, form.get(DEFINITION)).await {
-        Ok(Applied { service, created, changed }) => {
+        Ok(Applied { service, created, changed, .. }) => {
             let id = service.spec.id;
             let message = match (created, changed) {
                 (true, _) => format!("Added {id}."),

@@ -8,7 +8,7 @@ use lockhouse_kernel::{
     identity,
 };
 
-use super::claim;
+use super::{claim, self_configuration::take_settings};
 use crate::runs::{Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store};
 
 /// A plan that keeps taking its worker down is not tried for ever.
@@ -23,8 +23,10 @@ pub(super) async fn record_plan(kernel: &Kernel, claimed: &Run, outcome: &Result
     let may_apply = planned.summary.has_changes && !claimed.plan_only;
     let bundle = if may_apply { Some(blobs::write(kernel, &planned.bundle).await?) } else { None };
     let author = if may_apply && claimed.options.auto_confirm { author(kernel, claimed).await? } else { None };
+    let settings = if planned.summary.has_changes { String::new() } else { take_settings(kernel, claimed).await? };
 
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
+    logs::append(&mut tx, &mut run, &settings).await?;
     blobs::keep(&mut tx, &summary.id).await?;
     run.summary_blob = Some(summary.id);
     run.counts = Some(Json(planned.summary.counts));
@@ -63,7 +65,9 @@ pub(super) async fn record_apply(kernel: &Kernel, claimed: &Run, applied: &Appli
         (Err(stopped), None) => return record_stop(kernel, claimed, stopped).await,
         (Ok(()), None) => None,
     };
+    let settings = if unsure.is_some() { String::new() } else { take_settings(kernel, claimed).await? };
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
+    logs::append(&mut tx, &mut run, &settings).await?;
     run.collector = applied.errored_state.as_ref().map(|_| kernel.instance().to_owned());
     match unsure {
         Some(why) => abandon(&mut tx, &mut run, why).await?,

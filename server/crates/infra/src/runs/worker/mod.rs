@@ -5,6 +5,7 @@ mod ending;
 mod leftovers;
 mod perform;
 mod report;
+mod self_configuration;
 
 use std::time::Duration;
 

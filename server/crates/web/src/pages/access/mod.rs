@@ -1,79 +1,66 @@
-//! Temporary access: the list of requests, the form, and each request's page.
+//! Temporary access: the lists of requests, the form, and each request's page.
 
 mod ask;
 mod detail;
+pub(crate) mod views;
 
-use lockhouse_access::requests::{self, Filter, Request, Status};
+use lockhouse_access::requests::{self, Filter};
 use lockhouse_app::{
-    Paging, RequestStatus, RequestSummary, Role, Section,
-    pages::requests::{self as view, View},
+    Paging, RequestSummary, Section,
+    pages::{
+        break_glass,
+        requests::{self as view, View},
+    },
 };
-use lockhouse_domain::{Period, Time};
-use lockhouse_kernel::catalogue;
+use lockhouse_domain::Result;
+use lockhouse_kernel::Ctx;
 
 use crate::{Asked, PageResult, Routes, Visitor};
 
 const PAGE: usize = 50;
 
 pub fn router() -> Routes {
-    Routes::new().page("/access", list).merge(ask::router()).merge(detail::router())
+    Routes::new()
+        .page("/access", list)
+        .page("/audit/break-glass", glass_broken)
+        .merge(ask::router())
+        .merge(detail::router())
 }
 
 async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let chosen = View::parse(query.get("view"));
     let filter = Filter {
-        service: None,
         status: query.optional("status")?,
         mine: chosen == View::Yours,
         to_review: chosen == View::Review,
         before: query.optional("before")?,
+        ..Filter::default()
     };
-    let mut found = requests::list(&visitor.ctx, &filter, PAGE as i64 + 1).await?;
-    let older = (found.len() > PAGE).then(|| found[PAGE - 1].id.to_string());
-    found.truncate(PAGE);
+    let (requests, paging) = one_page(&visitor.ctx, &filter).await?;
     let model = view::Model {
         view: chosen,
-        status: filter.status.map(status),
-        requests: found.iter().map(summary).collect(),
-        to_review: requests::count_to_review(&visitor.ctx).await?,
-        paging: Paging { older, has_newer: filter.before.is_some() },
+        status: filter.status.map(views::status),
+        requests,
+        to_review: count_to_review(&visitor.ctx).await?,
+        paging,
     };
     visitor.show(Section::Access, view::render, &model).await
 }
 
-pub(crate) fn summary(request: &Request) -> RequestSummary {
-    RequestSummary {
-        id: request.id.to_string(),
-        service: request.service.to_string(),
-        requester: request.requester.to_string(),
-        roles: request.role_names(),
-        reason: request.reason.clone(),
-        status: status(request.status),
-        ending: request.ending().is_some(),
-        period: millis(request.period),
-        created_at: request.created_at.as_millis(),
-        expires_at: request.expires_at.map(Time::as_millis),
-    }
+async fn glass_broken(visitor: Visitor, Asked(query): Asked) -> PageResult {
+    let is_history = query.get("view") == "signed";
+    let filter = Filter { signed_off: Some(is_history), before: query.optional("before")?, ..Filter::default() };
+    let (requests, paging) = one_page(&visitor.ctx, &filter).await?;
+    visitor.show(Section::Audit, break_glass::render, &break_glass::Model { is_history, requests, paging }).await
 }
 
-fn status(status: Status) -> RequestStatus {
-    match status {
-        Status::Pending => RequestStatus::Pending,
-        Status::Approved => RequestStatus::Approved,
-        Status::Active => RequestStatus::Active,
-        Status::Denied => RequestStatus::Denied,
-        Status::Expired => RequestStatus::Expired,
-        Status::Released => RequestStatus::Released,
-        Status::Revoked => RequestStatus::Revoked,
-        Status::Failed => RequestStatus::Failed,
-    }
+async fn one_page(ctx: &Ctx, filter: &Filter) -> Result<(Vec<RequestSummary>, Paging)> {
+    let found = requests::list(ctx, filter, PAGE as i64 + 1).await?;
+    let older = (found.len() > PAGE).then(|| found[PAGE - 1].id.to_string());
+    Ok((found.iter().take(PAGE).map(views::summary).collect(), Paging { older, has_newer: filter.before.is_some() }))
 }
 
-fn role(role: &catalogue::Role) -> Role {
-    let catalogue::Role { name, target, role, scope, .. } = role.clone();
-    Role { name, target, role, scope: scope.unwrap_or_default() }
-}
-
-fn millis(period: Period) -> i64 {
-    period.as_secs() * 1_000
+/// The requests that wait for the caller's review or sign-off.
+pub(crate) async fn count_to_review(ctx: &Ctx) -> Result<usize> {
+    Ok(requests::to_review(ctx).await?.len() + requests::to_sign_off(ctx).await?.len())
 }

@@ -1,17 +1,22 @@
 //! `access`.
 
+pub(super) mod describe;
+
 use clap::{Args, Subcommand};
 use lockhouse_api::{
     Client,
-    access::{AccessApproval, AccessComment, AccessDetail, AccessQuery, AccessRequest, AccessWait, NewAccessRequest},
+    access::{
+        AccessApproval, AccessComment, AccessDetail, AccessExtension, AccessQuery, AccessRequest, AccessWait,
+        NewAccessRequest, PasswordChoice,
+    },
 };
-use lockhouse_domain::{Period, text::shortened};
+use lockhouse_domain::{Period, Time};
 
+use self::describe::{describe, failures, lead, request_table, usage};
 use super::{
     connection::connect,
     console::{Console, Exit, Outcome},
     paging::Limit,
-    table::{cell, facts, table},
 };
 
 const WAIT: Period = Period::seconds(10);
@@ -33,6 +38,42 @@ pub enum Command {
         /// What you will do; reviewers and auditors read this
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
         reason: String,
+        #[command(flatten)]
+        manner: Manner,
+    },
+    /// Ask for what an earlier request asked for
+    Again {
+        id: String,
+        /// Another period
+        #[arg(long = "for", value_name = "D")]
+        period: Option<Period>,
+        /// Another reason
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
+        reason: Option<String>,
+        #[command(flatten)]
+        manner: Manner,
+    },
+    /// Move the end of your active access, with no new review
+    Extend {
+        #[command(flatten)]
+        act: Act,
+        /// How much longer: 30m, 1h
+        #[arg(long, value_name = "D")]
+        by: Period,
+    },
+    /// Say that you have looked into someone's use of break-glass
+    SignOff {
+        id: String,
+        /// What you found; kept in the audit trail
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
+        comment: Option<String>,
+    },
+    /// Print the password of your database login
+    Password {
+        id: String,
+        /// Which one, if the request has several
+        #[arg(long, value_name = "NAME")]
+        role: Option<String>,
     },
     /// Approve someone else's request
     Approve {
@@ -66,12 +107,31 @@ pub enum Command {
         /// Only your own requests
         #[arg(long)]
         mine: bool,
-        /// Only requests that wait for a review that you can give
+        /// Only requests that wait for a review or a sign-off that you can give
         #[arg(long, conflicts_with = "mine")]
         to_review: bool,
+        /// Only uses of break-glass
+        #[arg(long)]
+        break_glass: bool,
+        /// Only uses of break-glass that nobody has signed off
+        #[arg(long)]
+        unsigned: bool,
         #[command(flatten)]
         limit: Limit,
     },
+}
+
+#[derive(Args)]
+pub struct Manner {
+    /// In an emergency: take the access at once, with no review. This alerts, and is looked into afterwards
+    #[arg(long)]
+    break_glass: bool,
+    /// Start at this time rather than at approval: 2030-01-31T09:00:00Z
+    #[arg(long, value_name = "TIME", conflicts_with = "break_glass")]
+    start: Option<Time>,
+    /// Where no review is needed, do not wait for the targets to confirm
+    #[arg(long)]
+    no_wait: bool,
 }
 
 #[derive(Args)]
@@ -89,20 +149,25 @@ impl Command {
     pub async fn run(self, console: Console) -> Outcome {
         let client = connect()?;
         match self {
-            Self::Request { service, roles, period, reason } => {
-                let new = NewAccessRequest { service, roles, period: period.to_string(), reason };
-                let made = client.request_access(&new).await?;
-                if let Some(warning) = &made.warning {
-                    console.note(&format!("warning: {warning}"));
-                }
-                let id = &made.request.id;
-                console.print(&made, || {
-                    format!(
-                        "{}\nTo approve: lockhouse access approve {id}\nor {}/access/{id}",
-                        lead(&made),
-                        client.url()
-                    )
-                })
+            Self::Request { service, roles, period, reason, manner } => {
+                ask(&client, service, roles, period.to_string(), reason, manner, console).await
+            }
+            Self::Again { id, period, reason, manner } => {
+                let old = client.access_request(&id, &AccessWait::default()).await?.request;
+                let period = period.map_or(old.asked_period, |period| period.to_string());
+                ask(&client, old.service, old.roles, period, reason.unwrap_or(old.reason), manner, console).await
+            }
+            Self::Extend { act, by } => {
+                let extension = AccessExtension { by: by.to_string(), comment: act.comment };
+                report(&client, client.extend_access(&act.id, &extension).await?, act.no_wait, console).await
+            }
+            Self::SignOff { id, comment } => {
+                let signed = client.sign_off_access(&id, &AccessComment { comment }).await?;
+                console.print(&signed, || format!("{id} is signed off."))
+            }
+            Self::Password { id, role } => {
+                let found = client.access_password(&id, &PasswordChoice { role }).await?;
+                console.print(&found, || found.password.expose().to_owned())
             }
             Self::Approve { act, period } => {
                 let approval = AccessApproval { period: period.map(|period| period.to_string()), comment: act.comment };
@@ -122,9 +187,17 @@ impl Command {
                 let found = client.access_request(&id, &AccessWait::default()).await?;
                 console.print(&found, || describe(&found))
             }
-            Self::List { service, status, mine, to_review, limit } => {
+            Self::List { service, status, mine, to_review, break_glass, unsigned, limit } => {
                 let (mine, to_review) = (Some(mine), Some(to_review));
-                let query = AccessQuery { service, status, mine, to_review, ..AccessQuery::default() };
+                let query = AccessQuery {
+                    service,
+                    status,
+                    mine,
+                    to_review,
+                    break_glass: Some(break_glass),
+                    signed_off: unsigned.then_some(false),
+                    ..AccessQuery::default()
+                };
                 let page = async |last: Option<&AccessRequest>, limit| {
                     client
                         .access_requests(&AccessQuery {
@@ -140,6 +213,35 @@ impl Command {
     }
 }
 
+async fn ask(
+    client: &Client,
+    service: String,
+    roles: Vec<String>,
+    period: String,
+    reason: String,
+    manner: Manner,
+    console: Console,
+) -> Outcome {
+    let new = NewAccessRequest {
+        service,
+        roles,
+        period,
+        reason,
+        break_glass: manner.break_glass,
+        start: manner.start.map(|at| at.to_string()),
+    };
+    let made = client.request_access(&new).await?;
+    made.warning.iter().for_each(|warning| console.note(&format!("warning: {warning}")));
+    made.note.iter().for_each(|note| console.note(&format!("note: {note}")));
+    if made.request.status != "pending" {
+        return report(client, made, manner.no_wait, console).await;
+    }
+    let id = &made.request.id;
+    console.print(&made, || {
+        format!("{}\nTo approve: lockhouse access approve {id}\nor {}/access/{id}", lead(&made), client.url())
+    })
+}
+
 /// The decision is stored by now, so a confirmation that does not come is a warning and not a failure.
 async fn report(client: &Client, mut detail: AccessDetail, no_wait: bool, console: Console) -> Outcome {
     let id = detail.request.id.clone();
@@ -149,94 +251,19 @@ async fn report(client: &Client, mut detail: AccessDetail, no_wait: bool, consol
             Err(problem) => console.note(&format!("warning: could not wait for the targets: {}", problem.message)),
         }
     }
-    console.print(&detail, || lead(&detail))?;
+    console.print(&detail, || lead(&detail) + &usage(&detail))?;
     let request = &detail.request;
     if request.awaits_target() && !no_wait {
         console.alarm(match request.ending {
             Some(_) => "warning: the removal is not confirmed, so the access may still work",
+            None if request.status == "active" => {
+                "warning: a target has not confirmed the new end, so the access may stop at the old one"
+            }
+            None if !detail.usage.is_empty() => "warning: only some of the roles are in force",
             None => "warning: the access is not in force yet",
         });
         failures(request).iter().for_each(|failure| console.note(&format!("  {failure}")));
         console.note(&format!("  Lockhouse keeps trying. Follow it: lockhouse access show {id}"));
     }
     Ok(if request.status == "failed" { Exit::Failed } else { Exit::Done })
-}
-
-fn lead(detail: &AccessDetail) -> String {
-    let AccessRequest { id, status, requester, service, period, .. } = &detail.request;
-    let what = format!("{} on {service}", detail.request.roles.join(", "));
-    match (&detail.request.ending, status.as_str()) {
-        (Some(ending), _) => format!("{id} is over, and will be {ending} once its targets confirm the removal."),
-        (None, "pending") => format!("{id} waits for {} to approve {what} for {period}.", approvers(detail)),
-        (None, "approved") => format!("{id} is approved, and will be active once its targets confirm."),
-        (None, "active") => {
-            format!("{id} is active: {requester} holds {what} until {}.", cell(detail.request.expires_at))
-        }
-        (None, "failed") => format!("{id} failed: it never came into force, and nothing of it is left."),
-        _ if detail.request.expires_at.is_none() => format!("{id} is {status}. Nothing was granted."),
-        _ => format!("{id} is {status}, and the access that it gave is gone."),
-    }
-}
-
-fn approvers(detail: &AccessDetail) -> String {
-    const NAMED: usize = 10;
-    let mut names: Vec<_> = detail.approvers.iter().take(NAMED).cloned().collect();
-    if detail.approvers.len() > NAMED {
-        names.push(format!("{} more", detail.approvers.len() - NAMED));
-    }
-    if names.is_empty() { "an admin".to_owned() } else { format!("{} or an admin", names.join(", ")) }
-}
-
-fn failures(request: &AccessRequest) -> Vec<String> {
-    let failing = request.grants.iter().filter_map(|grant| Some((&grant.name, grant.failure.as_ref()?)));
-    failing
-        .map(|(name, failure)| format!("{name}: {} (next try {})", failure.cause, cell(failure.next_retry)))
-        .collect()
-}
-
-fn describe(detail: &AccessDetail) -> String {
-    let request = &detail.request;
-    let said = |comment: &str| if comment.is_empty() { String::new() } else { format!(": {comment}") };
-    let review = request
-        .reviews
-        .last()
-        .map(|review| format!("{} by {} at {}{}", review.decision, review.reviewer, review.at, said(&review.comment)));
-    let end = request.end.as_ref().filter(|_| request.status != "denied").map(|end| {
-        let by = end.by.as_ref().map(|by| format!(" by {by}"));
-        format!("{}{}{}", end.at, cell(by), said(&end.comment))
-    });
-    let shortened = (request.period != request.asked_period).then(|| format!(" (asked for {})", request.asked_period));
-    let about = facts([
-        ("Service", request.service.clone()),
-        ("Asked", format!("{} by {}", request.created_at, request.requester)),
-        ("Reason", request.reason.clone()),
-        ("Period", format!("{}{}", request.period, cell(shortened))),
-        ("Review by", cell(request.review_by)),
-        ("Warning", cell(detail.warning.as_ref())),
-        ("Review", cell(review)),
-        ("Expires", cell(request.expires_at.filter(|_| request.end.is_none()))),
-        ("Ended", cell(end)),
-    ]);
-    let grants = request.grants.iter().map(|grant| {
-        let state = grant.state.replace('_', " ");
-        [grant.name.clone(), grant.target.clone(), grant.role.clone(), cell(grant.scope.as_ref()), state]
-    });
-    let grants = table(["ROLE", "TARGET", "GIVES", "SCOPE", "STATE"], grants, "");
-    format!("{}\n\n{about}\n{grants}\n{}", lead(detail), failures(request).join("\n"))
-}
-
-fn request_table(requests: &[AccessRequest]) -> String {
-    let rows = requests.iter().map(|request| {
-        let status = match (&request.ending, failures(request).is_empty()) {
-            (Some(_), _) => format!("{} (ending)", request.status),
-            (None, false) => format!("{} (failing)", request.status),
-            (None, true) => request.status.clone(),
-        };
-        let AccessRequest { id, service, requester, .. } = request.clone();
-        let expires = cell(request.expires_at.filter(|_| request.end.is_none()));
-        [id, status, service, requester, request.roles.join(", "), expires, shortened(&request.reason, 40)]
-    });
-    let empty =
-        "No request matches. Ask for access: lockhouse access request --service ID --role NAME --for 1h --reason TEXT";
-    table(["ID", "STATUS", "SERVICE", "REQUESTER", "ROLES", "EXPIRES", "REASON"], rows, empty)
 }

@@ -1,12 +1,13 @@
 //! Requests for temporary access.
 
+mod views;
+
 use axum::{Json, extract::State};
-use lockhouse_access::{
-    grants::Grant,
-    requests::{self, Approval, Detail, Filter, NewRequest, Request, Status},
-};
+use lockhouse_access::requests::{self, Approval, Detail, Filter, NewRequest};
+use lockhouse_api::SecretText;
 use lockhouse_api::access as wire;
 use lockhouse_domain::RequestId;
+use lockhouse_kernel::Ctx;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
@@ -21,6 +22,9 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(get_access_request))
         .routes(routes!(approve_access))
         .routes(routes!(deny_access))
+        .routes(routes!(extend_access))
+        .routes(routes!(sign_off_access))
+        .routes(routes!(get_access_password))
         .routes(routes!(release_access))
         .routes(routes!(revoke_access))
 }
@@ -37,10 +41,12 @@ async fn list_access_requests(
         status: optional("status", query.status)?,
         mine: query.mine.unwrap_or_default(),
         to_review: query.to_review.unwrap_or_default(),
+        break_glass: query.break_glass.unwrap_or_default(),
+        signed_off: query.signed_off,
         before: optional("before", query.before)?,
     };
     let found = requests::list(&ctx, &filter, page_size(query.limit)).await?;
-    Ok(Json(found.into_iter().map(request).collect()))
+    Ok(Json(found.into_iter().map(views::request).collect()))
 }
 
 /// Ask for one or more roles of a service
@@ -48,7 +54,15 @@ async fn list_access_requests(
     responses((status = CREATED, body = wire::AccessDetail)))]
 async fn request_access(Caller(ctx): Caller, Input(new): Input<wire::NewAccessRequest>) -> Created<wire::AccessDetail> {
     let (service, period) = (field("service", &new.service)?, field("period", &new.period)?);
-    created(detail(requests::create(&ctx, NewRequest { service, roles: new.roles, period, reason: new.reason }).await?))
+    let new = NewRequest {
+        service,
+        roles: new.roles,
+        period,
+        reason: new.reason,
+        break_glass: new.break_glass,
+        start: optional("start", new.start)?,
+    };
+    created(views::detail(&ctx, requests::create(&ctx, new).await?).await?)
 }
 
 /// Read a request, and who can approve it
@@ -63,10 +77,10 @@ async fn get_access_request(
     if let Some(wait) = wait(query.wait)? {
         let waiting = requests::get_confirmed(&ctx, &id, wait);
         if let Some(found) = app.shutdown.run_until_cancelled(waiting).await {
-            return Ok(Json(detail(found?)));
+            return answer(&ctx, found?).await;
         }
     }
-    Ok(Json(detail(requests::get(&ctx, &id).await?)))
+    answer(&ctx, requests::get(&ctx, &id).await?).await
 }
 
 /// Approve someone else's request (reviewers and admins)
@@ -78,7 +92,7 @@ async fn approve_access(
     Input(body): Input<wire::AccessApproval>,
 ) -> Reply<wire::AccessDetail> {
     let approval = Approval { period: optional("period", body.period)?, comment: body.comment.unwrap_or_default() };
-    Ok(Json(detail(requests::approve(&ctx, &id, approval).await?)))
+    answer(&ctx, requests::approve(&ctx, &id, approval).await?).await
 }
 
 /// Deny someone else's request (reviewers and admins)
@@ -89,7 +103,7 @@ async fn deny_access(
     Param(id): Param<RequestId>,
     Input(body): Input<wire::AccessComment>,
 ) -> Reply<wire::AccessDetail> {
-    Ok(Json(detail(requests::deny(&ctx, &id, &body.comment.unwrap_or_default()).await?)))
+    answer(&ctx, requests::deny(&ctx, &id, &body.comment.unwrap_or_default()).await?).await
 }
 
 /// Give up access, or cancel a pending request (the requester)
@@ -100,7 +114,7 @@ async fn release_access(
     Param(id): Param<RequestId>,
     Input(body): Input<wire::AccessComment>,
 ) -> Reply<wire::AccessDetail> {
-    Ok(Json(detail(requests::release(&ctx, &id, &body.comment.unwrap_or_default()).await?)))
+    answer(&ctx, requests::release(&ctx, &id, &body.comment.unwrap_or_default()).await?).await
 }
 
 /// End someone's access (reviewers, owners and admins)
@@ -111,65 +125,42 @@ async fn revoke_access(
     Param(id): Param<RequestId>,
     Input(body): Input<wire::AccessComment>,
 ) -> Reply<wire::AccessDetail> {
-    Ok(Json(detail(requests::revoke(&ctx, &id, &body.comment.unwrap_or_default()).await?)))
+    answer(&ctx, requests::revoke(&ctx, &id, &body.comment.unwrap_or_default()).await?).await
 }
 
-fn detail(detail: Detail) -> wire::AccessDetail {
-    wire::AccessDetail {
-        warning: detail.warning(),
-        reviewers: detail.reviewers.iter().map(ToString::to_string).collect(),
-        approvers: detail.approvers.iter().map(ToString::to_string).collect(),
-        request: request(detail.request),
-    }
+/// Move the end of one's own active request, with no new review
+#[utoipa::path(post, path = "/api/v1/access/requests/{id}/extend", tag = "access", params(("id" = String, Path)),
+    request_body = wire::AccessExtension, responses((status = OK, body = wire::AccessDetail)))]
+async fn extend_access(
+    Caller(ctx): Caller,
+    Param(id): Param<RequestId>,
+    Input(body): Input<wire::AccessExtension>,
+) -> Reply<wire::AccessDetail> {
+    answer(&ctx, requests::extend(&ctx, &id, field("by", &body.by)?, &body.comment.unwrap_or_default()).await?).await
 }
 
-fn request(request: Request) -> wire::AccessRequest {
-    let reviews = request.reviews.iter().map(|review| wire::AccessReview {
-        reviewer: review.reviewer.to_string(),
-        decision: review.decision.to_string(),
-        comment: review.comment.clone(),
-        at: review.at.into(),
-    });
-    wire::AccessRequest {
-        id: request.id.to_string(),
-        status: request.status.to_string(),
-        ending: request.ending().map(|status| status.to_string()),
-        expires_at: request.expires_at.map(Into::into),
-        service: request.service.to_string(),
-        requester: request.requester.to_string(),
-        roles: request.role_names(),
-        reason: request.reason,
-        period: request.period.to_string(),
-        asked_period: request.asked_period.to_string(),
-        created_at: request.created_at.into(),
-        review_by: (request.status == Status::Pending).then(|| request.review_by.into()),
-        active_at: request.active_at.map(Into::into),
-        end: request.end.map(|end| wire::AccessEnd {
-            at: end.at.into(),
-            by: end.by.map(|by| by.to_string()),
-            comment: end.note,
-        }),
-        ended_at: request.ended_at.map(Into::into),
-        reviews: reviews.collect(),
-        grants: request.grants.into_iter().map(grant).collect(),
-    }
+/// Say that someone else's use of break-glass has been looked into (reviewers and admins)
+#[utoipa::path(post, path = "/api/v1/access/requests/{id}/sign-off", tag = "access", params(("id" = String, Path)),
+    request_body = wire::AccessComment, responses((status = OK, body = wire::AccessDetail)))]
+async fn sign_off_access(
+    Caller(ctx): Caller,
+    Param(id): Param<RequestId>,
+    Input(body): Input<wire::AccessComment>,
+) -> Reply<wire::AccessDetail> {
+    answer(&ctx, requests::sign_off(&ctx, &id, &body.comment.unwrap_or_default()).await?).await
 }
 
-fn grant(grant: Grant) -> wire::AccessGrant {
-    wire::AccessGrant {
-        id: grant.id.to_string(),
-        name: grant.role.name,
-        target: grant.role.target,
-        role: grant.role.role,
-        scope: grant.role.scope,
-        state: grant.state.to_string(),
-        failure: grant.failure.map(|failure| wire::GrantFailure {
-            cause: failure.cause,
-            since: failure.since.into(),
-            attempts: failure.attempts,
-            next_retry: grant.due_at.map(Into::into),
-        }),
-        granted_at: grant.granted_at.map(Into::into),
-        removed_at: grant.removed_at.map(Into::into),
-    }
+/// Read the password of one's own database login; this is audited
+#[utoipa::path(post, path = "/api/v1/access/requests/{id}/password", tag = "access", params(("id" = String, Path)),
+    request_body = wire::PasswordChoice, responses((status = OK, body = wire::GrantPassword)))]
+async fn get_access_password(
+    Caller(ctx): Caller,
+    Param(id): Param<RequestId>,
+    Input(choice): Input<wire::PasswordChoice>,
+) -> Reply<wire::GrantPassword> {
+    Ok(Json(wire::GrantPassword { password: SecretText(requests::password(&ctx, &id, choice.role.as_deref()).await?) }))
+}
+
+async fn answer(ctx: &Ctx, detail: Detail) -> Reply<wire::AccessDetail> {
+    Ok(Json(views::detail(ctx, detail).await?))
 }

@@ -18,8 +18,21 @@ macro_rules! show {
     }};
 }
 
+mod access;
+
 pub fn all(s: Samples) -> Gallery {
-    [doorway(s), home(s), catalogue(s), infrastructure(s), states(s), access(s), administration(s)].concat()
+    [
+        doorway(s),
+        home(s),
+        catalogue(s),
+        infrastructure(s),
+        states(s),
+        access::requests(s),
+        access::operations(s),
+        access::oversight(s),
+        administration(s),
+    ]
+    .concat()
 }
 
 fn doorway(s: Samples) -> Gallery {
@@ -55,6 +68,9 @@ fn home(s: Samples) -> Gallery {
         &shell,
         inbox {
             to_review: vec![s.request(RequestStatus::Pending)],
+            to_sign_off: vec![s.request(RequestStatus::Released)],
+            operations_to_review: vec![s.operation(OperationStatus::Pending)],
+            glass_services: s.texts(&["payments", "search"]),
             to_confirm: vec![s.run(RunStatus::NeedsConfirmation)],
             interrupted: vec![s.run(RunStatus::Interrupted)],
             failing_grants: vec![inbox::FailingGrant {
@@ -114,6 +130,10 @@ fn catalogue(s: Samples) -> Gallery {
             reviewers: s.texts(&["group:payments-leads", "user:admin"]),
             roles: s.roles(),
             max_period: 480 * MINUTE,
+            settings: s.form(&[("mention", "here")]),
+            settings_workspace: Some(s.text("payments-prod")),
+            alerted: s.texts(&["security"]),
+            namespaces: s.texts(&["payments-prod on prod-cluster"]),
             workspaces: workspace_rows(s),
             destroy_code: true,
             edit: s.blocked(),
@@ -268,31 +288,6 @@ fn states(s: Samples) -> Gallery {
     gallery
 }
 
-fn access(s: Samples) -> Gallery {
-    let (mut gallery, shell) = (Gallery::new(), s.shell(Section::Access));
-    let offer = request_new::Offer {
-        service: s.text("payments"),
-        roles: s.roles(),
-        reviewers: s.texts(&["group:payments-leads"]),
-        max_period: 480 * MINUTE,
-        request: Allowed,
-    };
-    let choose = request_new::Model { services: vec![offer.clone()], ..Default::default() };
-    gallery.push(("request_new-choose".into(), request_new::render(&shell, &choose)));
-    show!(gallery, &shell, request_new { chosen: Some(offer), form: s.form(&[("role", "k8s-edit"), ("reason", "")]) });
-    show!(
-        gallery,
-        &shell,
-        requests { requests: RequestStatus::ALL.map(|status| s.request(status)).to_vec(), to_review: 1 }
-    );
-    gallery.push(("request-empty".into(), request::render(&shell, &Default::default())));
-    gallery.extend(
-        RequestStatus::ALL
-            .map(|status| (format!("request-{}", status.as_str()), request::render(&shell, &s.request_page(status)))),
-    );
-    gallery
-}
-
 fn administration(s: Samples) -> Gallery {
     let (mut gallery, shell) = (Gallery::new(), s.shell(Section::Admin));
     let entry = |sequence: i64| audit::Entry {
@@ -342,12 +337,7 @@ fn administration(s: Samples) -> Gallery {
             database: s.text("SQLite"),
             isolation: admin::Isolation::Partial(s.text("This kernel cannot restrict signals.")),
             engines: engines(s),
-            targets: vec![admin::Target {
-                error: None,
-                name: s.text("prod-cluster"),
-                kind: s.text("kubernetes"),
-                allowed_roles: s.texts(&["view", "edit"])
-            }],
+            failing_connections: s.texts(&["prod-cluster"]),
             failing_jobs: vec![admin::FailingJob {
                 kind: s.text("sync_grant"),
                 attempts: 4,

@@ -1,0 +1,36 @@
+//! What people are told about runs.
+
+use lockhouse_kernel::{
+    Permission,
+    notices::{Audience, Notice, Occasion},
+};
+
+use super::{Run, Status};
+
+/// A failure's message quotes the engine, so only its class leaves Lockhouse.
+pub(super) fn of_status(run: &Run) -> Option<Notice> {
+    let (workspace, owners) = (&run.workspace, Audience::Holders(Permission::Manage));
+    let (occasion, title, others) = match run.status {
+        Status::NeedsConfirmation => (
+            Occasion::RunNeedsConfirmation,
+            format!("A plan of {workspace} waits for confirmation"),
+            run.require_other_confirmer.then_some(owners),
+        ),
+        Status::Failed => (Occasion::RunFailed, format!("A run of {workspace} failed"), None),
+        Status::Interrupted => {
+            (Occasion::RunInterrupted, format!("An apply of {workspace} was interrupted"), Some(owners))
+        }
+        _ => return None,
+    };
+    let changes = run
+        .counts
+        .as_ref()
+        .map(|counts| format!("{} to add, {} to change, {} to destroy", counts.add, counts.change, counts.destroy));
+    let notice = Notice::new(occasion, &run.id, title, format!("/runs/{}", run.id))
+        .service(&run.service)
+        .quote(&run.options.message)
+        .fact("Author", Some(&run.author))
+        .fact("Changes", changes)
+        .fact("Cause", run.failure.as_ref().map(|failure| &failure.class));
+    Some(others.into_iter().fold(notice.to(Audience::Person(run.author_id.clone())), Notice::to))
+}
