@@ -54,10 +54,12 @@ export const test = base.extend({
   },
 
   /** Fails on an accessibility fault, or on a page wider than the screen. axe itself needs JavaScript. */
-  inspect: async ({ javaScriptEnabled, viewport }, use) => {
+  inspect: async ({ javaScriptEnabled, viewport }, use, info) => {
+    let count = 0;
     await use(async (page) => {
       await page.waitForLoadState();
       expect(await page.evaluate(() => document.documentElement.scrollWidth), page.url()).toBeLessThanOrEqual(viewport.width);
+      if (process.env.SCREENSHOTS) await page.screenshot({ path: info.outputPath(`${++count}.png`), fullPage: true });
       if (!javaScriptEnabled) return;
       const { violations } = await new AxeBuilder({ page }).analyze();
       const faults = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));

@@ -1,14 +1,15 @@
-// One installation with all that it talks to: an identity provider, a Git server, a namespace and PostgreSQL.
+// One installation with all that it talks to: an identity provider, a Git server, Slack, a namespace and PostgreSQL.
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { startSlack } from './slack.mjs';
 import { freePort, required, run, start, startLockhouse } from './processes.mjs';
 
 const IDP = fileURLToPath(new URL('idp.mjs', import.meta.url));
 const quoted = JSON.stringify;
 
-function configuration(issuer) {
+function configuration(issuer, slack) {
   return `
 [execution]
 engine_dirs = [${quoted(required('LOCKHOUSE_TEST_ENGINES'))}]
@@ -28,6 +29,12 @@ name = "prod-cluster"
 kind = "kubernetes"
 kubeconfig = ${quoted(required('LOCKHOUSE_TEST_KUBECONFIG_LEAST'))}
 allowed_roles = ["view", "edit"]
+
+[[channels]]
+name = "security-alerts"
+kind = "slack"
+url = "${slack}"
+events = ["break_glass"]
 `;
 }
 
@@ -46,7 +53,9 @@ export class Site {
     mkdirSync(join(this.#folder, 'code'));
     this.#git('init', '--initial-branch=main');
     const config = join(this.#folder, 'lockhouse.toml');
-    writeFileSync(config, configuration(`http://127.0.0.1:${idpPort}`));
+    this.slack = await startSlack();
+    this.#programs.push(this.slack);
+    writeFileSync(config, configuration(`http://127.0.0.1:${idpPort}`, this.slack.url));
 
     const daemon = ['--verbose', '--export-all', '--listen=127.0.0.1', `--port=${gitPort}`, `--base-path=${this.#folder}`];
     this.#programs.push(await start(join(run('git', ['--exec-path']), 'git-daemon'), daemon, /Ready/));
@@ -75,6 +84,9 @@ name = "k8s-edit"
 target = "prod-cluster"
 role = "edit"
 scope = "${this.name}"
+
+[operations]
+namespaces = [{ target = "prod-cluster", name = "${this.name}" }]
 `;
   }
 
@@ -92,6 +104,22 @@ scope = "${this.name}"
 
   query(statement) {
     return run('psql', ['--no-psqlrc', '--tuples-only', '--no-align', '--command', statement, this.postgres.href]);
+  }
+
+  /** Makes a Deployment of two ready pods, of which one must stay up, and lets Lockhouse operate on it. */
+  startPodsUnderBudget() {
+    const kubectl = (line) => this.#kubectl('--namespace', this.name, ...line.split(' '));
+    kubectl('create rolebinding operations --clusterrole lockhouse-operations --serviceaccount lockhouse:lockhouse');
+    kubectl('create deployment worker --image example.com/none --replicas 2');
+    kubectl('wait deployment/worker --for jsonpath={.status.replicas}=2');
+    const ready = JSON.stringify({ status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } });
+    for (const pod of this.pods()) kubectl(`patch pod ${pod} --subresource status --type merge --patch ${ready}`);
+    kubectl('create pdb worker --selector app=worker --min-available 1');
+    kubectl('wait pdb/worker --for jsonpath={.status.disruptionsAllowed}=1');
+  }
+
+  pods() {
+    return this.#kubectl('get', 'pods', '--namespace', this.name, '--output', 'jsonpath={.items[*].metadata.name}').split(' ');
   }
 
   /** What `kubectl auth can-i` answers. */
