@@ -50,7 +50,38 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: people}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 ---
-# Whoever can read this object has the admission token, and can ask and review as anyone.
+# Holds the author that Lockhouse believes to the caller that the API server authenticated, also while the webhook is away.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: lockhouse-requests
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [lockhouse.dev]
+        apiVersions: ["*"]
+        resources: [rolebindingrequests, rolebindingrequestreviews]
+        operations: [CREATE, UPDATE]
+  validations:
+    - message: Lockhouse's admission webhook did not name you as the author
+      expression: >-
+        object.metadata.?annotations[?'lockhouse.dev/author'].orValue('') ==
+        (oldObject == null ? request.userInfo.username : oldObject.metadata.?annotations[?'lockhouse.dev/author'].orValue(''))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: lockhouse-requests
+spec:
+  policyName: lockhouse-requests
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: lockhouse-requests
+---
+# kubectl prints this URL when the webhook cannot be reached, so the token in it only keeps strangers out.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:

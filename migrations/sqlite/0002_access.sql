@@ -20,6 +20,7 @@ CREATE TABLE access_requests (
     signed_off   BOOLEAN NOT NULL,
     note         TEXT NOT NULL,
     asked_start  BIGINT,
+    cap          BIGINT,
     starts_at    BIGINT,
     active_at    BIGINT,
     expires_at   BIGINT,

@@ -94,7 +94,7 @@ impl Bench {
             crowd,
             deleted: Arc::default(),
         };
-        tokio::spawn(note_deletions(bench.api.watch(&bench.bindings_path()).await, bench.deleted.clone()));
+        tokio::spawn(note_deletions(bench.api.clone(), bench.bindings_path(), bench.deleted.clone()));
         bench
     }
 
@@ -171,14 +171,19 @@ impl Bench {
     }
 }
 
-async fn note_deletions(mut events: reqwest::Response, deleted: Arc<Mutex<HashMap<String, Time>>>) {
-    let mut unread = Vec::new();
-    while let Some(piece) = events.chunk().await.unwrap() {
-        unread.extend(piece);
-        while let Some(end) = unread.iter().position(|byte| *byte == b'\n') {
-            let event: Value = serde_json::from_slice(unread.drain(..=end).as_slice()).unwrap();
-            if event["type"] == "DELETED" {
-                deleted.lock().unwrap().insert(text(&event["object"]["metadata"]["name"]), Clock::default().now());
+/// The API server closes a watch that lags. What is seen late after that counts against Lockhouse.
+async fn note_deletions(api: Api, path: String, deleted: Arc<Mutex<HashMap<String, Time>>>) {
+    let mut version = String::new();
+    loop {
+        let (mut events, mut unread) = (api.watch(&path, &version).await, Vec::new());
+        while let Ok(Some(piece)) = events.chunk().await {
+            unread.extend(piece);
+            while let Some(end) = unread.iter().position(|byte| *byte == b'\n') {
+                let event: Value = serde_json::from_slice(unread.drain(..=end).as_slice()).unwrap();
+                version = text(&event["object"]["metadata"]["resourceVersion"]);
+                if event["type"] == "DELETED" {
+                    deleted.lock().unwrap().insert(text(&event["object"]["metadata"]["name"]), Clock::default().now());
+                }
             }
         }
     }

@@ -53,6 +53,10 @@ pub struct RequestSummary {
     pub status: RequestStatus,
     /// The request is over, but a target has not yet confirmed the removal.
     pub ending: bool,
+    /// It is only approved, but some of its roles are in force.
+    pub is_partly_held: bool,
+    /// The roles on which a target is failing.
+    pub failing: Vec<String>,
     /// The period approved with its extensions, or else the one asked for.
     pub period: i64,
     pub created_at: i64,

@@ -39,7 +39,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     });
     let rows = model.channels.iter().map(|channel| {
         let delivered = channel.delivered_at.map_or_else(
-            || status(Tone::Idle, "Nothing sent yet"),
+            || status(Tone::Idle, "No notice yet"),
             |at| parts![status(Tone::Ok, "Delivered"), detail(time::relative(shell.now, at))].html(),
         );
         let given_up =

@@ -59,8 +59,9 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     ];
     let page = Page::new(shell, "Inbox").lead(lead);
     let page = if model.has_services { page.actions(actions) } else { page };
+    let is_quiet = model.needs_you() == 0 && model.access.is_empty();
     page.render(parts![
-        first_steps(shell, model),
+        first_steps(shell, model).filter(|_| is_quiet),
         section("Needs you", needs_you(now, model)),
         section_with("Your access", link("/access", "All your requests"), held),
         section("In progress", runs(&model.in_progress)),
@@ -113,13 +114,21 @@ fn needs_you(now: i64, model: &Model) -> Html {
     let failing = model.failing_grants.iter().map(|FailingGrant { request, error }| {
         let href = url::request(&request.id, "");
         let verb = if request.ending { "removed from" } else { "granted to" };
-        let title = row_link(&href, format!("{} could not be {verb} {}", access::title(request), request.requester));
+        let title = row_link(
+            &href,
+            format!(
+                "{} on {} could not be {verb} {}",
+                words::join(&request.failing, "and"),
+                request.service,
+                request.requester
+            ),
+        );
         row(Tone::Danger, title, words::clip(error, 200), act(&href, "Inspect"))
     });
     let reviews = model.to_review.iter().map(|request| {
         let href = url::request(&request.id, "");
         let title = row_link(&href, format!("{} asks for {}", request.requester, access::title(request)));
-        let about = format!("For {} · “{}” · ", time::duration(request.period), words::clip(&request.reason, 140));
+        let about = format!("For {} · “{}” · ", access::period(request), words::clip(&request.reason, 140));
         row(Tone::Gate, title, parts![about, time::relative(now, request.created_at)], act(&href, "Review request"))
     });
     let plans = model.to_confirm.iter().map(|run| {
@@ -162,7 +171,7 @@ fn held(shell: &Shell, request: &RequestSummary) -> Html {
     };
     let about = match request.status {
         _ if request.ending => "Being removed from the target".into(),
-        RequestStatus::Pending => format!("Waiting for a reviewer · for {}", time::duration(request.period)),
+        RequestStatus::Pending => format!("Waiting for a reviewer · for {}", access::period(request)),
         RequestStatus::Approved => request
             .starts_at
             .map_or("Approved, and being put in force".into(), |at| format!("Starts {}", time::absolute(at))),

@@ -61,9 +61,9 @@ fn filter(model: &Model, report: &str) -> Html {
     let fields = Fields::new("filter", &model.filter);
     let groupings = ["service", "person", "role", "day", "week", "month"].map(str::to_owned);
     let when = match report {
-        "access" => parts![fields.text("at", "At (UTC)").example("Now, or 2030-01-31 09:00")],
+        "access" => parts![fields.text("at", "At (UTC)").example("Now, or 2026-01-31 09:00")],
         _ => parts![
-            fields.text("since", "Since").example("90 days ago"),
+            fields.text("since", "Since").example("YYYY-MM-DD"),
             fields.text("until", "Until").example("YYYY-MM-DD"),
             fields.select("by", "By", options(None, &groupings)).or(model.columns.first().map_or("", String::as_str)),
         ],

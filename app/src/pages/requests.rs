@@ -97,7 +97,7 @@ pub(super) fn rows(shell: &Shell, requests: &[RequestSummary]) -> Html {
             ],
             parts![&request.requester, detail(time::relative(now, request.created_at))],
             access::badge(request),
-            access::countdown_to_extend(shell, request).unwrap_or_else(|| time::duration(request.period).html()),
+            access::countdown_to_extend(shell, request).unwrap_or_else(|| access::period(request).html()),
         ]
     });
     table(&["Request", "Asked by", "Status", "Period"], rows)

@@ -19,6 +19,7 @@ pub fn look(state: RequestStatus) -> (Tone, &'static str) {
 pub fn badge(request: &RequestSummary) -> Html {
     let (tone, word) = match request.status {
         _ if request.ending => (Tone::Warning, "Ending"),
+        _ if !request.failing.is_empty() => (Tone::Warning, "Target failing"),
         RequestStatus::Approved if request.starts_at.is_some() => (Tone::Idle, "Scheduled"),
         state => look(state),
     };
@@ -49,9 +50,17 @@ pub fn title(request: &RequestSummary) -> String {
     format!("{} on {}", words::join(&request.roles, "and"), request.service)
 }
 
+/// "1 h", with its start if that is scheduled.
+pub fn period(request: &RequestSummary) -> String {
+    let from = request.starts_at.map(|at| format!(" from {}", time::absolute(at)));
+    time::duration(request.period) + &from.unwrap_or_default()
+}
+
 /// The time left, while the request is in force.
 pub fn countdown(now: i64, request: &RequestSummary) -> Option<Html> {
-    let end = request.expires_at.filter(|_| request.status == RequestStatus::Active && !request.ending)?;
+    let end = request
+        .expires_at
+        .filter(|_| (request.status == RequestStatus::Active || request.is_partly_held) && !request.ending)?;
     Some(time::countdown(now, request.held_until.unwrap_or(end), request.period))
 }
 

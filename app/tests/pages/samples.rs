@@ -237,9 +237,9 @@ impl Samples {
             state,
             last_error: (state == GrantState::Granting).then(|| self.text("the cluster did not answer within 10 s")),
             next_retry: Some(NOW + 30_000),
+            caveat: Some(self.text("An exec that is open at the end stays open.")),
             usage: (state == GrantState::InForce).then(|| Usage {
                 command: self.text("kubectl --namespace payments-prod get pods"),
-                caveat: Some(self.text("An exec that is open at the end stays open.")),
                 has_password: true,
                 is_built_in: true,
             }),

@@ -60,6 +60,47 @@ async fn a_job_runs_with_its_commit_at_its_time_and_until_it_succeeds() {
     assert!(jobs::failing(&app.admin().ctx().await).await.unwrap().is_empty());
 }
 
+#[derive(Serialize, Deserialize)]
+struct Turn;
+
+impl Job for Turn {
+    const KIND: &'static str = "test.turn";
+
+    fn lane(&self) -> Option<String> {
+        Some("one at a time".to_owned())
+    }
+}
+
+#[tokio::test]
+async fn a_lane_holds_through_a_jump_of_the_clock_and_equal_jobs_in_it_run_once() {
+    let (app, mut handlers) = (TestApp::start().await, Handlers::default());
+    let (gate, started) = (Arc::new(tokio::sync::Semaphore::new(0)), Arc::new(Mutex::new(0)));
+    let shared = (gate.clone(), started.clone());
+    handlers.on(move |_, Turn| {
+        let gate = shared.0.clone();
+        *shared.1.lock().unwrap() += 1;
+        async move { gate.acquire().await.map(drop).map_err(Error::internal) }
+    });
+    handlers.on(|_, Note(_)| std::future::ready(Ok(())));
+    let runner = Runner::new(app.kernel(), handlers).await.unwrap();
+    let running = runner.clone();
+    tokio::spawn(async move { running.run(CancellationToken::new()).await });
+    for _ in 0..4 {
+        let mut tx = Ctx::system(app.kernel(), None).begin().await.unwrap();
+        tx.enqueue(&Turn).await.unwrap();
+        tx.commit_bookkeeping().await.unwrap();
+        eventually("the first", || async { (*started.lock().unwrap() > 0).then_some(()) }).await;
+    }
+    app.clock.advance(Period::hours(1));
+    enqueue(&app, "queued after them", Period::seconds(0), true).await;
+    let note = || lockhouse_kernel::sql("SELECT id FROM jobs WHERE kind = 'test.note'").exists(app.kernel().db());
+    eventually("the note", || async { (!note().await.unwrap()).then_some(()) }).await;
+    assert_eq!(*started.lock().unwrap(), 1);
+    gate.add_permits(1);
+    runner.idle().await.unwrap();
+    assert_eq!(*started.lock().unwrap(), 2);
+}
+
 #[tokio::test]
 async fn on_postgresql_a_commit_wakes_another_server() {
     let first = TestApp::start_on(Site::on(true, "").await, |_| {}).await;

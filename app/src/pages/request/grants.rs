@@ -11,6 +11,10 @@ pub struct Grant {
     pub approvals: Option<(usize, usize)>,
     pub last_error: Option<String>,
     pub next_retry: Option<i64>,
+    /// The end that the target last confirmed.
+    pub confirmed_until: Option<i64>,
+    /// What the end of this access does not stop. Reviewers need it as much as the holder.
+    pub caveat: Option<String>,
     /// For its holder, while it is in force.
     pub usage: Option<Usage>,
     /// Once its holder has asked to see it.
@@ -20,7 +24,6 @@ pub struct Grant {
 #[derive(Clone, Debug, Default)]
 pub struct Usage {
     pub command: String,
-    pub caveat: Option<String>,
     pub has_password: bool,
     /// Whether it is used in this portal.
     pub is_built_in: bool,
@@ -61,13 +64,22 @@ pub(super) fn grant(shell: &Shell, request: &RequestSummary, grant: &Grant) -> H
                 parts!["Trying again now."]
             }
         });
-        parts![div("danger", prose(&words::sentence(error))), retry]
+        let held = grant
+            .confirmed_until
+            .filter(|_| grant.state == GrantState::Updating)
+            .map(|end| parts![" The target has it only until ", time::dated(end), "."]);
+        parts![div("danger", prose(&words::sentence(error))), retry, held]
     });
     let usage = grant.usage.as_ref().map(|it| usage(shell, request, grant, it));
     row(
         tone,
         strong(&grant.role.name),
-        parts![div("reach", access::about(&grant.role)), error, usage],
+        parts![
+            div("reach", access::about(&grant.role)),
+            error,
+            usage,
+            grant.caveat.as_ref().map(|it| div("reach", it))
+        ],
         span(tone.class(), word),
     )
 }
@@ -87,13 +99,5 @@ fn usage(shell: &Shell, request: &RequestSummary, grant: &Grant, usage: &Usage) 
             format!("Open the workspaces of {}", request.service),
         )
     });
-    div(
-        "stack",
-        parts![
-            command(&usage.command),
-            usage.has_password.then_some(password),
-            usage.caveat.as_ref().map(paragraph),
-            portal
-        ],
-    )
+    div("stack", parts![command(&usage.command), usage.has_password.then_some(password), portal])
 }

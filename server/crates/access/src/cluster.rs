@@ -115,24 +115,26 @@ impl Cluster {
         api: impl Fn(Client, Option<&str>) -> Api<K>,
         namespaces: &BTreeSet<String>,
         selector: &str,
+        unseen: &mut Vec<Fault>,
     ) -> Result<Vec<K>, Fault> {
         let (client, deed) = (self.client().await?, format!("list {plural}"));
-        let mut forbidden = match self.list(&api(client.clone(), None), selector).await? {
+        let forbidden = match self.list(&api(client.clone(), None), selector).await? {
             Err(status) if status.code == 403 => status,
             answer => return answer.map_err(|status| self.refusal(&deed, &status)),
         };
         let (mut found, mut any_allowed) = (Vec::new(), namespaces.is_empty());
+        unseen.extend(namespaces.is_empty().then(|| self.refusal(&deed, &forbidden)));
         for namespace in namespaces {
             match self.list(&api(client.clone(), Some(namespace)), selector).await? {
                 Ok(some) => {
                     found.extend(some);
                     any_allowed = true;
                 }
-                Err(status) if status.code == 403 => forbidden = status,
+                Err(status) if status.code == 403 => unseen.push(self.refusal(&deed, &status)),
                 Err(status) => return Err(self.refusal(&deed, &status)),
             }
         }
-        if any_allowed { Ok(found) } else { Err(self.refusal(&deed, &forbidden)) }
+        if any_allowed { Ok(found) } else { Err(unseen.pop().unwrap_or_default()) }
     }
 
     /// Asks the API server whether this account may use every one of `verbs`.

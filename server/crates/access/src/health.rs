@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lockhouse_domain::{Error, Result, Time, text::quoted};
-use lockhouse_kernel::{Audit, Ctx, catalogue::BUILT_IN_TARGET, sql};
+use lockhouse_kernel::{Audit, Ctx, Json, catalogue::BUILT_IN_TARGET, sql};
 
 use crate::{
     Access, Probe, grants, operations,
@@ -17,7 +17,7 @@ pub struct Health {
     pub name: String,
     pub kind: &'static str,
     pub allowed_roles: Vec<String>,
-    /// When it was last compared with the grants, and why that failed if it did.
+    /// When it was last compared with the grants, and why that, or else a grant, is failing.
     pub checked_at: Option<Time>,
     pub error: Option<String>,
     pub grants_in_force: i64,
@@ -32,6 +32,11 @@ pub async fn list(ctx: &Ctx, access: &Access) -> Result<Vec<Health>> {
         let counts = sql("SELECT COUNT(CASE WHEN state = 'in_force' THEN 1 END), COUNT(failure) FROM access_grants
                           WHERE target = $1 AND state IN ('granting', 'in_force', 'removing')");
         let (grants_in_force, grants_failing) = counts.bind(name).one(ctx.db()).await?;
+        let latest = sql(
+            "SELECT failure FROM access_grants WHERE target = $1 AND failure IS NOT NULL ORDER BY due_at DESC LIMIT 1",
+        );
+        let latest: Option<(Json<grants::Failure>,)> = latest.bind(name).optional(ctx.db()).await?;
+        let error = error.or(latest.map(|(failure,)| failure.0.cause));
         let kind = config.target(name).map_or(BUILT_IN_TARGET, |target| target.kind.as_str());
         let allowed_roles = targets::allowed_roles(config, name);
         all.push(Health {

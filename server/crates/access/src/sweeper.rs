@@ -1,12 +1,20 @@
 //! Removes what has expired, by the end times on the targets themselves. It runs apart from the server.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use lockhouse_domain::{Result, Time};
 use lockhouse_kernel::{Config, db::Db};
 use serde::Serialize;
+use tokio::time::{sleep, timeout};
 
-use crate::{grants, targets::Targets};
+use crate::{
+    grants,
+    targets::{Entry, Fault, Target, Targets},
+};
+
+const LONGEST_SWEEP: Duration = Duration::from_secs(120);
+/// Lets a server that is running remove an entry itself, or write the extension that it has just given.
+const HEAD_START: Duration = Duration::from_secs(3);
 
 pub struct Sweeper {
     targets: Targets,
@@ -70,24 +78,46 @@ impl Sweeper {
                     .problems
                     .push(format!("{name} was not swept: name its projects with --scope, or give the database"));
             }
-            let entries = target.list(&scopes).await.unwrap_or_else(|fault| {
-                sweep.problems.push(fault.cause);
-                Vec::new()
-            });
-            for entry in entries {
-                let Some(expired_at) = entry.expires_at.filter(|end| *end <= now) else { continue };
-                match target.remove_entry(&entry).await {
-                    Ok(()) => sweep.removed.push(Removed {
-                        target: name.clone(),
-                        scope: entry.scope,
-                        name: entry.name,
-                        expired_at,
-                    }),
-                    Err(fault) if fault.is_unfinished => {}
-                    Err(fault) => sweep.problems.push(fault.cause),
-                }
+            let swept = timeout(LONGEST_SWEEP, sweep.of_target(name, target, &scopes, now)).await;
+            match swept {
+                Ok(Ok(())) => {}
+                Ok(Err(fault)) => sweep.problems.push(fault.cause),
+                Err(_) => sweep.problems.push(format!("{name} was not swept to the end in 2 minutes")),
             }
         }
         sweep
+    }
+}
+
+impl Sweep {
+    async fn of_target(
+        &mut self,
+        name: &str,
+        target: &dyn Target,
+        scopes: &BTreeSet<String>,
+        now: Time,
+    ) -> Result<(), Fault> {
+        let expiry = |entry: &Entry| entry.expires_at.filter(|end| *end <= now);
+        let mut unseen = Vec::new();
+        let mut entries = target.list(scopes, &mut unseen).await?;
+        self.problems.extend(unseen.into_iter().map(|fault| fault.cause));
+        if entries.iter().filter_map(expiry).any(|end| now.since(end) < HEAD_START) {
+            sleep(HEAD_START).await;
+            entries = target.list(scopes, &mut Vec::new()).await?;
+        }
+        for entry in entries {
+            let Some(expired_at) = expiry(&entry) else { continue };
+            match target.remove_entry(&entry).await {
+                Ok(()) => self.removed.push(Removed {
+                    target: name.to_owned(),
+                    scope: entry.scope,
+                    name: entry.name,
+                    expired_at,
+                }),
+                Err(fault) if fault.is_unfinished => {}
+                Err(fault) => self.problems.push(fault.cause),
+            }
+        }
+        Ok(())
     }
 }

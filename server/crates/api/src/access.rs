@@ -121,6 +121,8 @@ pub struct AccessGrant {
     pub state: String,
     pub failure: Option<GrantFailure>,
     pub granted_at: Option<Moment>,
+    /// The end that the target last confirmed. It lags behind an extension while the target is down.
+    pub confirmed_until: Option<Moment>,
     pub removed_at: Option<Moment>,
 }
 

@@ -12,7 +12,7 @@ pub struct TargetHealth {
     pub allowed_roles: Vec<String>,
     /// When it was last compared with the grants.
     pub checked_at: Option<Moment>,
-    /// Why that failed.
+    /// Why that, or else a grant, is failing.
     pub error: Option<String>,
     pub grants_in_force: i64,
     pub grants_failing: i64,

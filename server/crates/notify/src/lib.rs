@@ -62,11 +62,21 @@ struct Undelivered {
     cause: String,
     /// The channel wants no call for this long.
     retry_after: Option<Period>,
+    /// No later attempt at this message can go better.
+    is_final: bool,
 }
 
 impl Undelivered {
     fn new(cause: impl ToString) -> Self {
-        Self { cause: shortened(&cause.to_string().replace(char::is_control, " "), 300), retry_after: None }
+        Self {
+            cause: shortened(&cause.to_string().replace(char::is_control, " "), 300),
+            retry_after: None,
+            is_final: false,
+        }
+    }
+
+    fn for_good(cause: impl ToString) -> Self {
+        Self { is_final: true, ..Self::new(cause) }
     }
 
     fn refused(answer: &Answer, said: &str) -> Self {

@@ -44,6 +44,10 @@ impl Message {
             }
             _ => recipients.extend([String::new()]),
         }
+        // An alert that reaches nobody must show as failed.
+        if recipients.is_empty() && notice.occasion.is_alert() {
+            recipients.insert(String::new());
+        }
         let message = |recipient: String| Self {
             id: format!("msg_{}", &sha256_hex(format!("{} {} {recipient}", notice.id, channel.name).as_bytes())[..24]),
             recipient,

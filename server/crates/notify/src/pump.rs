@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use lockhouse_domain::{Period, Result};
+use lockhouse_domain::{Period, Result, Time};
 use lockhouse_kernel::{
     Audit, Ctx, Tx,
     jobs::{Job, retry_delay},
@@ -80,7 +80,7 @@ async fn record(
     exists: bool,
 ) -> Result<()> {
     delivery.attempts += 1;
-    let Err(Undelivered { cause, retry_after }) = outcome else {
+    let Err(Undelivered { cause, retry_after, is_final }) = outcome else {
         return deliveries::save(tx, &Delivery { status: Status::Delivered, error: None, ..delivery }).await;
     };
     let (now, name) = (tx.now(), &job.channel);
@@ -102,8 +102,12 @@ async fn record(
     }
     deliveries::save_state(tx, name, &state).await?;
 
-    delivery.due_at = now + retry_after.unwrap_or(delay(&delivery));
-    if !exists || !delivery.is_alert && delivery.message.at + GIVE_UP_AFTER < now {
+    delivery.due_at = now + retry_after.unwrap_or(delay(&delivery, now));
+    if !exists && delivery.is_alert {
+        // The channel may have been replaced under another name. One that has had this alert does not get it again.
+        tx.notify(delivery.message.notice.clone()).await?;
+    }
+    if !exists || is_final || !delivery.is_alert && delivery.message.at + GIVE_UP_AFTER < now {
         delivery.status = Status::GivenUp;
         let notice = &delivery.message.notice;
         tx.audit(Audit::new("channel.gave_up", name).with("event", notice.occasion).with("about", &notice.subject));
@@ -112,8 +116,9 @@ async fn record(
     deliveries::save(tx, &Delivery { error: Some(cause), ..delivery }).await
 }
 
-fn delay(delivery: &Delivery) -> Period {
-    match delivery.is_alert {
+/// Old alerts slow down, or enough of them would keep every other notice from its turn.
+fn delay(delivery: &Delivery, now: Time) -> Period {
+    match delivery.is_alert && now < delivery.message.at + Period::hours(1) {
         true => retry_delay(delivery.attempts),
         false => Period::seconds(1 << (delivery.attempts - 1).min(10)).min(LONGEST_DELAY),
     }

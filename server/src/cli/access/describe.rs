@@ -10,7 +10,10 @@ pub fn lead(detail: &AccessDetail) -> String {
     let what = format!("{} on {service}", detail.request.roles.join(", "));
     match (&detail.request.ending, status.as_str()) {
         (Some(ending), _) => format!("{id} is over, and will be {ending} once its targets confirm the removal."),
-        (None, "pending") => format!("{id} waits for {} to approve {what} for {period}.", approvers(detail)),
+        (None, "pending") => {
+            let from = cell(detail.request.starts_at.map(|at| format!(" from {at}")));
+            format!("{id} waits for {} to approve {what} for {period}{from}.", approvers(detail))
+        }
         (None, "approved") if !detail.request.awaits_target() => {
             format!("{id} is approved, and starts at {}.", cell(detail.request.starts_at))
         }
@@ -36,10 +39,15 @@ fn approvers(detail: &AccessDetail) -> String {
 }
 
 pub fn failures(request: &AccessRequest) -> Vec<String> {
-    let failing = request.grants.iter().filter_map(|grant| Some((&grant.name, grant.failure.as_ref()?)));
-    failing
-        .map(|(name, failure)| format!("{name}: {} (next try {})", failure.cause, cell(failure.next_retry)))
-        .collect()
+    let failing = request.grants.iter().filter_map(|grant| Some((grant, grant.failure.as_ref()?)));
+    let lines = failing.map(|(grant, failure)| {
+        let held = grant
+            .confirmed_until
+            .filter(|_| grant.state == "granting")
+            .map(|end| format!("; the target has it only until {end}"));
+        format!("{}: {} (next try {}){}", grant.name, failure.cause, cell(failure.next_retry), cell(held))
+    });
+    lines.collect()
 }
 
 pub fn describe(detail: &AccessDetail) -> String {
@@ -118,7 +126,7 @@ pub fn review(it: &AccessReview) -> String {
 
 /// Until the latest end among overlapping requests, by this machine's clock.
 fn time_left(request: &AccessRequest) -> Option<String> {
-    let until = request.access_until.filter(|_| request.status == "active")?;
+    let until = request.access_until.filter(|_| request.grants.iter().any(|grant| grant.granted_at.is_some()))?;
     let seconds = until.0.since(lockhouse_kernel::Clock::default().now()).as_secs() as i64;
     let overlap = if request.access_until > request.expires_at { ", with another request" } else { "" };
     Some(format!(

@@ -152,8 +152,10 @@ impl Command {
             Self::Request { service, roles, period, reason, manner } => {
                 ask(&client, service, roles, period.to_string(), reason, manner, console).await
             }
-            Self::Again { id, period, reason, manner } => {
+            Self::Again { id, period, reason, mut manner } => {
                 let old = client.access_request(&id, &AccessWait::default()).await?.request;
+                let ahead = old.starts_at.map(|at| at.0).filter(|at| *at > lockhouse_kernel::Clock::default().now());
+                manner.start = manner.start.or(ahead.filter(|_| !manner.break_glass && old.active_at.is_none()));
                 let period = period.map_or(old.asked_period, |period| period.to_string());
                 ask(&client, old.service, old.roles, period, reason.unwrap_or(old.reason), manner, console).await
             }

@@ -72,3 +72,15 @@ async fn a_request_that_no_reviewer_can_approve_says_so_at_once() {
     let alone = access(&scene, &scene.developer, line).await;
     assert!(alone.ok().stderr.contains("it takes an admin other than developer"), "{alone:?}");
 }
+
+#[tokio::test]
+async fn a_change_of_the_service_names_the_access_that_it_ends_and_a_test_finds_a_missing_namespace() {
+    let scene = Scene::start().await;
+    let (kept, ended) = (scene.active(&["read-state"], "1h").await, scene.active(&["k8s-edit"], "1h").await);
+    let moved = service(&scene.namespace).replace(&scene.namespace.name, "mistyped");
+    std::fs::write(scene.app.dir().join("service.toml"), moved).unwrap();
+    let said = scene.run(&scene.app.admin(), "service apply service.toml").await.stdout;
+    assert!(said.contains(&format!("this ends {ended} of developer")) && !said.contains(&kept), "{said}");
+    let tested = scene.run(&scene.app.admin(), "target test cluster").await;
+    assert!(tested.code == 1 && tested.stdout.contains("find the namespace mistyped"), "{tested:?}");
+}

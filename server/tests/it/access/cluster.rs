@@ -162,8 +162,13 @@ impl Api {
     }
 
     #[allow(dead_code, reason = "the benchmark uses it")]
-    pub async fn watch(&self, path: &str) -> reqwest::Response {
-        self.client.get(format!("{}{path}?watch=true", self.server)).bearer_auth(&self.token).send().await.unwrap()
+    pub async fn watch(&self, path: &str, after: &str) -> reqwest::Response {
+        self.client
+            .get(format!("{}{path}?watch=true&resourceVersion={after}", self.server))
+            .bearer_auth(&self.token)
+            .send()
+            .await
+            .unwrap()
     }
 
     pub async fn items(&self, path: &str) -> Vec<Value> {

@@ -74,3 +74,14 @@ async fn every_countdown_offers_it_and_its_form_keeps_what_was_typed() {
             .contains("4h59m, with another request")
     );
 }
+
+#[tokio::test]
+async fn the_cap_at_approval_outlasts_an_edit_of_the_service() {
+    let scene = Scene::start().await;
+    scene.set("", "max_period = '2h'\n").await;
+    let id = scene.active(&["k8s-edit"], "1h").await;
+    scene.set("", "").await;
+    extend(&scene.developer, &id, "2h").await.shows(422, "by 1h at most");
+    scene.set("", "max_period = '90m'\n").await;
+    extend(&scene.developer, &id, "1h").await.shows(422, "by 30m at most");
+}

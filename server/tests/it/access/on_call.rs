@@ -58,6 +58,11 @@ async fn whoever_is_on_call_needs_no_review() {
                 && trail(&person, &id).await.contains(&"access.approved_on_call".to_owned())
         );
     }
+    let person = engineer(&scene, "other").await;
+    let id = ask(&person, &["k8s-edit"], "1h").await;
+    until_status(&person, &id, "active").await;
+    scene.set("", "").await;
+    extend(&person, &id, "2h").await.shows(422, "by 1h at most");
 }
 
 #[tokio::test]

@@ -34,6 +34,10 @@ async fn a_grant_waits_out_an_outage_and_alerts_once() {
     assert!(text(&failure["cause"]).starts_with("cannot reach cluster: ") && failure["next_retry"].is_string());
     assert_eq!((&request["status"], &request["grants"][1]["state"]), (&json!("approved"), &json!("in_force")));
     assert_eq!([alerts(&scene.developer).await, alerts(&admin).await, alerts(&scene.reviewer).await], [1, 1, 0]);
+    extend(&scene.developer, &id, "10m").await.ok();
+    let inbox = scene.developer.browser().await.get("/").await;
+    inbox.shows(200, ">k8s-edit on payments could not be granted").shows(200, "min left");
+    admin.get("/api/v1/targets").await.shows(200, "cannot reach cluster");
 
     relay.set(Mode::Pass);
     until_status(&scene.developer, &id, "active").await;

@@ -201,7 +201,12 @@ async fn nothing_that_a_caller_writes_names_somebody_else() {
     assert!(edit.stderr.contains("a request cannot change"), "{edit:?}");
 
     door.unhook().await;
-    door.until_stranger(|tried| tried.code == 0).await;
+    door.until_stranger(|tried| tried.stderr.contains("did not name you as the author")).await;
+    let copied = ["create", "--filename", &door.file(&forged.to_string()), "--as", "oidc:developer"];
+    assert!(door.namespace.kubectl(&copied).await.stderr.contains("did not name you as the author"));
+    // The reviewer's seal is genuine and fits this spec, but it is for another author.
+    forged["spec"]["decision"] = json!("sign-off");
+    forged["metadata"]["annotations"]["lockhouse.dev/author"] = json!("oidc:developer");
     let unseen = door.status(&door.create("developer", forged).await, "refused").await;
     assert!(text(&unseen["message"]).contains("did not see who made"), "{unseen}");
     assert_eq!(door.requests().await[0]["status"], "pending");

@@ -19,6 +19,10 @@ async fn an_expired_binding_goes_and_nothing_else_does() {
     namespace
         .write_kubeconfig(&kubeconfig, namespace.kubectl(&["create", "token", "sweeper"]).await.ok().stdout.trim())
         .await;
+    for places in [&[][..], &["--scope", &namespace.name, "--scope", "default"]] {
+        let partial = run(command(scene.app.dir()).arg("sweep").args(places).env("KUBECONFIG", &kubeconfig)).await;
+        assert!(partial.code == 1 && partial.stderr.contains("refused to list RoleBindings (403)"), "{partial:?}");
+    }
     let mut sweep = command(scene.app.dir());
     sweep
         .args(["sweep", "--every", "1s", "--scope", &namespace.name])

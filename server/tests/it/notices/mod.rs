@@ -148,3 +148,25 @@ async fn a_failing_target_is_alerted_once_for_many_grants() {
         "{alert}"
     );
 }
+
+#[tokio::test]
+async fn an_alert_follows_a_channel_that_is_replaced() {
+    let (old, new) = (Slack::start().await, Slack::start().await);
+    let mut scene = Scene::start(&old.webhook("old", "events = ['break_glass']")).await;
+    old.fake.set_trouble(Some(Trouble::Status(404)));
+    scene.ask("urgent", true).await;
+    scene.app.configure(&new.webhook("new", "events = ['break_glass']"));
+    scene.app.restart().await;
+    scene.app.pass(Period::minutes(1)).await;
+    assert!(new.texts().len() == 1 && new.texts()[0].contains("Break-glass"), "{:?}", new.texts());
+}
+
+#[tokio::test]
+async fn once_a_role_has_changed_only_an_admin_signs_its_break_glass_off() {
+    let scene = Scene::start("").await;
+    let id = scene.ask("urgent", true).await;
+    scene.app.service(&PAYMENTS.replace("'look'", "'peek'")).await;
+    scene.app.jobs_idle().await;
+    scene.reviewer.post(&format!("/api/v1/access/requests/{id}/sign-off"), json!({})).await.shows(403, "only an admin");
+    scene.act(&scene.app.admin(), &id, "sign-off", json!({})).await;
+}

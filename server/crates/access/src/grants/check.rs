@@ -108,7 +108,10 @@ pub(super) async fn run(ctx: Ctx, targets: Targets, job: CheckTarget) -> Result<
 
 async fn compare(ctx: &Ctx, name: &str, target: &dyn Target) -> Result<()> {
     // The target is read first. A grant is stored before it is written, so whatever is listed here is known below.
-    let entries = target.list(&scopes(ctx, name).await?).await.map_err(|fault| Error::unavailable(fault.cause))?;
+    let entries = target
+        .list(&scopes(ctx, name).await?, &mut Vec::new())
+        .await
+        .map_err(|fault| Error::unavailable(fault.cause))?;
     let open = requests::all_open(ctx.db()).await?;
     let grants: HashMap<&GrantId, (&Request, &Grant)> =
         open.iter().flat_map(|request| request.grants.iter().map(move |grant| (&grant.id, (request, grant)))).collect();

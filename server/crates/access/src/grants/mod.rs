@@ -21,7 +21,7 @@ pub(crate) fn register(handlers: &mut Handlers, targets: &Targets) {
     handlers.on(move |ctx, job| check::run(ctx, for_check.clone(), job));
 }
 
-/// Everything that calls a target shares one lane, so its writes never overlap, even across servers.
+/// Everything that calls a target shares one lane, so no two jobs work on it at once, even across servers.
 fn lane(target: &str) -> Option<String> {
     Some(format!("access-target:{target}"))
 }

@@ -126,7 +126,7 @@ impl Grant {
                     self.enter(Removed, None);
                 }
             }
-            (Granting | Removing, Outcome::Unfinished) => self.enter(self.state, Some(now + LOOK_AGAIN)),
+            (Granting | Removing, Outcome::Unfinished) => self.due_at = Some(now + LOOK_AGAIN),
             (Removing, Outcome::Removed) => {
                 self.removed_at = Some(now);
                 self.enter(Removed, None);

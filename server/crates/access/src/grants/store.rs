@@ -76,19 +76,28 @@ pub(crate) async fn save(tx: &mut Tx, request: &RequestId, position: usize, gran
     .map(drop)
 }
 
-/// Removals come first, so that access never stays on because new grants keep a target busy.
-pub(super) async fn next_due(db: &Db, target: &str, now: Time) -> Result<Option<(RequestId, GrantId)>> {
-    sql("SELECT request_id, id FROM access_grants
+/// Removals come first, so that access never stays on because new grants keep a target busy. One that has failed waits
+/// its turn, so that it cannot keep new grants out either.
+pub(super) async fn next_due(
+    db: &Db,
+    target: &str,
+    now: Time,
+    most_removals: i64,
+) -> Result<Vec<(RequestId, GrantId)>> {
+    let query = sql("SELECT request_id, id, state FROM access_grants
          WHERE target = $1 AND state IN ('granting', 'removing') AND due_at <= $2
-         ORDER BY state = 'removing' DESC, due_at LIMIT 1")
-    .bind(target)
-    .bind(now)
-    .optional(db)
-    .await
+         ORDER BY (state = 'removing' AND failure IS NULL) DESC, due_at LIMIT $3");
+    let mut due: Vec<(RequestId, GrantId, GrantState)> =
+        query.bind(target).bind(now).bind(most_removals).all(db).await?;
+    due.truncate(due.iter().take_while(|(.., state)| *state == GrantState::Removing).count().max(1));
+    Ok(due.into_iter().map(|(request, id, _)| (request, id)).collect())
 }
 
+/// New grants, and those in `state`. A removal behind a grant is not held up: it goes next.
 pub(super) async fn waiting_untried(tx: &mut Tx, target: &str, state: GrantState) -> Result<Vec<(RequestId, GrantId)>> {
-    let query = sql("SELECT request_id, id FROM access_grants WHERE target = $1 AND state = $2 AND failure IS NULL");
+    let query = sql(
+        "SELECT request_id, id FROM access_grants WHERE target = $1 AND state IN ('granting', $2) AND failure IS NULL",
+    );
     query.bind(target).bind(state).all(tx).await
 }
 

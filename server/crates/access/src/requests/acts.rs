@@ -110,6 +110,7 @@ pub async fn approve(ctx: &Ctx, id: &RequestId, approval: Approval) -> Result<De
     }
     let event = Event::Approve { review, completes };
     act.require_still_allowed("approve", &event)?;
+    act.request.cap = completes.then(|| rules::longest(&act.request, &act.spec));
     act.finish(Some(event)).await
 }
 
@@ -147,6 +148,7 @@ pub async fn extend(ctx: &Ctx, id: &RequestId, by: Period, comment: &str) -> Res
 pub async fn sign_off(ctx: &Ctx, id: &RequestId, comment: &str) -> Result<Detail> {
     let act = Act::begin(ctx, id, "access.signed_off").await?;
     act.require_reviewer()?;
+    act.require(rules::may_sign_off(ctx, &act.request, &act.spec))?;
     let review = Some(Review::by(ctx, Decision::SignedOff, None, comment)?).filter(|review| !act.is_repeat(review));
     act.finish(review.map(Event::SignOff)).await
 }

@@ -75,7 +75,11 @@ pub(crate) async fn create_as(ctx: &Ctx, id: RequestId, new: NewRequest) -> Resu
         effects::entry("access.requested", &request).with("roles", request.role_names()).with("period", request.period);
     tx.audit(entry.with("reason", &request.reason).with("start", request.asked_start));
     match shortcut {
-        Some(review) => request = advance(&mut tx, &request, Event::Approve { review, completes: true }).await?,
+        Some(review) => {
+            let approval = Event::Approve { review, completes: true };
+            request.cap = Some(rules::longest(&request.after(approval.clone(), tx.now())?, &spec));
+            request = advance(&mut tx, &request, approval).await?;
+        }
         None => {
             effects::await_deadline(&mut tx, &request).await?;
             tx.notify(notices::requested(&request)).await?;
@@ -111,6 +115,7 @@ fn checked(ctx: &Ctx, id: &RequestId, new: &NewRequest, spec: &ServiceSpec) -> R
         reason: required_reason(&new.reason)?,
         asked_period: new.period,
         period: new.period,
+        cap: None,
         status: Status::Pending,
         created_at: now,
         review_by: now + config.access.pending_limit,

@@ -51,7 +51,12 @@ impl Detail {
             0 => format!("no reviewer of {service} other than {requester} has a working account yet"),
             some => format!("{role} needs {needed} approvals, and has only {}", counted(some, "reviewer")),
         };
-        Some(format!("{why}, so it takes an admin other than {requester} to approve this request"))
+        let admins = match needed - approved_by.len() - candidates.len() {
+            1 if approved_by.is_empty() => "an admin".to_owned(),
+            1 => "one more admin".to_owned(),
+            several => format!("{several} admins"),
+        };
+        Some(format!("{why}, so it takes {admins} other than {requester} to approve this request"))
     }
 }
 

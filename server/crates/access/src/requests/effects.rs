@@ -7,7 +7,7 @@ use lockhouse_kernel::{Audit, Tx, notices::Occasion};
 
 use super::{
     Decision, Event, Request, Status,
-    jobs::{Deadline, Start, Warn},
+    jobs::{Deadlines, Start, Warn},
     notices, store,
 };
 use crate::grants::{self, Grant, GrantState, SyncTarget};
@@ -82,7 +82,7 @@ pub(super) async fn await_deadline(tx: &mut Tx, request: &Request) -> Result<()>
         let warn_at = at - config.access.expiry_warning.min(left);
         tx.enqueue_at(&Warn { request: request.id.clone(), of_end: at }, warn_at).await?;
     }
-    tx.enqueue_at(&Deadline { request: request.id.clone() }, at).await
+    tx.enqueue_at(&Deadlines {}, at).await
 }
 
 pub(super) fn entry(action: &'static str, request: &Request) -> Audit {

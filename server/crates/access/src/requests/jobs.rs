@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use lockhouse_domain::{RequestId, Result, Time};
 use lockhouse_kernel::{
-    Config, Ctx,
+    Config, Ctx, Permission,
     catalogue::{self, ServiceChanged},
     db::{Conn, Sql},
     identity::{UserChanged, user_by_id},
@@ -13,16 +13,20 @@ use lockhouse_kernel::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Request, Status, advance, notices, rules, store};
+use super::{Event, Request, advance, notices, rules, store};
 
-/// Has no lane and calls no target, so nothing can hold it up.
+const ENDED_AT_ONCE: i64 = 100;
+
+/// Ends every request whose deadline has come. It calls no target, so nothing can hold it up.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Deadline {
-    pub request: RequestId,
-}
+pub(super) struct Deadlines {}
 
-impl Job for Deadline {
-    const KIND: &'static str = "access.deadline";
+impl Job for Deadlines {
+    const KIND: &'static str = "access.deadlines";
+
+    fn lane(&self) -> Option<String> {
+        Some("access-deadlines".to_owned())
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,14 +52,27 @@ impl Job for Warn {
 pub(crate) fn register(handlers: &mut Handlers) {
     handlers.on(start);
     handlers.on(warn);
-    handlers
-        .on(|ctx: Ctx, job: Deadline| async move { apply_clock(&Ctx::system(ctx.kernel(), None), &job.request).await });
+    handlers.on(end_overdue);
     handlers.subscribe("access.service_changed", |ctx: Ctx, event: ServiceChanged| async move {
         end_lapsed(&ctx, store::select_open().push_bind(" AND service_id = ", &event.service)).await
     });
     handlers.subscribe("access.user_changed", |ctx: Ctx, event: UserChanged| async move {
         end_lapsed(&ctx, store::select_open().push_bind(" AND requester_id = ", &event.user)).await
     });
+}
+
+async fn end_overdue(ctx: Ctx, job: Deadlines) -> Result<()> {
+    let mut tx = Ctx::system(ctx.kernel(), None).begin().await?;
+    let overdue =
+        store::select_open().push_bind(" AND end_cause IS NULL AND COALESCE(expires_at, review_by) <= ", tx.now());
+    let overdue = store::matching(&mut tx, overdue.push_bind(" LIMIT ", ENDED_AT_ONCE)).await?;
+    for request in &overdue {
+        advance(&mut tx, request, Event::Clock).await?;
+    }
+    if overdue.len() as i64 == ENDED_AT_ONCE {
+        tx.enqueue(&job).await?;
+    }
+    tx.commit_bookkeeping().await
 }
 
 /// Weeks can lie between an approval and its start, so the requester must qualify again.
@@ -76,7 +93,7 @@ async fn start(ctx: Ctx, job: Start) -> Result<()> {
 async fn warn(ctx: Ctx, job: Warn) -> Result<()> {
     let mut tx = ctx.begin().await?;
     let request = store::load(&mut tx, &job.request).await?.as_of(ctx.now());
-    if request.status == Status::Active && request.deadline() == Some(job.of_end) {
+    if request.is_held() && request.deadline() == Some(job.of_end) {
         tx.notify(notices::expiring(&request)).await?;
     }
     tx.commit_bookkeeping().await
@@ -93,6 +110,21 @@ pub(crate) async fn end_lapsed_on(ctx: &Ctx, target: &str) -> Result<()> {
     let query =
         store::select_open().push_bind(" AND id IN (SELECT request_id FROM access_grants WHERE target = ", target);
     end_lapsed(ctx, query.push(" AND state IN ('requested', 'granting', 'in_force'))")).await
+}
+
+/// The requests that the service's last change ends, each with the reason.
+pub async fn ended_by_change(ctx: &Ctx, service: &catalogue::Service) -> Result<Vec<(Request, String)>> {
+    ctx.authorize(Permission::Manage, &service.spec.id)?;
+    let query = store::select().push_bind(" service_id = ", &service.spec.id);
+    let query = query.push_bind(" AND (ended_at IS NULL OR ended_at >= ", service.updated_at).push(") ORDER BY seq");
+    let mut ended = Vec::new();
+    for request in store::matching(ctx.db(), query).await? {
+        let holder = user_by_id(ctx.db(), &request.requester_id).await?;
+        let why = rules::lapse(&request, &holder, &service.spec, ctx.kernel().config());
+        let was_open = request.end.as_ref().is_none_or(|end| end.at >= service.updated_at);
+        ended.extend(why.filter(|_| was_open).map(|why| (request, why)));
+    }
+    Ok(ended)
 }
 
 async fn end_lapsed(ctx: &Ctx, query: Sql) -> Result<()> {

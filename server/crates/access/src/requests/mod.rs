@@ -21,6 +21,7 @@ pub(crate) use asking::{create_as, required_reason};
 pub use detail::{Detail, get, get_confirmed};
 pub use effects::topic;
 pub(crate) use effects::{ANY_REQUEST, advance};
+pub use jobs::ended_by_change;
 pub(crate) use jobs::{end_lapsed_on, register};
 pub(crate) use model::Event;
 pub use model::{Decision, End, Request, Review, Status};

@@ -94,6 +94,8 @@ pub struct Request {
     pub asked_period: Period,
     /// The period approved, or else the one asked for.
     pub period: Period,
+    /// The limit on its whole life when it was approved. A later edit of the service can only lower that.
+    pub cap: Option<Period>,
     pub status: Status,
     pub created_at: Time,
     /// When it expires if nobody has reviewed it.
@@ -152,6 +154,11 @@ impl Request {
         self.status == Status::Approved
             && self.end.is_none()
             && self.grants.iter().all(|grant| grant.state == GrantState::Requested)
+    }
+
+    /// Whether any of its roles is in force, and it is not over.
+    pub fn is_held(&self) -> bool {
+        self.grants.iter().any(Grant::is_usable)
     }
 
     /// The period with its extensions.
@@ -286,6 +293,8 @@ impl Request {
         let status = self.ending().unwrap_or(self.status);
         match status {
             Status::Active => Ok(()),
+            // One target that is down must not cost the holder the roles that work.
+            Status::Approved if self.is_held() => Ok(()),
             _ if status.is_open() => {
                 Err(Error::conflict(format!("cannot extend {}: it is {status}, and not yet active", self.id)))
             }

@@ -29,8 +29,9 @@ fn to_requester(occasion: Occasion, request: &Request, title: String) -> Notice 
     about(occasion, request, title).to(Audience::Person(request.requester_id.clone()))
 }
 
+/// Owners say who the others are, so admins are told too.
 fn to_overseers(notice: Notice) -> Notice {
-    notice.to(Audience::Holders(Permission::Review)).to(Audience::Holders(Permission::Manage))
+    notice.to(Audience::Admins).to(Audience::Holders(Permission::Review)).to(Audience::Holders(Permission::Manage))
 }
 
 pub(super) fn requested(request: &Request) -> Notice {

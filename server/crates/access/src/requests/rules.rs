@@ -21,6 +21,7 @@ pub(super) fn longest(request: &Request, spec: &ServiceSpec) -> Period {
     roles(request, spec)
         .map(|role| spec.access.max_period_of(role))
         .chain(on_call)
+        .chain(request.cap)
         .fold(spec.access.max_period, Period::min)
 }
 
@@ -105,6 +106,18 @@ pub(super) fn may_review(ctx: &Ctx, request: &Request, requester: &User, spec: &
         return Ok(());
     }
     Err(Error::forbidden(format!("you are not a reviewer of {}", request.role_names().join(" or "))).hint(hint))
+}
+
+/// Otherwise an owner could choose who signs off, by renaming the role afterwards.
+pub(super) fn may_sign_off(ctx: &Ctx, request: &Request, spec: &ServiceSpec) -> Result<()> {
+    let is_offered = |asked: &Role| spec.role(&asked.name).is_some_and(|role| role.same_reach(asked));
+    match request.grants.iter().find(|grant| !is_offered(&grant.role)) {
+        Some(gone) if !ctx.is_admin() => Err(Error::forbidden(format!(
+            "the role {} has changed since, so only an admin may sign this off",
+            gone.role.name
+        ))),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn may_extend(ctx: &Ctx, request: &Request) -> Result<()> {

@@ -22,6 +22,7 @@ struct Row {
     reason: String,
     asked_period: Period,
     period: Period,
+    cap: Option<Period>,
     status: Status,
     created_at: Time,
     review_by: Time,
@@ -52,6 +53,7 @@ impl From<Row> for Request {
             reason: row.reason,
             asked_period: row.asked_period,
             period: row.period,
+            cap: row.cap,
             status: row.status,
             created_at: row.created_at,
             review_by: row.review_by,
@@ -114,11 +116,11 @@ pub(super) async fn count_open(tx: &mut Tx, requester: &UserId) -> Result<i64> {
 /// Writes what differs from `before`.
 pub(super) async fn save(tx: &mut Tx, before: Option<&Request>, request: &Request) -> Result<()> {
     let query = match before {
-        None => sql("INSERT INTO access_requests (id, period, status, active_at, expires_at, end_cause, ended_at, starts_at, signed_off,
+        None => sql("INSERT INTO access_requests (id, period, status, active_at, expires_at, end_cause, ended_at, starts_at, signed_off, cap,
                          service_id, requester_id, requester, reason, asked_period, created_at, review_by, break_glass, note, asked_start)
-                     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)"),
+                     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)"),
         Some(_) => sql("UPDATE access_requests SET period = $2, status = $3, active_at = $4, expires_at = $5,
-                            end_cause = $6, ended_at = $7, starts_at = $8, signed_off = $9 WHERE id = $1"),
+                            end_cause = $6, ended_at = $7, starts_at = $8, signed_off = $9, cap = $10 WHERE id = $1"),
     };
     let mut query = query
         .bind(&request.id)
@@ -129,7 +131,8 @@ pub(super) async fn save(tx: &mut Tx, before: Option<&Request>, request: &Reques
         .bind(request.end.as_ref().map(Json))
         .bind(request.ended_at)
         .bind(request.starts_at)
-        .bind(request.review(Decision::SignedOff).is_some());
+        .bind(request.review(Decision::SignedOff).is_some())
+        .bind(request.cap);
     if before.is_none() {
         query = query
             .bind(&request.service)

@@ -26,6 +26,7 @@ fn pending(roles: usize) -> Request {
         reason: "an incident".into(),
         asked_period: ASKED,
         period: ASKED,
+        cap: None,
         status: Status::Pending,
         created_at: START,
         review_by: START + Period::minutes(30),
@@ -47,23 +48,26 @@ fn review(decision: Decision, period: Option<Period>) -> Review {
     Review { user_id, reviewer, decision, period, comment: String::new(), via: None, at: START }
 }
 
-fn approve(period: Option<Period>) -> Event {
-    Event::Approve { review: review(Decision::Approved, period), completes: true }
+fn approve(period: Option<Period>, at: Time) -> Event {
+    Event::Approve { review: Review { at, ..review(Decision::Approved, period) }, completes: true }
 }
 
 #[test]
 fn the_period_starts_at_approval_and_can_only_shrink() {
     let (request, later) = (pending(1), START + Period::minutes(20));
-    assert_eq!(request.after(approve(None), later).unwrap().expires_at, Some(later + ASKED));
+    assert_eq!(request.after(approve(None, later), later).unwrap().expires_at, Some(later + ASKED));
     let shorter = Period::minutes(1);
-    assert_eq!(request.after(approve(Some(shorter)), later).unwrap().expires_at, Some(later + shorter));
-    assert_eq!(request.after(approve(Some(Period::minutes(11))), later).unwrap_err().kind, ErrorKind::Invalid);
+    assert_eq!(request.after(approve(Some(shorter), later), later).unwrap().expires_at, Some(later + shorter));
+    assert_eq!(request.after(approve(Some(Period::minutes(11)), later), later).unwrap_err().kind, ErrorKind::Invalid);
 }
 
 #[test]
 fn a_request_cannot_be_approved_at_its_deadline() {
     let request = pending(1);
-    assert_eq!(request.after(approve(None), request.review_by).unwrap_err().kind, ErrorKind::Conflict);
+    assert_eq!(
+        request.after(approve(None, request.review_by), request.review_by).unwrap_err().kind,
+        ErrorKind::Conflict
+    );
     assert_eq!(request.as_of(request.review_by).status, Status::Expired);
 }
 
@@ -157,7 +161,7 @@ fn the_status_never_claims_more_than_the_target_has_done() {
                 0 => world.apply(Event::Release { note: String::new() }),
                 1 => world.apply(Event::Revoke { by: None, note: String::new() }),
                 2 => world.apply(Event::Deny(review(Decision::Denied, None))),
-                3..15 => world.apply(approve(rng.bool().then(|| Period::minutes(rng.i64(1..15))))),
+                3..15 => world.apply(approve(rng.bool().then(|| Period::minutes(rng.i64(1..15))), world.now)),
                 15..25 => world.now = world.now + Period::seconds(rng.i64(1..200)),
                 // The server dies before it stores the answer.
                 25..30 => world.answer = None,

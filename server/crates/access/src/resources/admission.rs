@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     REQUEST,
-    stamp::{ANNOTATION, Stamp},
+    stamp::{ANNOTATION, AUTHOR, Stamp},
 };
 use crate::requests;
 
@@ -37,7 +37,8 @@ pub async fn admit(kernel: &Kernel, target: &str, token: &Secret, review: &Value
 async fn decide(kernel: &Kernel, target: &config::Target, request: &Value) -> Result<Value> {
     let (kind, object, old) =
         (request["kind"]["kind"].as_str().unwrap_or_default(), &request["object"], &request["oldObject"]);
-    let old_stamp = &old["metadata"]["annotations"][ANNOTATION];
+    let [old_author, old_stamp] =
+        [AUTHOR, ANNOTATION].map(|key| old["metadata"]["annotations"][key].as_str().unwrap_or_default());
     match request["operation"].as_str() {
         Some("CREATE") => {
             let wanted = target.requests_namespace.as_deref().unwrap_or_default();
@@ -46,12 +47,13 @@ async fn decide(kernel: &Kernel, target: &config::Target, request: &Value) -> Re
                     "Lockhouse takes requests and reviews only from the namespace {wanted}"
                 )));
             }
-            let stamp = stamp_for(kernel, target, request["userInfo"]["username"].as_str().unwrap_or_default()).await?;
-            Ok(stamped(object, &stamp.seal(kernel, &target.name, kind, &object["spec"])?.into()))
+            let author = request["userInfo"]["username"].as_str().unwrap_or_default();
+            let stamp = stamp_for(kernel, target, author).await?;
+            Ok(stamped(object, author, &stamp.seal(kernel, &target.name, kind, author, &object["spec"])?))
         }
-        Some("UPDATE") if old_stamp.is_string() => Ok(stamped(object, old_stamp)),
+        Some("UPDATE") if !old_stamp.is_empty() => Ok(stamped(object, old_author, old_stamp)),
         Some("DELETE") if kind == REQUEST => {
-            let stamp = Stamp::open(kernel, &target.name, kind, &old["spec"], old_stamp.as_str().unwrap_or_default());
+            let stamp = Stamp::open(kernel, &target.name, kind, old_author, &old["spec"], old_stamp);
             let Some(Stamp { id, .. }) = stamp else { return Ok(json!({ "allowed": true })) };
             let is_open = requests::load(kernel.db(), &id).await.is_ok_and(|request| request.end.is_none());
             let warning = is_open.then(|| {
@@ -81,10 +83,10 @@ async fn stamp_for(kernel: &Kernel, target: &config::Target, subject: &str) -> R
     }
 }
 
-/// Replaces whatever the caller put in the annotation.
-fn stamped(object: &Value, stamp: &Value) -> Value {
+/// Replaces whatever the caller put in the annotations.
+fn stamped(object: &Value, author: &str, stamp: &str) -> Value {
     let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
-    annotations.insert(ANNOTATION.to_owned(), stamp.clone());
+    annotations.extend([(AUTHOR.to_owned(), author.into()), (ANNOTATION.to_owned(), stamp.into())]);
     let patch = json!([{ "op": "add", "path": "/metadata/annotations", "value": annotations }]);
     json!({ "allowed": true, "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(patch.to_string()) })
 }

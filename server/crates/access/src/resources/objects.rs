@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     REQUEST,
-    stamp::{ANNOTATION, Stamp},
+    stamp::{ANNOTATION, AUTHOR, Stamp},
 };
 use crate::requests::{self, Approval, NewRequest, Request, Status};
 
@@ -49,9 +49,9 @@ pub(super) async fn status_for(
     kind: &str,
     object: &DynamicObject,
 ) -> Result<Value> {
-    let spec = &object.data["spec"];
+    let (spec, author) = (&object.data["spec"], object.annotations().get(AUTHOR).map_or("", String::as_str));
     let Some(stamp) =
-        object.annotations().get(ANNOTATION).and_then(|sealed| Stamp::open(kernel, target, kind, spec, sealed))
+        object.annotations().get(ANNOTATION).and_then(|sealed| Stamp::open(kernel, target, kind, author, spec, sealed))
     else {
         return Ok(
             json!({ "phase": "refused", "message": "Lockhouse's admission webhook did not see who made this object" }),

@@ -33,7 +33,7 @@ impl Target for BuiltIn {
         Ok(temporary_permissions::take(&self.db, &binding.grant).await?)
     }
 
-    async fn list(&self, _scopes: &BTreeSet<String>) -> Result<Vec<Entry>, Fault> {
+    async fn list(&self, _scopes: &BTreeSet<String>, _unseen: &mut Vec<Fault>) -> Result<Vec<Entry>, Fault> {
         let entry = |held: Held| Entry {
             name: held.grant_id.to_string(),
             scope: None,
@@ -57,6 +57,6 @@ impl Target for BuiltIn {
     }
 
     async fn probe(&self, scopes: &BTreeSet<String>) -> Result<Vec<Probe>, Fault> {
-        Ok(vec![Probe::new("read its own database", self.list(scopes).await)])
+        Ok(vec![Probe::new("read its own database", self.list(scopes, &mut Vec::new()).await)])
     }
 }

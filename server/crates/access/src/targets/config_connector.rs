@@ -64,14 +64,14 @@ impl Target for ConfigConnector {
         self.delete_all(&api, &self.of_grant(&api, binding).await?).await
     }
 
-    async fn list(&self, scopes: &BTreeSet<String>) -> Result<Vec<Entry>, Fault> {
+    async fn list(&self, scopes: &BTreeSet<String>, unseen: &mut Vec<Fault>) -> Result<Vec<Entry>, Fault> {
         let api = |client, namespace: Option<&str>| match namespace.or(self.cluster.config.namespace.as_deref()) {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource()),
             None => Api::all_with(client, &resource()),
         };
         let found = self
             .cluster
-            .list_anywhere("IAMPolicyMembers", api, &self.namespaces(scopes), &selector(&self.mark))
+            .list_anywhere("IAMPolicyMembers", api, &self.namespaces(scopes), &selector(&self.mark), unseen)
             .await?;
         Ok(found.iter().map(entry).collect())
     }
@@ -86,7 +86,7 @@ impl Target for ConfigConnector {
     }
 
     async fn probe(&self, scopes: &BTreeSet<String>) -> Result<Vec<Probe>, Fault> {
-        let mut probes = vec![Probe::new("list IAMPolicyMembers", self.list(scopes).await)];
+        let mut probes = vec![Probe::new("list IAMPolicyMembers", self.list(scopes, &mut Vec::new()).await)];
         for namespace in self.namespaces(scopes) {
             probes.push(
                 self.cluster

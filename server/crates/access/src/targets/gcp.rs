@@ -56,10 +56,10 @@ impl Target for Gcp {
         self.set_binding(binding.scope(), &binding.name(), None).await
     }
 
-    async fn list(&self, scopes: &BTreeSet<String>) -> Result<Vec<Entry>, Fault> {
+    async fn list(&self, scopes: &BTreeSet<String>, unseen: &mut Vec<Fault>) -> Result<Vec<Entry>, Fault> {
         let reads: Vec<BoxFuture<(&String, Result<Answer, Fault>)>> =
             scopes.iter().map(|project| Box::pin(async move { (project, self.read(project).await) }) as _).collect();
-        let (mut entries, mut any_read, mut refusal) = (Vec::new(), false, None);
+        let (mut entries, mut any_read) = (Vec::new(), false);
         for (project, answer) in stream::iter(reads).buffered(PROJECTS_AT_ONCE).collect::<Vec<_>>().await {
             match answer? {
                 answer if answer.is_success() => {
@@ -68,11 +68,11 @@ impl Target for Gcp {
                     any_read = true;
                 }
                 // A deleted project reads like this too, and must not hide the others.
-                answer if answer.status == 403 => refusal = Some(self.refusal(project, "show", &answer)),
+                answer if answer.status == 403 => unseen.push(self.refusal(project, "show", &answer)),
                 answer => return Err(self.refusal(project, "show", &answer)),
             }
         }
-        refusal.filter(|_| !any_read).map_or(Ok(entries), Err)
+        unseen.pop_if(|_| !any_read).map_or(Ok(entries), Err)
     }
 
     fn content(&self, binding: &Binding) -> Value {

@@ -81,14 +81,18 @@ impl Target for Kubernetes {
         self.delete(&self.api(binding.role.scope.as_deref()).await?, &binding.name()).await
     }
 
-    async fn list(&self, scopes: &BTreeSet<String>) -> Result<Vec<Entry>, Fault> {
+    fn removals_at_once(&self) -> i64 {
+        32
+    }
+
+    async fn list(&self, scopes: &BTreeSet<String>, unseen: &mut Vec<Fault>) -> Result<Vec<Entry>, Fault> {
         let api = |client, namespace: Option<&str>| match namespace {
             Some(namespace) => Api::namespaced(client, namespace),
             None => Api::all(client),
         };
         Ok(self
             .cluster
-            .list_anywhere("RoleBindings", api, scopes, &selector(&self.mark))
+            .list_anywhere("RoleBindings", api, scopes, &selector(&self.mark), unseen)
             .await?
             .iter()
             .map(entry)
@@ -104,13 +108,14 @@ impl Target for Kubernetes {
     }
 
     async fn probe(&self, scopes: &BTreeSet<String>) -> Result<Vec<Probe>, Fault> {
-        let mut probes = vec![Probe::new("list RoleBindings", Ok(self.list(scopes).await?))];
+        let mut probes = vec![Probe::new("list RoleBindings", Ok(self.list(scopes, &mut Vec::new()).await?))];
         for namespace in scopes {
             probes.push(
                 self.cluster
                     .probe(&["get", "create", "patch", "delete"], RBAC, "rolebindings", None, namespace)
                     .await?,
             );
+            probes.extend(self.missing_namespace(namespace).await?);
             for role in &self.cluster.config.allowed_roles {
                 probes.push(self.cluster.probe(&["bind"], RBAC, "clusterroles", Some(role), namespace).await?);
             }
@@ -150,6 +155,26 @@ impl Kubernetes {
                 namespace: None,
             }]),
         }
+    }
+
+    /// The account may not read namespaces, but a dry run in one that is missing says so.
+    async fn missing_namespace(&self, namespace: &str) -> Result<Option<Probe>, Fault> {
+        let trial = RoleBinding {
+            metadata: ObjectMeta { generate_name: Some(NAME_PREFIX.to_owned()), ..Default::default() },
+            role_ref: RoleRef {
+                api_group: RBAC.to_owned(),
+                kind: "ClusterRole".into(),
+                name: self.cluster.config.allowed_roles.first().cloned().unwrap_or_default(),
+            },
+            subjects: None,
+        };
+        let (api, dry_run) = (self.api(Some(namespace)).await?, PostParams { dry_run: true, ..Default::default() });
+        let is_missing =
+            self.cluster.call(api.create(&dry_run, &trial)).await?.is_err_and(|status| says_absent(&status, namespace));
+        Ok(is_missing.then(|| Probe {
+            what: format!("find the namespace {namespace}"),
+            problem: Some("it does not exist".to_owned()),
+        }))
     }
 
     async fn read(&self, api: &Api<RoleBinding>, name: &str) -> Result<Option<RoleBinding>, Fault> {

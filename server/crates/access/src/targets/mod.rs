@@ -42,8 +42,14 @@ pub(crate) trait Target: Send + Sync {
     /// Succeeds only once the target says that the binding is gone.
     async fn remove(&self, binding: &Binding) -> Result<(), Fault>;
 
+    /// More than one only where each grant is an object of its own.
+    fn removals_at_once(&self) -> i64 {
+        1
+    }
+
     /// All that this installation holds on the target. `scopes` says where to look if it may not look everywhere.
-    async fn list(&self, scopes: &BTreeSet<String>) -> Result<Vec<Entry>, Fault>;
+    /// A place that cannot be read goes to `unseen`, so that it does not hide the others.
+    async fn list(&self, scopes: &BTreeSet<String>, unseen: &mut Vec<Fault>) -> Result<Vec<Entry>, Fault>;
 
     /// The [`Entry::content`] that this binding has while it is intact.
     fn content(&self, binding: &Binding) -> Value;

@@ -74,7 +74,7 @@ impl Target for Postgres {
         self.drop_login(&login_name(&binding.holder, &binding.grant), &binding.role.role).await
     }
 
-    async fn list(&self, _scopes: &BTreeSet<String>) -> Result<Vec<Entry>, Fault> {
+    async fn list(&self, _scopes: &BTreeSet<String>, _unseen: &mut Vec<Fault>) -> Result<Vec<Entry>, Fault> {
         let query = sqlx::query_as(
             "SELECT rolname::text, COALESCE(shobj_description(oid, 'pg_authid'), ''), rolcanlogin,
                     CASE WHEN isfinite(rolvaliduntil) THEN (EXTRACT(epoch FROM rolvaliduntil) * 1000)::bigint END,

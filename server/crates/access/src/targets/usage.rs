@@ -46,9 +46,11 @@ pub fn usage(config: &Config, request: &Request, grant: &Grant) -> Usage {
                 "AWS takes a few seconds to apply a change. A session of a role that the policy let you assume runs to its own end.",
             ),
         ),
-        TargetKind::Postgres => {
-            Usage { command: psql(target, &request.requester, request, grant), caveat: None, has_password: true }
-        }
+        TargetKind::Postgres => Usage {
+            command: psql(target, &request.requester, request, grant),
+            caveat: Some("A session on a read replica is not closed at the end."),
+            has_password: true,
+        },
     }
 }
 

@@ -1,6 +1,6 @@
 //! Owners configure their service inside the bounds of the file that an admin last applied.
 
-use lockhouse_domain::{Error, Period, Result};
+use lockhouse_domain::{Error, Period, Principal, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{AccessSpec, OperationsSpec, Role, ServiceSpec};
@@ -21,6 +21,11 @@ fn refuse_if(is_beyond: bool, key: &str, what: impl FnOnce() -> String) -> Resul
     }
 }
 
+/// Where an admin has named no reviewer, owners choose.
+fn adds_to(named: &[Principal], asked: &[Principal]) -> bool {
+    !named.is_empty() && asked.iter().any(|reviewer| !named.contains(reviewer))
+}
+
 impl Bounds {
     pub fn set_by(spec: &ServiceSpec) -> Self {
         Self { access: spec.access.clone(), operations: spec.operations.clone() }
@@ -35,6 +40,7 @@ impl Bounds {
         refuse_if(asked.max_period > allowed.max_period, "access.max_period", || {
             format!("raise the longest period above {}", allowed.max_period)
         })?;
+        refuse_if(adds_to(&allowed.reviewers, &asked.reviewers), "access.reviewers", || "add a reviewer".to_owned())?;
         for (index, role) in asked.roles.iter().enumerate() {
             self.check_role(role, asked, &format!("access.roles[{index}]"))?;
         }
@@ -59,7 +65,7 @@ impl Bounds {
             refuse_if(asked.max_period_of(role) > longest, &format!("{key}.max_period"), || {
                 format!("let {name} last longer than {longest}")
             })?;
-            let has_other_reviewers = bound.reviewers.is_some() && role.reviewers != bound.reviewers;
+            let has_other_reviewers = adds_to(allowed.reviewers_of(bound), asked.reviewers_of(role));
             refuse_if(has_other_reviewers, &format!("{key}.reviewers"), || format!("change who reviews {name}"))?;
             let opens_glass = bound.enable_breakglass == Some(false) && role.enable_breakglass != Some(false);
             refuse_if(opens_glass, &format!("{key}.enable_breakglass"), || format!("allow break-glass for {name}"))
@@ -75,7 +81,9 @@ impl Bounds {
         let Some(asked) = &after.access.on_call else { return Ok(()) };
         let is_the_same_role = |name: &String| {
             let bound = self.access.roles.iter().find(|bound| bound.name == *name);
-            bound.zip(after.role(name)).is_some_and(|(bound, role)| bound.same_reach(role))
+            bound.zip(after.role(name)).is_some_and(|(bound, role)| {
+                bound.same_reach(role) && after.access.max_period_of(role) <= self.access.max_period_of(bound)
+            })
         };
         let is_as_set = self.access.on_call.as_ref() == Some(asked) && asked.roles.iter().all(is_the_same_role);
         refuse_if(!is_as_set, "access.on_call", || "change what people on call get without a review".to_owned())

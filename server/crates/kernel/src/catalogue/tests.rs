@@ -102,6 +102,7 @@ fn owners_cannot_weaken_the_reviews_that_an_admin_asked_for() {
         ("'1h'", "'2h'", Some("access.roles[0].max_period")),
         ("max_period = '1h'", "", Some("access.roles[0].max_period")),
         ("group:security", "group:payments", Some("access.roles[0].reviewers")),
+        ("\"group:payments-leads\"", "'group:payments'", Some("access.reviewers")),
         ("enable_breakglass = false", "", Some("access.roles[0].enable_breakglass")),
         ("quorum = 2", "quorum = 2\nsettings_workspace = 'mine'", Some("access.settings_workspace")),
         ("\"user:Lead@Example.com\"", "'user:friend'", Some("owners")),

@@ -21,7 +21,7 @@ pub trait Job: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Stored with each job, so it must never change.
     const KIND: &'static str;
 
-    /// Jobs of one lane run one at a time.
+    /// Jobs of one lane run one at a time, and equal ones that are due together run once.
     fn lane(&self) -> Option<String> {
         None
     }

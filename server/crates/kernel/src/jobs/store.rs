@@ -11,6 +11,7 @@ pub(super) const TOPIC: &str = "jobs";
 pub(super) struct Claimed {
     pub id: i64,
     pub kind: String,
+    lane: Option<String>,
     pub payload: String,
     pub caused_by: String,
     /// Rises with each claim. Every later write checks it, so a holder whose lease ran out changes nothing.
@@ -83,7 +84,13 @@ pub(super) async fn claim(
         return Ok(None);
     };
     let query = sql("UPDATE jobs SET claim = claim + 1, holder = $1, leased_until = $2 WHERE id = $3 RETURNING *");
-    let claimed = query.bind(kernel.instance()).bind(until).bind(id).one(&mut tx).await?;
+    let claimed: Claimed = query.bind(kernel.instance()).bind(until).bind(id).one(&mut tx).await?;
+    if let Some(lane) = &claimed.lane {
+        let alike = sql(
+            "DELETE FROM jobs WHERE lane = $1 AND leased_until IS NULL AND kind = $2 AND payload = $3 AND run_at <= $4",
+        );
+        alike.bind(lane).bind(&claimed.kind).bind(&claimed.payload).bind(now).execute(&mut tx).await?;
+    }
     tx.commit().await?;
     Ok(Some(claimed))
 }

@@ -122,8 +122,10 @@ fn misfit(path: &str, cause: &str) -> Error {
     } else if let Some(field) = named("duplicate field ") {
         (field, "is given twice".to_owned())
     } else if cause.starts_with("unknown field") {
+        // A lost quote makes a value part of a key.
+        let is_name = path.chars().all(|c| c.is_alphanumeric() || "_-.[]".contains(c));
         (
-            path.to_owned(),
+            if is_name { path } else { "a key" }.to_owned(),
             format!("is not a field here{}", expected.map(|e| format!("; expected {e}")).unwrap_or_default()),
         )
     } else {

@@ -35,7 +35,13 @@ async fn list_services(Caller(ctx): Caller) -> Reply<Vec<wire::Service>> {
     responses((status = OK, body = wire::AppliedService)))]
 async fn apply_service(Caller(ctx): Caller, Input(file): Input<wire::ServiceFile>) -> Reply<wire::AppliedService> {
     let name = file.file_name.as_deref().unwrap_or("the service file");
-    Ok(Json(applied(&ctx, catalogue::apply(&ctx, name, &file.toml).await?)))
+    let mut done = catalogue::apply(&ctx, name, &file.toml).await?;
+    if done.changed {
+        let ended = lockhouse_access::requests::ended_by_change(&ctx, &done.service).await?;
+        done.differences
+            .extend(ended.iter().map(|(it, why)| format!("! this ends {} of {}: {why}", it.id, it.requester)));
+    }
+    Ok(Json(applied(&ctx, done)))
 }
 
 /// Change break-glass, the longest period or whom to mention, inside the bounds that an admin set (owners)

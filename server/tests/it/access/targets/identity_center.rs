@@ -117,3 +117,20 @@ async fn a_failed_change_and_a_conflict_are_shown_and_tried_again() {
     let active = until_status(&scene.developer, &id, "active").await;
     assert!(text(&active["usage"][0]["caveat"]).contains("already issued"));
 }
+
+/// AWS takes the call first, and says only later that it failed.
+#[tokio::test]
+async fn a_change_that_fails_late_is_tried_less_and_less_often() {
+    let world = start().await;
+    let scene = alone(&world).await;
+    world.moto.front.lock().state.intercept =
+        |action| creation(action, if action.starts_with("Create") { "IN_PROGRESS" } else { "FAILED" });
+    let id = approved(&scene).await;
+    for _ in 0..40 {
+        scene.app.pass(Period::seconds(1)).await;
+    }
+    assert!(world.moto.calls_of("Create") <= 7, "{}", world.moto.calls_of("Create"));
+    assert!(show(&scene.developer, &id).await.to_string().contains("the account is suspended"));
+    let failures = trail(&scene.developer, &id).await.into_iter().filter(|action| action == "access.target_failing");
+    assert_eq!(failures.count(), 1);
+}

@@ -49,7 +49,7 @@ impl Target for Iam {
         self.delete(&self.user(binding), &self.policy_name(binding)).await
     }
 
-    async fn list(&self, _scopes: &BTreeSet<String>) -> Result<Vec<Entry>, Fault> {
+    async fn list(&self, _scopes: &BTreeSet<String>, _unseen: &mut Vec<Fault>) -> Result<Vec<Entry>, Fault> {
         let (mut entries, mut marker) = (Vec::new(), None::<String>);
         loop {
             let mut parameters = vec![("Filter.member.1", "User"), ("MaxItems", "200")];
@@ -77,7 +77,7 @@ impl Target for Iam {
     }
 
     async fn probe(&self, scopes: &BTreeSet<String>) -> Result<Vec<Probe>, Fault> {
-        let mut probes = vec![Probe::new("list users' policies", Ok(self.list(scopes).await?))];
+        let mut probes = vec![Probe::new("list users' policies", Ok(self.list(scopes, &mut Vec::new()).await?))];
         for arn in &self.client.config.allowed_roles {
             let copy = self
                 .managed_policy(arn)

@@ -53,12 +53,20 @@ impl Target for IdentityCenter {
         self.end_share(&binding.grant).await
     }
 
-    async fn list(&self, _scopes: &BTreeSet<String>) -> Result<Vec<Entry>, Fault> {
+    async fn list(&self, _scopes: &BTreeSet<String>, unseen: &mut Vec<Fault>) -> Result<Vec<Entry>, Fault> {
         let (mut entries, mut assigned) = (Vec::new(), HashMap::new());
         for share in assignments::of_target(&self.db, &self.client.config.name).await? {
             let place = (share.account.clone(), share.permission_set.clone());
             if !assigned.contains_key(&place) {
-                assigned.insert(place.clone(), self.assigned_users(&share.account, &share.permission_set).await?);
+                let users = match self.assigned_users(&share.account, &share.permission_set).await {
+                    // AWS refused this account alone. Its grants then count as missing, and show the cause when retried.
+                    Err(fault) if fault.cause.contains("ResourceNotFound") || fault.cause.contains("AccessDenied") => {
+                        unseen.push(fault);
+                        Vec::new()
+                    }
+                    users => users?,
+                };
+                assigned.insert(place.clone(), users);
             }
             entries.push(Entry {
                 name: share.grant_id.to_string(),

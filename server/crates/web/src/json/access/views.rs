@@ -98,6 +98,7 @@ fn grant(grant: Grant) -> wire::AccessGrant {
             next_retry: grant.due_at.map(Into::into),
         }),
         granted_at: grant.granted_at.map(Into::into),
+        confirmed_until: grant.confirmed_until.map(Into::into),
         removed_at: grant.removed_at.map(Into::into),
     }
 }

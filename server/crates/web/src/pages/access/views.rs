@@ -28,6 +28,13 @@ pub fn summary(request: &Request) -> RequestSummary {
         reason: request.reason.clone(),
         status: status(request.status),
         ending: request.ending().is_some(),
+        is_partly_held: request.status == Status::Approved && request.is_held(),
+        failing: request
+            .grants
+            .iter()
+            .filter(|grant| grant.failure.is_some())
+            .map(|grant| grant.role.name.clone())
+            .collect(),
         period: millis(request.total_period()),
         created_at: request.created_at.as_millis(),
         starts_at: request.asked_start.filter(|_| is_ahead).map(Time::as_millis),
@@ -146,14 +153,13 @@ fn grant(grant: &Grant, detail: &Detail, config: &Config) -> view::Grant {
         GrantState::Removed if detail.request.status == Status::Failed => view::GrantState::Failed,
         GrantState::Removed => view::GrantState::NotGranted,
     };
-    let usage = (detail.is_own && grant.is_usable()).then(|| {
-        let usage = lockhouse_access::usage(config, &detail.request, grant);
-        view::Usage {
-            command: usage.command,
-            caveat: usage.caveat.map(str::to_owned),
-            has_password: usage.has_password,
-            is_built_in: grant.role.target == BUILT_IN_TARGET,
-        }
+    let usage = lockhouse_access::usage(config, &detail.request, grant);
+    let may_matter = detail.request.status == Status::Pending || grant.granted_at.is_some();
+    let caveat = usage.caveat.filter(|_| may_matter).map(str::to_owned);
+    let usage = (detail.is_own && grant.is_usable()).then(|| view::Usage {
+        command: usage.command,
+        has_password: usage.has_password,
+        is_built_in: grant.role.target == BUILT_IN_TARGET,
     });
     let quorum =
         detail.quorums.iter().find(|quorum| quorum.role == grant.role.name && (quorum.needed > 1 || quorum.is_met()));
@@ -163,6 +169,8 @@ fn grant(grant: &Grant, detail: &Detail, config: &Config) -> view::Grant {
         approvals: quorum.map(|quorum| (quorum.approved_by.len(), quorum.needed)),
         last_error: grant.failure.as_ref().map(|failure| failure.cause.clone()),
         next_retry: grant.due_at.map(Time::as_millis),
+        caveat,
+        confirmed_until: grant.confirmed_until.map(Time::as_millis),
         usage,
         password: None,
     }
