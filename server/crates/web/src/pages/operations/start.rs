@@ -1,5 +1,6 @@
 //! Looking an object up, and reviewing what will be done to it.
 
+use axum::response::{IntoResponse, Redirect};
 use lockhouse_access::operations::{self, Detail, Found, Inputs, NewOperation, Place};
 use lockhouse_app::{Form, OperationPlace, Section, pages::operation_new as view};
 use lockhouse_domain::{Error, ErrorKind, Result};
@@ -38,6 +39,9 @@ async fn empty_model(visitor: &Visitor, place: &Place) -> Result<view::Model> {
 }
 
 async fn show(visitor: Visitor, Asked(query): Asked) -> PageResult {
+    if query.filled("service").is_none() || query.filled("workflow").is_none() {
+        return Ok(Redirect::to("/operations").into_response());
+    }
     let (ctx, access, place) = (&visitor.ctx, &visitor.app().access, place(&query)?);
     let mut model = empty_model(&visitor, &place).await?;
     let mut refusal = None;
