@@ -1,15 +1,16 @@
-// One installation with all that it talks to: an identity provider, a Git server, Slack, a namespace and PostgreSQL.
+// One installation with all that it talks to: an identity provider, a Git server, Gitea, Slack, a namespace and PostgreSQL.
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { Gitea } from './gitea.mjs';
 import { startSlack } from './slack.mjs';
 import { freePort, required, run, start, startLockhouse } from './processes.mjs';
 
 const IDP = fileURLToPath(new URL('idp.mjs', import.meta.url));
 const quoted = JSON.stringify;
 
-function configuration(issuer, slack) {
+function configuration(issuer, slack, forge) {
   return `
 [execution]
 engine_dirs = [${quoted(required('LOCKHOUSE_TEST_ENGINES'))}]
@@ -18,11 +19,19 @@ tofu_download_url = "${issuer}/none"
 terraform_download_url = "${issuer}/none"
 work_dir = "work"
 
+[git]
+poll = false
+
 [oidc]
 issuer = "${issuer}"
 client_id = "lockhouse"
 client_secret = "test-secret"
 admin_groups = ["platform"]
+
+[[forges]]
+kind = "gitea"
+url = "${forge.url}"
+token = "${forge.token}"
 
 [[targets]]
 name = "prod-cluster"
@@ -41,6 +50,7 @@ events = ["break_glass"]
 export class Site {
   /** Names this journey's namespace and database objects. */
   name = `j${randomBytes(5).toString('hex')}`;
+  forge = new Gitea(this.name);
   postgres = new URL(required('LOCKHOUSE_TEST_POSTGRES'));
   #folder = mkdtempSync('/tmp/lockhouse-journey.');
   #token = randomBytes(20).toString('hex');
@@ -55,7 +65,7 @@ export class Site {
     const config = join(this.#folder, 'lockhouse.toml');
     this.slack = await startSlack();
     this.#programs.push(this.slack);
-    writeFileSync(config, configuration(`http://127.0.0.1:${idpPort}`, this.slack.url));
+    writeFileSync(config, configuration(`http://127.0.0.1:${idpPort}`, this.slack.url, this.forge));
 
     const daemon = ['--verbose', '--export-all', '--listen=127.0.0.1', `--port=${gitPort}`, `--base-path=${this.#folder}`];
     this.#programs.push(await start(join(run('git', ['--exec-path']), 'git-daemon'), daemon, /Ready/));

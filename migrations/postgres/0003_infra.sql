@@ -16,6 +16,10 @@ CREATE TABLE workspaces (
     starts_empty            BOOLEAN NOT NULL,
     settings_version        BIGINT NOT NULL,
     variables_version       BIGINT NOT NULL,
+    policies_version        BIGINT NOT NULL DEFAULT 0,
+    automation              TEXT NOT NULL,
+    -- NULL unless it is a sandbox.
+    sandbox                 TEXT,
     -- Sensitive values that variables once had. Old states still hold them, so they are still masked.
     sealed_past_secrets     BYTEA,
     created_by              TEXT NOT NULL,
@@ -43,7 +47,10 @@ CREATE TABLE runs (
     options                 TEXT NOT NULL,
     plan_only               BOOLEAN NOT NULL,
     require_other_confirmer BOOLEAN NOT NULL,
-    author_id               TEXT NOT NULL REFERENCES users (id),
+    cause                   TEXT NOT NULL,
+    pull_id                 TEXT,
+    -- NULL when no account stands behind the run.
+    author_id               TEXT REFERENCES users (id),
     author                  TEXT NOT NULL,
     created_at              BIGINT NOT NULL,
     -- What the plan was made from.
@@ -54,6 +61,10 @@ CREATE TABLE runs (
     counts                  TEXT,
     summary_blob            TEXT,
     bundle_blob             TEXT,
+    json_blob               TEXT,
+    code_blob               TEXT,
+    verdicts_blob           TEXT,
+    policy                  TEXT,
     plan_digest             TEXT,
     code                    TEXT,
     confirmation            TEXT,
@@ -72,6 +83,7 @@ CREATE TABLE runs (
     log_size                BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX runs_by_workspace ON runs (workspace_id, seq);
+CREATE INDEX runs_by_pull ON runs (pull_id, seq);
 CREATE INDEX runs_by_status ON runs (status, workspace_id);
 
 CREATE TABLE run_logs (

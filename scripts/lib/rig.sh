@@ -2,6 +2,7 @@
 # A rig is one temporary folder, $rig, with each server's data, log and process id.
 
 rig=
+gitea_token=
 declare -A rig_ports=()
 
 # Prints a live process's start time. With its id, that tells it from a later process with the same id.
@@ -87,6 +88,51 @@ start_postgres() {
 start_moto() {
   launch moto moto_server --host 127.0.0.1 --port "${rig_ports[moto]}"
   await moto port_in_use "${rig_ports[moto]}"
+}
+
+start_gitea() {
+  local home=$rig/gitea user=() gitea name
+  mkdir "$home"
+  # Its Git hooks call the program, which the unprivileged user must be able to reach.
+  ln -L "$tools/bin/gitea" "$home/" 2>/dev/null || cp "$tools/bin/gitea" "$home/"
+  cat >"$home/app.ini" <<INI
+WORK_PATH = $home
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = ${rig_ports[gitea]}
+ROOT_URL = http://127.0.0.1:${rig_ports[gitea]}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 60000
+[security]
+INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2_v1
+[api]
+# Every list has several pages.
+MAX_RESPONSE_ITEMS = 2
+[webhook]
+ALLOWED_HOST_LIST = loopback
+[cron.update_checker]
+ENABLED = false
+INI
+  if ((EUID == 0)); then
+    user=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups env USER=nobody)
+    chown nobody "$home" "$home/app.ini"
+  fi
+  gitea=("${user[@]}" env --chdir="$home" HOME="$home" "$home/gitea" --config "$home/app.ini")
+  {
+    "${gitea[@]}" migrate &&
+      for name in bot author maintainer stranger; do
+        "${gitea[@]}" admin user create --username "$name" --email "$name@example.com" --random-password \
+          --must-change-password=false "--admin=$([[ $name == bot ]] && echo true || echo false)" || break
+      done &&
+      gitea_token=$("${gitea[@]}" admin user generate-access-token --username bot --scopes all --raw)
+  } >"$rig/gitea-setup.log" 2>&1 || die_with_log "$rig/gitea-setup.log" "Gitea could not be set up. Its log is above."
+  launch gitea "${gitea[@]}" web
+  await gitea port_in_use "${rig_ports[gitea]}"
 }
 
 # The server's certificate is signed by a separate authority: rustls refuses one that is its own.
@@ -176,13 +222,15 @@ print_exports() {
     LOCKHOUSE_TEST_KUBECONFIG "$rig/admin.kubeconfig" \
     LOCKHOUSE_TEST_KUBECONFIG_LEAST "$rig/least.kubeconfig" \
     LOCKHOUSE_TEST_AWS "http://127.0.0.1:${rig_ports[moto]}" \
+    LOCKHOUSE_TEST_GITEA "http://127.0.0.1:${rig_ports[gitea]}" \
+    LOCKHOUSE_TEST_GITEA_TOKEN "$gitea_token" \
     CHECKPOINT_DISABLE 1 \
     AWS_EC2_METADATA_DISABLED true
   printf "export PATH=%q:\"\$PATH\"\n" "$tools/bin"
 }
 
 rig_is_up() {
-  [[ -f $rig/env ]] && is_running postgres && is_running moto && is_running etcd &&
+  [[ -f $rig/env ]] && is_running postgres && is_running moto && is_running gitea && is_running etcd &&
     is_running kube-apiserver && is_running kube-controller-manager
 }
 
@@ -194,9 +242,10 @@ rig_start() {
   rig=$(mktemp -d -t lockhouse-rig.XXXXXX)
   trap rig_stop EXIT
   chmod 711 "$rig"
-  reserve_ports postgres etcd etcd_peer kubernetes moto
+  reserve_ports postgres etcd etcd_peer kubernetes moto gitea
   start_postgres
   start_moto
+  start_gitea
   start_kubernetes
   print_exports >"$rig/env"
 }
@@ -207,6 +256,7 @@ rig_stop() {
   halt kube-apiserver KILL
   halt etcd KILL
   halt moto KILL
+  halt gitea KILL
   halt postgres QUIT
   if [[ ${rig##*/} == lockhouse-rig.* ]]; then rm -rf "$rig"; fi
 }

@@ -7,6 +7,7 @@ mod form;
 mod operation;
 mod run;
 mod shell;
+mod workflow;
 mod workspace;
 
 pub use access::*;
@@ -16,4 +17,5 @@ pub use form::*;
 pub use operation::*;
 pub use run::*;
 pub use shell::*;
+pub use workflow::*;
 pub use workspace::*;

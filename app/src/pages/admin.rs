@@ -57,6 +57,8 @@ pub(super) fn page<'a>(shell: &'a Shell, current: &str) -> Page<'a> {
         ("System", "/admin"),
         ("Targets", "/admin/targets"),
         ("Channels", "/admin/channels"),
+        ("Forges", "/admin/forges"),
+        ("Run tokens", "/admin/issuer"),
         ("Users", "/admin/users"),
     ];
     Page::new(shell, "Admin").tabs(&tabs.map(|(label, path)| (label, path.to_owned(), path == current)))

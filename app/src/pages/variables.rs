@@ -1,81 +1,64 @@
-//! `/workspaces/WS/variables`. Edit links add `?key=&kind=`: fill `form` from that variable.
-//!
-//! - `POST /workspaces/WS/variables {key, value, kind: terraform|env, hcl, sensitive}`
-//! - `POST /workspaces/WS/variables/delete {key, kind}`
+//! `/workspaces/WS/variables`, with the forms of `ui::variables` at that path.
 
 use crate::ui::workspace::{Tab, cli, tab};
 use crate::ui::*;
-use crate::{Form, Permit, Shell, Value, WorkspaceHead};
+use crate::{Form, Permit, Shell, Variable, WorkspaceHead};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub head: WorkspaceHead,
     pub variables: Vec<Variable>,
+    /// Every value that is offered, each winner before its losers.
+    pub offers: Vec<Offer>,
     pub form: Form,
     pub edit: Permit,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Variable {
-    pub key: String,
-    /// Absent for a sensitive variable.
-    pub value: Option<String>,
-    /// An environment variable, not a Terraform one.
-    pub is_env: bool,
-    pub hcl: bool,
+pub struct Offer {
+    pub variable: Variable,
+    /// The name and reach of its set; absent for the workspace's own.
+    pub set: Option<(String, String)>,
+    pub loses_because: Option<String>,
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
+    let path = url::workspace(&model.head.name, "/variables");
     let listed = if model.variables.is_empty() {
-        let text = "Set input variables and provider credentials here. `*.auto.tfvars` and `terraform.tfvars` in the folder count too.";
-        empty("No variables yet", text, nothing(), Some(&cli("var set", &model.head, "KEY VALUE")))
+        let text = "Set input variables and provider credentials here, or share them in a variable set. `*.auto.tfvars` and `terraform.tfvars` in the folder count too.";
+        empty("No variables of its own", text, nothing(), Some(&cli("var set", &model.head, "KEY VALUE")))
     } else {
-        table(&["Key", "Value", "Kind", ""], model.variables.iter().map(|variable| cells(shell, model, variable)))
+        variables::listed(shell, &path, &model.variables, &model.edit)
     };
+    let has_choice = model.offers.iter().any(|offer| offer.set.is_some() || offer.loses_because.is_some());
     tab(shell, &model.head, Tab::Variables)
         .lead("Variables are stored encrypted. A change counts from the next run.")
         .errors(&model.form)
-        .render(parts![listed, section("Set a variable", form(shell, model))])
+        .render(parts![
+            listed,
+            has_choice.then(|| offers(&model.offers)),
+            variables::form(shell, &path, &model.form, &model.edit)
+        ])
 }
 
-fn cells(shell: &Shell, model: &Model, variable: &Variable) -> Vec<Html> {
-    let (kind, label) = match (variable.is_env, variable.hcl) {
-        (true, _) => ("env", "Environment"),
-        (false, true) => ("terraform", "Terraform, HCL"),
-        (false, false) => ("terraform", "Terraform"),
-    };
-    let path = url::workspace(&model.head.name, "/variables");
-    let edit = format!("{}#set-a-variable", url::query(&path, &[("key", &variable.key), ("kind", kind)]));
-    let controls = parts![
-        hidden("key", &variable.key),
-        hidden("kind", kind),
-        model.edit.is_allowed().then(|| classed_link(
-            "button small",
-            &edit,
-            parts!["Edit", span("unseen", parts![" ", &variable.key])]
-        )),
-        button("Delete").class("button small").about(&variable.key).disabled_unless(&model.edit),
-    ];
-    let value = variable.value.as_ref().map_or(Value::Sensitive, |value| Value::Value(words::clip(value, 400)));
-    parts![code(&variable.key), diff::value(&value), label, post_button(shell, &format!("{path}/delete"), controls)]
-}
-
-fn form(shell: &Shell, model: &Model) -> Html {
-    let fields = Fields::new("variable", &model.form);
-    let mut value = fields.area("value", "Value", 3).mono();
-    if model.form.is_checked("sensitive") {
-        value = value.secret().hint("A sensitive value is never sent back to the browser. Type it again.");
-    }
-    let kinds = [("terraform", "Terraform variable", ""), ("env", "Environment variable", "")];
-    let body = parts![
-        fields.text("key", "Key").mono().required().hint("Setting a key that exists replaces its value."),
-        value,
-        fieldset("Kind", fields.radios("kind", &kinds)),
-        side_by_side(parts![
-            fields.checkbox("sensitive", "Sensitive", "Never shown again, and masked in logs."),
-            fields.checkbox("hcl", "HCL", "Read the value as a list, map or number."),
-        ]),
-        buttons(button("Save variable").primary().permit(&model.edit)),
-    ];
-    post(shell, &url::workspace(&model.head.name, "/variables"), body)
+fn offers(offers: &[Offer]) -> Html {
+    let rows = offers.iter().map(|offer| {
+        let from = match &offer.set {
+            Some((name, reach)) => {
+                parts![link(&url::variable_set(name, ""), name), detail(format!("For {reach}"))].html()
+            }
+            None => "This workspace".html(),
+        };
+        let verdict = match &offer.loses_because {
+            Some(why) => parts![status(Tone::Closed, "Overridden"), detail(words::sentence(why))].html(),
+            None => status(Tone::Ok, "Used"),
+        };
+        parts![
+            parts![code(&offer.variable.key), detail(variables::kind(&offer.variable).1)],
+            variables::value(&offer.variable),
+            from,
+            verdict
+        ]
+    });
+    section("What a run gets", table(&["Key", "Value", "From", "Outcome"], rows))
 }

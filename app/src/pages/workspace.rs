@@ -1,10 +1,11 @@
 //! `/workspaces/WS`.
 //!
 //! - `POST /workspaces/WS/runs {plan_only: on, or absent}`: the form of [`super::run_new`], with its defaults.
+//! - `POST /workspaces/WS/upload {upload}`, a file, in a sandbox.
 
 use crate::ui::workspace::{Tab, cli, lock_notice, no_engine, tab};
 use crate::ui::*;
-use crate::{Lock, Permit, RunStatus, RunSummary, Shell, StateVersion, WorkspaceHead};
+use crate::{Lock, Permit, RunStatus, RunSummary, Sandbox, SandboxPhase, Shell, StateVersion, WorkspaceHead};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -23,6 +24,9 @@ pub struct Model {
     /// The id of the interrupted run that holds the workspace.
     pub held_by: Option<String>,
     pub lock: Option<Lock>,
+    /// The id and label of the pull request that was applied before its merge.
+    pub locked_by: Option<(String, String)>,
+    pub sandbox: Option<Sandbox>,
     /// Newest first.
     pub recent_runs: Vec<RunSummary>,
     pub state: Option<StateVersion>,
@@ -46,6 +50,23 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .as_ref()
         .filter(|lock| lock.run.is_none() || model.current_run.is_none())
         .map(|lock| lock_notice(shell.now, lock, paragraph(link(&url::workspace(name, "/state"), "See the lock"))));
+    let sandbox = model.sandbox.as_ref().map(|sandbox| {
+        let (tone, word) = workflow::sandbox_look(sandbox.phase);
+        let title = parts![
+            format!("{word}: the sandbox of {} on ", sandbox.owner),
+            link(&url::workspace(&sandbox.source, ""), &sandbox.source)
+        ];
+        notice(tone, title, paragraph(workflow::sandbox_outlook(shell.now, sandbox)))
+    });
+    let pull = model.locked_by.as_ref().map(|(id, label)| {
+        notice(
+            Tone::Warning,
+            parts!["Locked by ", link(&url::pull(id, ""), label)],
+            paragraph(
+                "It was applied before its merge. Nothing else is applied here until it is merged, closed or unlocked.",
+            ),
+        )
+    });
     let current = model.current_run.as_ref().map(|current| {
         let (tone, word) = run::look(current.status);
         let href = url::run(&current.id, "");
@@ -70,7 +91,33 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .lead(lead(shell.now, model))
         .actions(start(shell, model))
         .facts(facts(model))
-        .render(parts![hold, lock, model.engine.is_none().then(no_engine), current, recent])
+        .render(parts![
+            sandbox,
+            hold,
+            lock,
+            pull,
+            model.engine.is_none().then(no_engine),
+            current,
+            recent,
+            upload(shell, model)
+        ])
+}
+
+fn is_over(model: &Model) -> bool {
+    model.sandbox.as_ref().is_some_and(|sandbox| sandbox.phase != SandboxPhase::Active)
+}
+
+fn upload(shell: &Shell, model: &Model) -> Option<Html> {
+    model.sandbox.as_ref().filter(|_| !is_over(model))?;
+    let hint = format!(
+        "A `.tar.gz` of the repository's top folder. Or, from there: `{}`",
+        cli("apply", &model.head, "--upload .")
+    );
+    let form = parts![
+        Fields::new("upload", &Default::default()).file("upload", "Archive").required().hint(&hint),
+        buttons(button("Plan this upload").permit(&model.apply))
+    ];
+    Some(section("Run a working folder", post_with_file(shell, &url::workspace(&model.head.name, "/upload"), form)))
 }
 
 fn lead(now: i64, model: &Model) -> Html {
@@ -98,7 +145,12 @@ fn lead(now: i64, model: &Model) -> Html {
 
 fn start(shell: &Shell, model: &Model) -> Html {
     let name = &model.head.name;
+    if is_over(model) {
+        return action_link("button", &url::workspace(name, "/runs/new?mode=destroy"), "Destroy now", &model.apply);
+    }
     let controls = parts![
+        (model.sandbox.is_none() && model.apply.is_allowed())
+            .then(|| link(&url::workspace(name, "/sandbox"), "Make a sandbox")),
         model.plan.is_allowed().then(|| link(&url::workspace(name, "/runs/new"), "More options")),
         button("Plan").sends("plan_only", "on").disabled_unless(&model.plan),
         button("Plan and apply").primary().disabled_unless(&model.apply),

@@ -1,7 +1,8 @@
 //! `/workspaces/WS/settings`.
 //!
 //! - `POST /workspaces/WS/settings {description, repo, branch, dir, environment, engine, engine_version,
-//!   credential: keep|none|token|ssh, token, username, ssh_key, known_hosts, require_other_confirmer, timeout}`.
+//!   credential: keep|none|token|ssh, token, username, ssh_key, known_hosts, require_other_confirmer, timeout,
+//!   on_push: plan|apply|nothing, plan_pull_requests, apply_before_merge, counts_only, also_watch}`.
 //!   `keep` is offered, and is the default, when a credential is stored.
 //! - `POST /workspaces/WS/delete {confirm_name, force}`. `force` is offered when the state still has resources.
 
@@ -17,6 +18,7 @@ pub struct Model {
     pub delete_form: Form,
     pub environments: Vec<String>,
     pub engines: Vec<Engine>,
+    pub is_sandbox: bool,
     pub has_credential: bool,
     /// How many resources the current state records.
     pub resources: usize,
@@ -39,6 +41,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let form = parts![
         fields.text("description", "Description").optional(),
         source_fields(&fields, &model.environments, &model.engines, &credentials),
+        (!model.is_sandbox).then(|| automation(&fields)),
         fieldset("Safeguards", safeguards),
         buttons(button("Save settings").primary().permit(&model.edit)),
     ];
@@ -47,6 +50,38 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .errors(&model.form)
         .errors(&model.delete_form)
         .render(parts![post(shell, &url::workspace(&model.head.name, "/settings"), form), delete(shell, model)])
+}
+
+fn automation(fields: &Fields) -> Html {
+    let on_push = [
+        ("plan", "Plan", "The run waits for confirmation."),
+        ("apply", "Apply", "It still waits for a destroy code, an override or a second person."),
+        ("nothing", "Nothing", ""),
+    ];
+    let pull_requests = parts![
+        fields.checkbox(
+            "plan_pull_requests",
+            "Plan each one that touches this workspace",
+            "Whoever can push a branch then runs code with its credentials."
+        ),
+        fields.checkbox(
+            "apply_before_merge",
+            "Allow apply before merge",
+            "By the comment `lockhouse apply`, once approved and mergeable."
+        ),
+        fields.checkbox(
+            "counts_only",
+            "Report only counts and a link",
+            "No addresses, values or errors leave Lockhouse."
+        ),
+    ];
+    let also = fields.area("also_watch", "More files that touch it", 2).mono().optional().hint("One pattern on each line, such as `shared/*.json`. Its folder and the local modules that it calls always count.");
+    parts![
+        fieldset("On a new commit", fields.radios("on_push", &on_push)),
+        fieldset("Pull requests", pull_requests),
+        also
+    ]
+    .html()
 }
 
 fn delete(shell: &Shell, model: &Model) -> Html {

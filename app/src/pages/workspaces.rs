@@ -25,7 +25,9 @@ pub struct Row {
 
 pub fn render(shell: &Shell, model: &Model) -> String {
     let create = action_link("button primary", "/workspaces/new", "Create a workspace", &model.create);
-    let page = Page::new(shell, "Workspaces");
+    let create =
+        buttons(parts![model.create.is_allowed().then(|| button_link("/onboard", "Onboard a repository")), create]);
+    let page = workflow::page(shell, "/workspaces");
     let is_filtered = ["q", "service"].iter().any(|name| !model.filter.get(name).is_empty());
     if model.workspaces.is_empty() && !is_filtered {
         return page

@@ -28,7 +28,9 @@ mod text;
 pub mod time;
 mod timeline;
 pub mod url;
+pub mod variables;
 pub mod words;
+pub mod workflow;
 pub mod workspace;
 
 pub use blocks::*;

@@ -31,6 +31,14 @@ pub fn run(id: &str, tail: &str) -> String {
     format!("/runs/{}{tail}", encode(id))
 }
 
+pub fn variable_set(name: &str, tail: &str) -> String {
+    format!("/variable-sets/{}{tail}", encode(name))
+}
+
+pub fn pull(id: &str, tail: &str) -> String {
+    format!("/pull-requests/{}{tail}", encode(id))
+}
+
 pub fn service(id: &str, tail: &str) -> String {
     format!("/services/{}{tail}", encode(id))
 }

@@ -66,13 +66,33 @@ pub fn source_fields(
         _ => format!("Installed: {}. Any other is downloaded.", words::join(&installed, "and")),
     };
     let engine_names = labelled(&[("", "Newest installed"), ("tofu", "OpenTofu"), ("terraform", "Terraform")]);
+    let execution = parts![
+        fields.select("environment", "Environment", options(None, environments)),
+        side_by_side(parts![
+            fields.select("engine", "Engine", engine_names),
+            fields.text("engine_version", "Engine version").mono().optional().hint(&version_hint),
+        ]),
+    ];
+    parts![
+        code_fields(fields, "Where the root module is. Empty for the top."),
+        credential_fields(fields, credentials),
+        fieldset("Execution", execution)
+    ]
+    .html()
+}
+
+pub fn code_fields(fields: &Fields, folder_hint: &str) -> Html {
     let code = parts![
         fields.text("repo", "Repository").mono().required().hint("An HTTPS or SSH address that Git can clone."),
         side_by_side(parts![
             fields.text("branch", "Branch").mono().optional().hint("Empty for the repository's default."),
-            fields.text("dir", "Folder").mono().optional().hint("Where the root module is. Empty for the top."),
+            fields.text("dir", "Folder").mono().optional().hint(folder_hint),
         ]),
     ];
+    fieldset("Code", code)
+}
+
+pub fn credential_fields(fields: &Fields, credentials: &[(&str, &str, &str)]) -> Html {
     let token = side_by_side(parts![
         fields.password("token", "Access token").mono(),
         fields.text("username", "User name").mono().optional()
@@ -85,14 +105,7 @@ pub fn source_fields(
             .hint("The server's host key, as `ssh-keyscan HOST` prints it."),
     ];
     let credential = parts![fields.radios("credential", credentials), div("when-token", token), div("when-ssh", key)];
-    let execution = parts![
-        fields.select("environment", "Environment", options(None, environments)),
-        side_by_side(parts![
-            fields.select("engine", "Engine", engine_names),
-            fields.text("engine_version", "Engine version").mono().optional().hint(&version_hint),
-        ]),
-    ];
-    parts![fieldset("Code", code), fieldset("Git credential", credential), fieldset("Execution", execution)].html()
+    fieldset("Git credential", credential)
 }
 
 pub const CREDENTIALS: [(&str, &str, &str); 3] = [("none", "None", ""), ("token", "Token", ""), ("ssh", "SSH key", "")];

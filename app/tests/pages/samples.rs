@@ -164,6 +164,12 @@ impl Samples {
                     vec![self.attribute("login", Some("false"), Some("true"))],
                 )],
             }),
+            policies: Policies {
+                verdicts: vec![(self.text("baseline"), self.text("overridable"), self.findings())],
+                overridden: applied.then(|| self.act("admin", 5, "Agreed.")),
+                may_override: (status == RunStatus::NeedsConfirmation).then_some(Permit::Allowed),
+            },
+            pull_request: Some((self.text("pull-1"), self.text("infra#12"))),
             destroy_code: Some(self.text("K7M-4QX")),
             failure: (status == RunStatus::Failed).then(|| Failure {
                 class: "foreign_backend".into(),
@@ -171,6 +177,8 @@ impl Samples {
                     "the code names an s3 backend, and Lockhouse holds no state\nbackend \"s3\" at main.tf line 3",
                 ),
                 next_step: self.text("Take that state over, or start empty."),
+                place: Some(self.text("main.tf:3")),
+                has_link: true,
             }),
             interruption: (status == RunStatus::Interrupted).then(|| Interruption {
                 stopping: false,
@@ -188,6 +196,14 @@ impl Samples {
             resolve: Permit::Allowed,
             run,
             ..Model::default()
+        }
+    }
+
+    pub fn findings(self) -> Findings {
+        Findings {
+            denials: self.texts(&["it deletes the ledger"]),
+            warnings: self.texts(&["it has no owner"]),
+            error: Some(self.text("p.rego:3")),
         }
     }
 

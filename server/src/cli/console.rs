@@ -53,6 +53,10 @@ impl Console {
         }
     }
 
+    pub fn deleted(self, name: &str) -> Outcome {
+        self.print(&serde_json::json!({ "name": name, "deleted": true }), || format!("Deleted {name}."))
+    }
+
     /// A piece of a file that is the command's result. Only a terminal gets it changed.
     pub fn document(self, bytes: &[u8]) -> Result<()> {
         match io::stdout().is_terminal() {

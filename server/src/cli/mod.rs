@@ -6,20 +6,29 @@ mod changes;
 mod connection;
 mod connections;
 mod console;
+mod failures;
+mod forges;
+mod git;
 mod input;
+mod issuer;
 mod login;
 mod operations;
 mod paging;
 mod people;
+mod policies;
 mod printable;
+mod pulls;
 mod reports;
+mod repositories;
 mod runs;
+mod sandboxes;
 mod services;
 mod state;
 mod status;
 mod sweep;
 mod table;
 mod usage;
+mod variable_sets;
 mod variables;
 mod workspaces;
 
@@ -80,6 +89,9 @@ enum Command {
     /// Set and list a workspace's variables
     #[command(subcommand)]
     Var(variables::Command),
+    /// Share variables among the workspaces of a service or an environment
+    #[command(subcommand)]
+    Varset(variable_sets::Command),
     /// Show what an apply would change
     Plan(runs::Plan),
     /// Plan, and apply that plan once it is confirmed
@@ -94,6 +106,21 @@ enum Command {
     /// Read, push, roll back and unlock state
     #[command(subcommand)]
     State(state::Command),
+    /// List, plan and apply pull requests
+    #[command(subcommand)]
+    Pr(pulls::Command),
+    /// Onboard repositories, and see how they are followed
+    #[command(subcommand)]
+    Repo(repositories::Command),
+    /// Make and list short-lived copies of workspaces
+    #[command(subcommand)]
+    Sandbox(sandboxes::Command),
+    /// Add, try and list the policies that check each plan
+    #[command(subcommand)]
+    Policy(policies::Command),
+    /// Rank unexplained failures, and write rules for them
+    #[command(subcommand)]
+    Failure(failures::Command),
     /// Request, review and end temporary access
     #[command(subcommand)]
     Access(access::Command),
@@ -108,6 +135,12 @@ enum Command {
     /// List and test where notices go (admins)
     #[command(subcommand)]
     Channel(connections::ChannelCommand),
+    /// List the Git hosts, and link their accounts (admins)
+    #[command(subcommand)]
+    Forge(forges::Command),
+    /// Show and rotate the keys that sign runs' tokens (admins)
+    #[command(subcommand)]
+    Issuer(issuer::Command),
     /// Remove expired access from the targets, with no server
     Sweep(sweep::Command),
     /// Print every CustomResourceDefinition, for kubectl apply -f -
@@ -132,6 +165,14 @@ impl Command {
             Self::Environment(command) => command.run(console).await,
             Self::Workspace(command) => command.run(console).await,
             Self::Var(command) => command.run(console).await,
+            Self::Varset(command) => command.run(console).await,
+            Self::Pr(command) => command.run(console).await,
+            Self::Repo(command) => command.run(console).await,
+            Self::Sandbox(command) => command.run(console).await,
+            Self::Policy(command) => command.run(console).await,
+            Self::Failure(command) => command.run(console).await,
+            Self::Forge(command) => command.run(console).await,
+            Self::Issuer(command) => command.run(console).await,
             Self::Plan(command) => command.run(console).await,
             Self::Apply(command) => command.run(console).await,
             Self::Destroy(command) => command.run(console).await,
@@ -156,6 +197,10 @@ pub fn definition() -> clap::Command {
 }
 
 pub fn main() -> ExitCode {
+    // The server calls itself this way. It is no command for people, and it needs no runtime.
+    if std::env::args_os().nth(1).is_some_and(|word| word == lockhouse_policy::COMMAND) {
+        return lockhouse_policy::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let cli = match usage::parse(std::env::args_os().collect()) {
         Ok(cli) => cli,
         Err(exit) => return exit.into(),

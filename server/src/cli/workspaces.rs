@@ -1,19 +1,17 @@
 //! `workspace`.
 
-use std::path::PathBuf;
-
 use clap::{Args, Subcommand};
 use lockhouse_api::{
-    Result, SecretText,
+    Result,
     workspaces::{NewWorkspace, RepositoryCredential, Workspace, WorkspaceQuery, WorkspaceSettings},
 };
-use serde_json::json;
 
 use super::{
     connection::connect,
     console::{Console, Outcome},
-    input,
+    git,
     people::switched,
+    services::Switch,
     table::{cell, facts, table, yes_or_no},
 };
 
@@ -89,50 +87,46 @@ pub struct Settings {
     /// Have someone other than a run's author confirm it
     #[arg(long)]
     require_other_confirmer: bool,
-    /// A file with the token that reads the repository, or - for stdin
-    #[arg(long, value_name = "FILE")]
-    token_file: Option<PathBuf>,
-    /// The user name that goes with the token
-    #[arg(long, value_name = "NAME", requires = "token_file")]
-    username: Option<String>,
-    /// A private SSH key that reads the repository, or - for stdin
-    #[arg(long, value_name = "FILE", conflicts_with = "token_file")]
-    ssh_key_file: Option<PathBuf>,
-    /// The host keys to accept with the SSH key
-    #[arg(long, value_name = "FILE", requires = "ssh_key_file")]
-    known_hosts_file: Option<PathBuf>,
+    /// What a new commit starts: a run that waits for confirmation (the default), one that applies, or nothing
+    #[arg(long, value_parser = ["plan", "apply", "nothing"])]
+    on_push: Option<String>,
+    /// Whether each pull request that touches it is planned [default: on]
+    #[arg(long)]
+    plan_pull_requests: Option<Switch>,
+    /// Whether an approved pull request can be applied before its merge [default: off]
+    #[arg(long)]
+    apply_before_merge: Option<Switch>,
+    /// Whether reports on pull requests hold only counts and a link [default: off]
+    #[arg(long)]
+    counts_only: Option<Switch>,
+    /// More files that touch it, from the top of the repository; repeat for more, or give "" for none
+    #[arg(long, value_name = "GLOB")]
+    also_watch: Option<Vec<String>>,
+    #[command(flatten)]
+    credential: git::Credential,
 }
 
 impl Settings {
     fn read(self, repo: Option<String>) -> Result<WorkspaceSettings> {
-        let read = |file: Option<PathBuf>| file.map(|file| input::read_value(&file)).transpose();
-        let credential = RepositoryCredential {
-            token: read(self.token_file)?.map(SecretText::new),
-            username: self.username,
-            ssh_key: read(self.ssh_key_file)?.map(SecretText::new),
-            known_hosts: read(self.known_hosts_file)?,
-        };
+        let is_on = |switch: Option<Switch>| switch.map(|it| it == Switch::On);
         Ok(WorkspaceSettings {
             description: self.description,
-            repo: repo.map(absolute_if_relative),
+            repo: repo.map(git::absolute_if_relative),
             branch: self.branch,
             dir: self.dir,
             environment: self.environment,
             engine: self.engine,
             engine_version: self.engine_version,
-            credential: Some(credential).filter(|given| given.token.is_some() || given.ssh_key.is_some()),
+            credential: self.credential.read()?,
             require_other_confirmer: self.require_other_confirmer.then_some(true),
             timeout: self.timeout,
+            on_push: self.on_push,
+            plan_pull_requests: is_on(self.plan_pull_requests),
+            apply_before_merge: is_on(self.apply_before_merge),
+            counts_only: is_on(self.counts_only),
+            also_watch: self.also_watch.map(|all| all.into_iter().filter(|pattern| !pattern.is_empty()).collect()),
         })
     }
-}
-
-/// A relative path means what it does in the caller's folder, which the server does not know.
-fn absolute_if_relative(repo: String) -> String {
-    let found = Some(&repo).filter(|repo| !repo.starts_with('/')).and_then(|repo| std::fs::canonicalize(repo).ok());
-    let found = found
-        .or_else(|| Some(&repo).filter(|repo| repo.starts_with('.')).and_then(|repo| std::path::absolute(repo).ok()));
-    found.map_or(repo, |path| path.display().to_string())
 }
 
 impl Command {
@@ -169,7 +163,7 @@ impl Command {
             }
             Self::Delete { name, force } => {
                 client.delete_workspace(&name, force).await?;
-                console.print(&json!({ "name": name, "deleted": true }), || format!("Deleted {name}."))
+                console.deleted(&name)
             }
         }
     }
@@ -179,18 +173,38 @@ fn engine(workspace: &Workspace) -> String {
     format!("{} {}", cell(workspace.engine.as_ref()), cell(workspace.engine_version.as_ref())).trim().to_owned()
 }
 
-fn describe(workspace: &Workspace) -> String {
-    facts([
-        ("Workspace", workspace.name.clone()),
-        ("Description", workspace.description.clone()),
-        ("Service", workspace.service.clone()),
-        ("Environment", workspace.environment.clone()),
-        ("Repository", workspace.repo.clone()),
-        ("Credential", cell(workspace.credential.as_ref()).replace("ssh_key", "SSH key")),
-        ("Branch", workspace.branch.clone().unwrap_or_else(|| "the repository's default".to_owned())),
-        ("Folder", workspace.dir.clone()),
-        ("Engine", engine(workspace)),
-        ("Timeout", cell(workspace.timeout.as_ref())),
-        ("Second person confirms", yes_or_no(workspace.require_other_confirmer)),
-    ])
+pub fn describe(workspace: &Workspace) -> String {
+    let particular = match &workspace.sandbox {
+        Some(sandbox) => [
+            ("Sandbox", sandbox.phase.clone()),
+            ("Expires", sandbox.expires_at.to_string()),
+            ("Destroys itself", sandbox.destroy_at.to_string()),
+            ("Problem", cell(sandbox.problem.as_ref())),
+            ("Next attempt", cell(sandbox.retry_at)),
+        ],
+        None => [
+            ("On a new commit", workspace.on_push.clone()),
+            ("Plans pull requests", yes_or_no(workspace.plan_pull_requests)),
+            ("Applies before merge", yes_or_no(workspace.apply_before_merge)),
+            ("Reports counts only", yes_or_no(workspace.counts_only)),
+            ("Also watches", workspace.also_watch.join(", ")),
+        ],
+    };
+    facts(
+        [
+            ("Workspace", workspace.name.clone()),
+            ("Description", workspace.description.clone()),
+            ("Service", workspace.service.clone()),
+            ("Environment", workspace.environment.clone()),
+            ("Repository", workspace.repo.clone()),
+            ("Credential", cell(workspace.credential.as_ref()).replace("ssh_key", "SSH key")),
+            ("Branch", workspace.branch.clone().unwrap_or_else(|| "the repository's default".to_owned())),
+            ("Folder", workspace.dir.clone()),
+            ("Engine", engine(workspace)),
+            ("Timeout", cell(workspace.timeout.as_ref())),
+            ("Second person confirms", yes_or_no(workspace.require_other_confirmer)),
+        ]
+        .into_iter()
+        .chain(particular),
+    )
 }

@@ -6,6 +6,7 @@
 mod catalogue;
 mod history;
 mod repositories;
+mod workflow;
 
 use std::{
     io::{self, Write},
@@ -69,7 +70,8 @@ async fn prepare(kernel: &Kernel, infra: &Infra) -> Result<()> {
     catalogue::claim_for_demo(kernel).await?;
     let engine = usable_engine(infra).await;
     repositories::create(kernel).await?;
-    catalogue::create(kernel, infra, engine).await
+    catalogue::create(kernel, infra, engine).await?;
+    workflow::create(kernel, infra).await
 }
 
 /// Without an engine the demo still starts, and its pages say how to get one.

@@ -17,14 +17,18 @@ const PAYMENTS: &[(&str, &str)] = &[
 ];
 const SEARCH: &[(&str, &str)] = &[("main.tf", include_str!("samples/search/main.tf"))];
 
+const POLICIES: &[(&str, &str)] = &[("ledger.rego", include_str!("samples/policies/ledger.rego"))];
+
 pub fn folder(kernel: &Kernel) -> PathBuf {
     kernel.data_dir().join("repositories")
 }
 
 pub async fn create(kernel: &Kernel) -> Result<()> {
-    for (name, files, message) in
-        [("payments", PAYMENTS, "Add the network and the ledger"), ("search", SEARCH, "Add the index")]
-    {
+    for (name, files, message) in [
+        ("payments", PAYMENTS, "Add the network and the ledger"),
+        ("search", SEARCH, "Add the index"),
+        ("policies", POLICIES, "Protect the ledger"),
+    ] {
         let repository = folder(kernel).join(name);
         if repository.exists() {
             continue;

@@ -9,7 +9,7 @@ use std::{
 use lockhouse_access::{Access, resources};
 use lockhouse_domain::{Error, Result};
 use lockhouse_execution::Isolation;
-use lockhouse_infra::Infra;
+use lockhouse_infra::{Infra, InfraSettings};
 use lockhouse_kernel::{
     Kernel, KernelSettings, identity,
     jobs::{Handlers, Runner},
@@ -75,8 +75,17 @@ impl Server {
         settings: Settings,
         prepare: impl AsyncFnOnce(&Kernel, &Infra) -> Result<()>,
     ) -> Result<Self> {
-        let Settings { data_dir, listen, config, master_key, bootstrap_token, admin_link, clock, demo_accounts } =
-            settings;
+        let Settings {
+            data_dir,
+            listen,
+            config,
+            master_key,
+            bootstrap_token,
+            admin_link,
+            clock,
+            program,
+            demo_accounts,
+        } = settings;
         // These come before the database, so that a busy port or a bad certificate changes nothing.
         let tls = config.tls.as_ref().map(Tls::load).transpose()?;
         let (listener, address) = bind(listen).await?;
@@ -85,7 +94,8 @@ impl Server {
         let public_url = config.public_url.clone().unwrap_or_else(|| url.clone());
 
         let kernel = Kernel::open(KernelSettings { data_dir, config, master_key, clock }, &MIGRATIONS).await?;
-        let infra = Infra::new(&kernel, url_of(backend_address, false))?;
+        let backend_url = url_of(backend_address, false);
+        let infra = Infra::new(&kernel, InfraSettings { backend_url, public_url: public_url.clone(), program })?;
         let access = Access::new(&kernel).await?;
         let notifier = Notifier::new(&kernel, &public_url)?;
         let mut link_token = identity::bootstrap(&kernel, bootstrap_token).await?;
@@ -95,6 +105,7 @@ impl Server {
         prepare(&kernel, &infra).await?;
         let mut handlers = Handlers::default();
         access.register(&mut handlers);
+        infra.register(&mut handlers);
         notifier.register(&mut handlers, super::buttons::decide);
         let jobs = Runner::new(&kernel, handlers).await?;
         infra.recover().await?;

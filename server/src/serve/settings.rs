@@ -34,6 +34,8 @@ pub struct Settings {
     pub bootstrap_token: Option<Secret>,
     pub admin_link: bool,
     pub clock: Clock,
+    /// This program, which the server starts again to evaluate a policy.
+    pub program: PathBuf,
     /// Accounts that anyone on this machine may act as. Empty outside the demo.
     pub demo_accounts: Vec<DemoAccount>,
 }
@@ -50,6 +52,8 @@ impl Settings {
             bootstrap_token: variable("LOCKHOUSE_BOOTSTRAP_TOKEN").filter(|token| !token.expose().is_empty()),
             admin_link: args.admin_link,
             clock: Clock::default(),
+            // Unlike its path, this stays the running program when an upgrade replaces the file.
+            program: "/proc/self/exe".into(),
             demo_accounts: Vec::new(),
         })
     }

@@ -13,3 +13,4 @@ mod server;
 mod services;
 mod sessions;
 mod users;
+mod workflow;

@@ -4,14 +4,19 @@
 //! - `POST /runs/ID/discard {comment}` (`code` comes along; ignore it) and `POST /runs/ID/cancel`
 //! - `POST /runs/ID/take-over` and `POST /runs/ID/start-empty`, after a failure of class `foreign_backend`
 //! - `POST /runs/ID/resolve {comment}`, for an interrupted apply
+//! - `POST /runs/ID/override {reason}`, while a policy holds the plan
+//! - `GET /runs/ID/help` leads to a failure rule's link.
 //! - `GET /runs/ID/log` downloads the log.
 //! - `GET /runs/ID/events?offset=BYTES` streams `log` (id: the next byte offset; data: a JSON string) and `status`
 //!   (data: the status word). Send `status` on connecting too. The page reloads when it differs.
 
 mod decision;
 mod plan;
+mod policy;
 mod story;
 mod trouble;
+
+pub use policy::Policies;
 
 use crate::ui::*;
 use crate::{Act, AttributeChange, Browse, Form, Permit, ResourceChange, RunStatus, RunSummary, Shell};
@@ -41,6 +46,9 @@ pub struct Model {
     /// The id of the newer run that replaced this discarded one.
     pub superseded_by: Option<String>,
     pub plan: Option<Plan>,
+    pub policies: Policies,
+    /// Its id and label.
+    pub pull_request: Option<(String, String)>,
     pub browse: Browse,
     /// The code to type, while one is needed. It is shown only when `confirm` is allowed.
     pub destroy_code: Option<String>,
@@ -72,6 +80,9 @@ pub struct Failure {
     pub class: String,
     pub message: String,
     pub next_step: String,
+    /// Such as `envs/prod/main.tf:3`.
+    pub place: Option<String>,
+    pub has_link: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -117,6 +128,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let events = run.status.is_open().then(|| url::run(&run.id, &format!("/events?offset={}", model.log.next_offset)));
     // While the engine works, its log is the news; otherwise the plan is.
     let (log_first, log_last) = match run.status {
+        RunStatus::Failed if model.plan.is_some() && model.apply_started_at.is_none() => (None, log_section(model)),
         RunStatus::Queued | RunStatus::Planning | RunStatus::Applying | RunStatus::Failed => (log_section(model), None),
         _ => (None, log_section(model)),
     };
@@ -134,6 +146,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             model.failure.as_ref().map(|failure| trouble::failure(shell, model, failure)),
             model.interruption.as_ref().map(|interruption| trouble::interruption(shell, model, interruption)),
             log_first,
+            policy::verdicts(shell, model),
             plan::destroy_warning(model),
             model.plan.as_ref().map(|plan| plan::sections(model, plan)),
             (run.status == RunStatus::NeedsConfirmation).then(|| decision::confirm(shell, model)),
@@ -176,6 +189,7 @@ fn facts(model: &Model) -> Facts {
                 .and_then(filled)
                 .map(|text| span("written", text)),
         )
+        .maybe("Pull request", model.pull_request.as_ref().map(|(id, label)| link(&url::pull(id, ""), label)))
         .maybe("Branch", filled(&model.branch).map(code))
         .maybe("Commit", commit)
         .maybe("Engine", filled(&model.engine))

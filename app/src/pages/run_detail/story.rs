@@ -26,6 +26,9 @@ pub fn lead(model: &Model) -> Html {
         }
         RunStatus::Planning => "Working out what would change. Nothing is applied yet.".into(),
         RunStatus::Planned => "The plan is ready to read. This run was plan-only, so it applies nothing.".into(),
+        RunStatus::NeedsConfirmation if model.policies.may_override.is_some() => {
+            "A policy denies this plan. It can be confirmed only after an override.".into()
+        }
         RunStatus::NeedsConfirmation if model.confirm.is_allowed() => {
             format!("Waiting for you to confirm {changes} to {}.", run.workspace)
         }

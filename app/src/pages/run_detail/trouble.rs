@@ -10,8 +10,16 @@ pub fn failure(shell: &Shell, model: &Model, failure: &Failure) -> Html {
     let (first, rest) = failure.message.trim().split_once('\n').unwrap_or((failure.message.trim(), ""));
     let body = parts![
         filled(rest.trim_matches('\n')).map(|rest| div("value", words::clip(rest, 4000))),
-        filled(&failure.next_step).map(|step| paragraph(parts![strong("Next step: "), prose(step)])),
-        detail(parts!["Failure class ", code(&failure.class)]),
+        filled(&failure.next_step).map(|step| paragraph(parts![
+            strong("Next step: "),
+            prose(step),
+            failure.has_link.then(|| parts![" ", link(&url::run(&model.run.id, "/help"), "Read more")])
+        ])),
+        detail(parts![
+            "Failure class ",
+            code(&failure.class),
+            failure.place.as_ref().map(|place| parts![" at ", code(place)])
+        ]),
     ];
     let title = prose(&words::sentence(&words::clip(first, 1000)));
     parts![notice(Tone::Danger, title, body), (failure.class == "foreign_backend").then(|| offers(shell, model))].html()

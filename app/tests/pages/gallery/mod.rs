@@ -19,6 +19,7 @@ macro_rules! show {
 }
 
 mod access;
+mod workflow;
 
 pub fn all(s: Samples) -> Gallery {
     [
@@ -26,6 +27,8 @@ pub fn all(s: Samples) -> Gallery {
         home(s),
         catalogue(s),
         infrastructure(s),
+        workflow::settings(s),
+        workflow::changes(s),
         states(s),
         access::requests(s),
         access::operations(s),
@@ -168,7 +171,7 @@ fn infrastructure(s: Samples) -> Gallery {
     let history = RunStatus::ALL.map(|status| s.run(status)).to_vec();
     let settings =
         [("name", "payments-prod"), ("repo", "git.example.com/payments"), ("branch", "main"), ("credential", "token")];
-    let variable = |key, value: Option<&str>| variables::Variable {
+    let variable = |key, value: Option<&str>| Variable {
         key: s.text(key),
         value: value.map(|value| s.text(value)),
         is_env: value.is_none(),

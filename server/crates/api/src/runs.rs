@@ -6,6 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::{
     Client, Moment, Result,
     changes::{Differences, ResourceChange},
+    policies::{PolicyOutcome, Verdict},
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -35,6 +36,11 @@ pub struct Run {
     pub replace: Vec<String>,
     pub message: String,
     pub author: String,
+    /// `manual`, `push`, `pull_request`, `apply_before_merge` or `clean_up`.
+    pub cause: String,
+    pub pull_request: Option<String>,
+    /// Null until the plan has been checked, and where no policy set reaches.
+    pub policy: Option<PolicyOutcome>,
     pub commit: Option<Commit>,
     pub engine: Option<String>,
     pub engine_version: Option<String>,
@@ -65,6 +71,11 @@ pub struct Failure {
     pub class: String,
     pub message: String,
     pub next_step: String,
+    /// From the top of the repository.
+    pub file: Option<String>,
+    pub line: Option<u64>,
+    pub provider: Option<String>,
+    pub link: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -90,6 +101,7 @@ pub struct RunDetail {
     /// While the run is queued: the run that it waits for.
     pub queued_behind: Option<String>,
     pub interruption: Option<Interruption>,
+    pub verdicts: Vec<Verdict>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

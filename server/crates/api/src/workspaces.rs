@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{Client, Moment, Result, SecretText};
+use crate::{Client, Moment, Result, SecretText, sandboxes::Sandbox};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Workspace {
@@ -24,6 +24,13 @@ pub struct Workspace {
     pub require_other_confirmer: bool,
     /// Null takes the server's limit.
     pub timeout: Option<String>,
+    /// `nothing`, `plan` or `apply`.
+    pub on_push: String,
+    pub plan_pull_requests: bool,
+    pub apply_before_merge: bool,
+    pub counts_only: bool,
+    pub also_watch: Vec<String>,
+    pub sandbox: Option<Sandbox>,
     pub created_by: String,
     pub created_at: Moment,
 }
@@ -53,6 +60,14 @@ pub struct WorkspaceSettings {
     pub require_other_confirmer: Option<bool>,
     /// The longest plan or apply, such as `30m`. Empty takes the server's limit.
     pub timeout: Option<String>,
+    /// What a new commit on the branch starts: `nothing`, a run that waits (`plan`, the default), or `apply`.
+    pub on_push: Option<String>,
+    pub plan_pull_requests: Option<bool>,
+    pub apply_before_merge: Option<bool>,
+    /// Reports on pull requests carry only counts and a link.
+    pub counts_only: Option<bool>,
+    /// Globs, from the top of the repository, of more files that touch the workspace.
+    pub also_watch: Option<Vec<String>>,
 }
 
 /// Either `token` or `ssh_key`. With neither, the stored credential is removed.

@@ -55,6 +55,9 @@ ids! {
     RequestId = "req-", "access request";
     GrantId = "grant-", "grant";
     OperationId = "op-", "operation";
+    VariableSetId = "vars-", "variable set";
+    RepositoryId = "repo-", "repository";
+    PullId = "pull-", "pull request";
     BlobId = "blob-", "stored file";
 }
 

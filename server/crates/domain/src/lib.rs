@@ -11,7 +11,9 @@ mod time;
 mod words;
 
 pub use error::{Error, ErrorKind, Result};
-pub use ids::{BlobId, GrantId, OperationId, RequestId, RunId, TokenId, UserId, WorkspaceId};
+pub use ids::{
+    BlobId, GrantId, OperationId, PullId, RepositoryId, RequestId, RunId, TokenId, UserId, VariableSetId, WorkspaceId,
+};
 pub use names::{Principal, ServiceId, UserName, WorkspaceName, check_label};
 pub use period::Period;
 pub use secret::{Secret, random_bytes, random_word, same_bytes, sha256_hex};

@@ -120,6 +120,10 @@ pub fn check_branch(branch: &str) -> Result<()> {
         .hint("Give a name such as main or release/1.2."))
 }
 
+pub fn is_commit_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 /// A folder inside a repository, as `a/b`. The root is `.`.
 pub fn clean_directory(text: &str) -> Result<String> {
     let refuse = |why: &str| {

@@ -24,6 +24,33 @@ pub struct Source {
     pub allow_local: bool,
 }
 
+/// One commit, and a reference that leads to it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    pub reference: String,
+    pub commit: String,
+}
+
+/// What a plan is made from.
+#[derive(Debug, Clone)]
+pub enum Code {
+    /// The newest commit of the source's branch.
+    Branch,
+    Pinned(Pin),
+    /// A gzipped tar archive, in place of the repository.
+    Archive(Vec<u8>),
+}
+
+/// Stands, in [`Credentials`], for the folder that holds the files.
+pub const CREDENTIALS_FOLDER: &str = "<credentials>";
+
+/// What Lockhouse issues to one phase of a run. Its variables win over the workspace's.
+#[derive(Debug, Clone, Default)]
+pub struct Credentials {
+    pub environment: Vec<(&'static str, Secret)>,
+    pub files: Vec<(&'static str, Secret)>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commit {
     pub sha: String,
@@ -64,6 +91,7 @@ pub struct Job {
     pub variables: Vec<Variable>,
     /// Values to mask, besides sensitive variables and credentials.
     pub secrets: Vec<Secret>,
+    pub credentials: Credentials,
     pub backend: StateBackend,
     /// For this phase as a whole.
     pub timeout: Duration,
@@ -90,6 +118,9 @@ word_enum! {
 pub struct PlanJob {
     pub job: Job,
     pub source: Source,
+    pub code: Code,
+    /// Whether to give the code back as an archive.
+    pub keep_code: bool,
     pub mode: PlanMode,
     pub targets: Vec<String>,
     pub replace: Vec<String>,
@@ -103,6 +134,9 @@ pub struct Planned {
     pub summary: PlanSummary,
     /// All that the apply needs. It holds secrets in clear.
     pub bundle: Vec<u8>,
+    /// The output of `show -json`. So does this.
+    pub json: Vec<u8>,
+    pub code: Option<Vec<u8>>,
 }
 
 #[derive(Clone)]

@@ -16,22 +16,26 @@ mod process;
 mod sandbox;
 
 pub use checks::{
-    check_branch, check_env_name, check_repository_url, check_version, clean_directory, is_local_repository,
+    check_branch, check_env_name, check_repository_url, check_version, clean_directory, is_commit_id,
+    is_local_repository,
 };
 pub use documents::{
     AttributeChange, ChangeAction, Counts, OutputChange, PlanSummary, ResourceChange, Shown, StateDiff, StateDocument,
-    StateHeader, StateOutput, StateResource, state_header, state_with,
+    StateHeader, StateOutput, StateResource, sensitive_in_plan, state_header, state_with,
 };
 pub use engines::{
     DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, DEFAULT_TOFU_VERSION, Engine, EngineSettings, Engines,
 };
 pub use executor::{Executor, ExecutorSettings};
-pub use failure::{Failure, Stopped, class};
+pub use failure::{Failure, Place, Stopped, class};
+pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder};
+pub use git::{Heads, Mirror, Snapshot};
 pub use job::{
-    Applied, ApplyJob, Commit, Credential, ForeignBackend, Job, Leftover, PlanJob, PlanMode, Planned, Reporter,
-    ResourceEvent, ResourcePhase, Source, StateBackend, Variable, VariableKind,
+    Applied, ApplyJob, CREDENTIALS_FOLDER, Code, Commit, Credential, Credentials, ForeignBackend, Job, Leftover, Pin,
+    PlanJob, PlanMode, Planned, Reporter, ResourceEvent, ResourcePhase, Source, StateBackend, Variable, VariableKind,
 };
-pub use module::check_hcl_value;
+pub use mask::masked;
+pub use module::{ModuleGraph, check_hcl_value, is_code_file, joined};
 pub use sandbox::Isolation;
 pub use tokio_util::sync::CancellationToken;
 

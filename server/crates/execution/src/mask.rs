@@ -131,6 +131,12 @@ pub(crate) fn collect_texts(value: &Value, texts: &mut Vec<String>) {
     }
 }
 
+/// Hides the secrets in each of `texts`, as a run's log would.
+pub fn masked<'a>(secrets: &[lockhouse_domain::Secret], texts: impl IntoIterator<Item = &'a mut String>) {
+    let masker = Masker::new(secrets.iter().map(lockhouse_domain::Secret::expose));
+    texts.into_iter().for_each(|text| *text = masker.mask(text).into_owned());
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,8 +1,15 @@
 //! Terraform and OpenTofu as a service: workspaces, their variables, their runs and their state.
 
+pub mod credentials;
+pub mod failures;
+mod markdown;
+pub mod policies;
+mod reach;
 pub mod runs;
+pub mod sandboxes;
 pub mod state;
 pub mod variables;
+pub mod vcs;
 pub mod workspaces;
 
 use std::{path::PathBuf, sync::Arc};
@@ -12,7 +19,9 @@ use lockhouse_execution::{
     DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, EngineSettings, Engines, Executor, ExecutorSettings,
     Isolation,
 };
-use lockhouse_kernel::Kernel;
+use lockhouse_kernel::{Kernel, jobs::Handlers};
+use lockhouse_policy::Evaluator;
+pub use reach::Reach;
 use tokio_util::sync::CancellationToken;
 
 /// Where the state backend is mounted. A run's token says which workspace a call is about.
@@ -24,12 +33,22 @@ pub struct Infra {
     kernel: Kernel,
     engines: Engines,
     executor: Executor,
+    evaluator: Evaluator,
+    forges: vcs::Forges,
     backend_address: Arc<str>,
+    public_url: Arc<str>,
+}
+
+pub struct InfraSettings {
+    /// The origin at which runs reach the state backend.
+    pub backend_url: String,
+    pub public_url: String,
+    /// The `lockhouse` program, which evaluates policies.
+    pub program: PathBuf,
 }
 
 impl Infra {
-    /// `backend_url` is the origin at which runs reach the state backend.
-    pub fn new(kernel: &Kernel, backend_url: String) -> Result<Self> {
+    pub fn new(kernel: &Kernel, InfraSettings { backend_url, public_url, program }: InfraSettings) -> Result<Self> {
         let config = &kernel.config().execution;
         let url = |given: &Option<String>, default: &str| given.clone().unwrap_or_else(|| default.to_owned());
         let engines = Engines::new(EngineSettings {
@@ -50,7 +69,22 @@ impl Infra {
             cancel_grace: config.cancel_grace.to_duration(),
         })?;
         let backend_address = format!("{}{BACKEND_PATH}", backend_url.trim_end_matches('/')).into();
-        Ok(Self { kernel: kernel.clone(), engines, executor, backend_address })
+        let (evaluator, forges) =
+            (Evaluator::new(program, kernel.config().policies.time_limit), vcs::Forges::new(kernel)?);
+        Ok(Self {
+            kernel: kernel.clone(),
+            engines,
+            executor,
+            evaluator,
+            forges,
+            backend_address,
+            public_url: public_url.into(),
+        })
+    }
+
+    pub fn register(&self, handlers: &mut Handlers) {
+        handlers.on(sandboxes::tend);
+        vcs::register(self, handlers);
     }
 
     pub fn engines(&self) -> &Engines {
@@ -61,9 +95,10 @@ impl Infra {
         self.executor.isolation()
     }
 
-    /// Settles the runs that this server held when it last stopped. Call it before serving.
+    /// Settles the runs that this server held when it last stopped, and looks for the commits that it missed. Call it before serving.
     pub async fn recover(&self) -> Result<()> {
-        runs::worker::recover(&self.kernel).await
+        runs::worker::recover(&self.kernel).await?;
+        vcs::reconcile(self).await
     }
 
     /// Performs runs until told to stop, then interrupts those in progress and waits for them to save their state.

@@ -31,5 +31,6 @@ pub use ctx::Ctx;
 pub use db::{Json, sql};
 pub use kernel::{Kernel, KernelSettings};
 pub use signals::{Signals, Subscription};
+pub use toml_file::TomlFile;
 pub use tx::Tx;
 pub use vault::Vault;

@@ -31,6 +31,11 @@ word_enum! {
         RunNeedsConfirmation = "run.needs_confirmation",
         RunFailed = "run.failed",
         RunInterrupted = "run.interrupted",
+        SandboxExpiring = "sandbox.expiring",
+        SandboxExpired = "sandbox.expired",
+        SandboxEnding = "sandbox.ending",
+        SandboxDestroyed = "sandbox.destroyed",
+        SandboxStuck = "sandbox.stuck",
         TargetFailing = "target.failing",
         ChannelFailing = "channel.failing",
         ChannelTested = "channel.tested",
@@ -40,7 +45,7 @@ word_enum! {
 impl Occasion {
     /// An alert goes before other notices, and is never given up.
     pub fn is_alert(self) -> bool {
-        matches!(self, Self::BreakGlassUsed | Self::BreakGlassExtended | Self::TargetFailing)
+        matches!(self, Self::BreakGlassUsed | Self::BreakGlassExtended | Self::TargetFailing | Self::SandboxStuck)
     }
 
     /// Whether it calls on those whom the service mentions.

@@ -3,7 +3,10 @@
 use std::{sync::OnceLock, time::Duration};
 
 use lockhouse_domain::{Period, text::shortened};
-use reqwest::{Client, Method, RequestBuilder, header::RETRY_AFTER};
+use reqwest::{
+    Client, Method, RequestBuilder,
+    header::{HeaderMap, RETRY_AFTER},
+};
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const LARGEST_ANSWER: usize = 8 << 20;
@@ -12,6 +15,7 @@ const LONGEST_RETRY_AFTER: i64 = 3_600;
 pub struct Answer {
     pub status: u16,
     pub retry_after: Option<Period>,
+    pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
@@ -27,6 +31,11 @@ pub struct Silence {
 impl Answer {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
+    }
+
+    /// Empty if it is absent.
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
 
     /// Null if the body is not JSON.
@@ -55,7 +64,12 @@ pub async fn send(request: RequestBuilder) -> Result<Answer, Silence> {
     let mut response = request.send().await?;
     let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse::<i64>().ok());
     let retry_after = seconds.map(|seconds| Period::seconds(seconds.clamp(1, LONGEST_RETRY_AFTER)));
-    let mut answer = Answer { status: response.status().as_u16(), retry_after, body: Vec::new() };
+    let mut answer = Answer {
+        status: response.status().as_u16(),
+        retry_after,
+        headers: response.headers().clone(),
+        body: Vec::new(),
+    };
     while let Some(piece) = response.chunk().await? {
         answer.body.extend_from_slice(&piece);
         if answer.body.len() > LARGEST_ANSWER {

@@ -6,7 +6,7 @@ use toml::de::{DeTable, DeValue};
 
 pub(crate) const LARGEST: usize = 256 * 1024;
 
-pub(crate) struct TomlFile<'a> {
+pub struct TomlFile<'a> {
     name: &'a str,
     text: &'a str,
 }

@@ -1,4 +1,4 @@
-//! Calls from other systems: Slack's clicks, and a cluster's admission of requests and reviews.
+//! Calls from other systems: a forge's webhooks, Slack's clicks, and a cluster's admission of requests and reviews.
 
 use axum::{
     Json,
@@ -8,12 +8,32 @@ use axum::{
 };
 use lockhouse_access::resources;
 use lockhouse_domain::{Error, Secret};
+use lockhouse_infra::vcs;
 use serde_json::Value;
 
 use crate::{ApiError, App, Door, Routes, headers};
 
+/// GitHub sends nothing larger.
+const LARGEST_EVENT: usize = 25 << 20;
+
 pub fn router() -> Routes {
-    Routes::new().post("/hooks/slack", slack).post("/hooks/kubernetes/{target}/{token}", admit).behind(Door::Hook)
+    Routes::new()
+        .post(&format!("{}/{{repository}}", vcs::HOOK_PATH), forge)
+        .body_limit(LARGEST_EVENT)
+        .post("/hooks/slack", slack)
+        .post("/hooks/kubernetes/{target}/{token}", admit)
+        .behind(Door::Hook)
+}
+
+async fn forge(
+    State(app): State<App>,
+    Path(repository): Path<String>,
+    all: HeaderMap,
+    body: Bytes,
+) -> Result<(), ApiError> {
+    vcs::receive(&app.infra, &repository, |name| headers::text(&all, name), &body)
+        .await
+        .map_err(|error| throttled(&app, error))
 }
 
 async fn slack(State(app): State<App>, all: HeaderMap, body: Bytes) -> Result<(), ApiError> {

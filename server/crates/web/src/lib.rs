@@ -19,6 +19,7 @@ mod pages;
 mod param;
 mod routing;
 mod terraform;
+mod well_known;
 
 pub use app::{App, AppSettings, link_url};
 pub use auth::{Caller, Guest, Visitor};
@@ -37,6 +38,7 @@ fn all_routes() -> Routes {
         .merge(Routes::documented(json::router(), &json::document()))
         .merge(hooks::router())
         .merge(metrics::router())
+        .merge(well_known::router())
         .merge(pages::router())
         .merge(backend_routes())
 }

@@ -27,7 +27,15 @@ pub fn outcome(detail: &RunDetail) -> String {
         (Some(resolution), _) => {
             lines.push(format!("It was resolved {}, so {workspace} is free.", decision(resolution)))
         }
-        (None, Some(failure)) => lines.extend([failure.message.clone(), format!("Next step: {}", failure.next_step)]),
+        (None, Some(failure)) => {
+            let place = failure.file.as_ref().zip(failure.line).map(|(file, line)| format!(", at {file}:{line}"));
+            lines.extend([
+                failure.message.clone(),
+                format!("Class: {}{}", failure.class, cell(place)),
+                format!("Next step: {}", failure.next_step),
+            ]);
+            lines.extend(failure.link.as_ref().map(|link| format!("More: {link}")));
+        }
         (None, None) => {}
     }
     if matches!(status.as_str(), "canceled" | "failed") && run.apply_started_at.is_some() {
@@ -42,6 +50,26 @@ pub fn outcome(detail: &RunDetail) -> String {
         lines.push(format!("To discard: lockhouse run discard {id}"));
     }
     lines.join("\n")
+}
+
+/// What each policy set said, in lines that each end.
+pub fn verdicts(detail: &RunDetail) -> String {
+    let mut text = String::new();
+    for verdict in &detail.verdicts {
+        text += &format!("Policy set {} ({}): {}\n", verdict.set, verdict.level, verdict.effect);
+        for (label, lines) in
+            [("deny", verdict.denials.as_slice()), ("warn", &verdict.warnings), ("error", verdict.error.as_slice())]
+        {
+            text.extend(lines.iter().map(|line| format!("  {label}: {line}\n")));
+        }
+    }
+    text
+}
+
+/// Empty until the plan has finished.
+pub fn counts(run: &Run) -> String {
+    let Changes { add, change, destroy } = run.changes;
+    cell(run.plan_ended_at.map(|_| format!("+{add} ~{change} -{destroy}")))
 }
 
 fn interruption(id: &str, found: &Interruption) -> String {
@@ -76,6 +104,7 @@ pub fn facts(run: &Run, server: &str) -> String {
         ("Engine", cell(run.engine.as_ref().map(|engine| format!("{engine} {}", cell(run.engine_version.as_ref()))))),
         ("Targets", run.targets.join(", ")),
         ("Replaces", run.replace.join(", ")),
+        ("Policy overridden", cell(run.policy.as_ref().and_then(|it| it.overridden.as_ref()).map(decision))),
         ("Confirmed", cell(run.confirmation.as_ref().map(decision))),
         ("Page", format!("{server}/runs/{}", run.id)),
     ])
@@ -91,15 +120,13 @@ fn kind(run: &Run) -> String {
 
 pub fn table(runs: &[Run], workspace: &str) -> String {
     let rows = runs.iter().map(|run| {
-        let Changes { add, change, destroy } = run.changes;
-        let counts = cell(run.plan_ended_at.map(|_| format!("+{add} ~{change} -{destroy}")));
         let subject = run.commit.as_ref().map(|commit| &commit.subject);
         let about = cell(Some(&run.message).filter(|message| !message.is_empty()).or(subject));
         [
             run.id.clone(),
             run.status.clone(),
             kind(run),
-            counts,
+            counts(run),
             run.author.clone(),
             run.created_at.to_string(),
             shortened(&about, 50),

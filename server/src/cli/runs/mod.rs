@@ -5,7 +5,11 @@ mod follow;
 mod start;
 
 use clap::{Args, Subcommand};
-use lockhouse_api::runs::{Confirmation, Page, Resolution, Run, RunComment};
+pub use describe::counts;
+use lockhouse_api::{
+    policies::Override,
+    runs::{Confirmation, Page, Resolution, Run, RunComment},
+};
 use serde_json::json;
 pub use start::{Apply, Destroy, Plan};
 
@@ -46,6 +50,13 @@ pub enum Command {
         code: Option<String>,
         #[command(flatten)]
         wait: Wait,
+    },
+    /// Let a plan be confirmed although an overridable policy denies it
+    Override {
+        run: String,
+        /// Shown on the run, and kept in the audit trail
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
+        reason: String,
     },
     /// Drop a plan that waits
     Discard(Act),
@@ -112,7 +123,12 @@ impl Command {
                 let has_plan = found.run.plan_ended_at.is_some() && !console.json;
                 let plan = if has_plan { changes::describe(&client.plan(&run).await?.planned) } else { String::new() };
                 console.print(&found, || {
-                    format!("{}\n{plan}{}", describe::facts(&found.run, client.url()), describe::outcome(&found))
+                    format!(
+                        "{}\n{plan}{}{}",
+                        describe::facts(&found.run, client.url()),
+                        describe::verdicts(&found),
+                        describe::outcome(&found)
+                    )
                 })
             }
             Self::Summary { run } => {
@@ -137,6 +153,9 @@ impl Command {
                     }
                 }
                 follower.to_its_end(client.confirm_run(&run, &Confirmation { code, comment }).await?, wait, false).await
+            }
+            Self::Override { run, reason } => {
+                follower.show(&client.override_policies(&run, &Override { reason }).await?)
             }
             Self::Discard(Act { run, comment }) => {
                 follower.show(&client.discard_run(&run, &RunComment { comment }).await?)

@@ -1,7 +1,11 @@
 //! The commands that start a run.
 
+use std::path::PathBuf;
+
+use base64::prelude::*;
 use clap::Args;
-use lockhouse_api::runs::NewRun;
+use lockhouse_api::{SecretText, runs::NewRun, sandboxes::Upload};
+use lockhouse_execution::pack_folder;
 
 use super::{Wait, follow::Follower};
 use crate::cli::{
@@ -18,6 +22,9 @@ struct Start {
     /// Why the run is made [default: the commit's subject]
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
     message: Option<String>,
+    /// In a sandbox: run this folder, the top of your working copy, in place of the branch
+    #[arg(long, value_name = "PATH")]
+    upload: Option<PathBuf>,
     #[command(flatten)]
     wait: Wait,
 }
@@ -96,7 +103,13 @@ impl Start {
     async fn run(self, kind: NewRun, console: Console) -> Outcome {
         let client = connect()?;
         let new = NewRun { targets: self.targets, message: self.message.unwrap_or_default(), ..kind };
-        let queued = client.create_run(&self.workspace, &new).await?;
+        let queued = match self.upload {
+            Some(folder) => {
+                let archive = SecretText::new(BASE64_STANDARD.encode(pack_folder(&folder)?));
+                client.upload(&self.workspace, &Upload { run: new.clone(), archive }).await?
+            }
+            None => client.create_run(&self.workspace, &new).await?,
+        };
         Follower { client: &client, console }.to_its_end(queued, self.wait, !new.auto_confirm).await
     }
 }

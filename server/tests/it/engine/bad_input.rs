@@ -17,7 +17,7 @@ async fn code_that_cannot_be_planned_says_why() {
     for (settings, class, words) in [
         ("--dir nowhere", "missing_folder", "nowhere"),
         ("--dir empty", "missing_folder", "empty"),
-        ("--dir broken", "configuration", "main.tf"),
+        ("--dir broken", "syntax", "main.tf"),
         ("--dir needy", "missing_variable", "region"),
         ("--dir . --branch gone", "repository", "gone"),
         (&unreachable, "repository", "code.git"),

@@ -18,7 +18,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use self::gate::Gate;
-use crate::harness::{Output, Person, Process, Repository, eventually, text};
+use crate::harness::{Output, Person, Process, Repository, assert_says, eventually, text};
 
 const PAYMENTS: &str = "id = 'payments'\nowners = ['group:payments']\nreaders = ['group:support']\n";
 const TWO_RESOURCES: &str = r#"
@@ -137,9 +137,4 @@ impl Scene {
 
 fn changes(add: u32, change: u32, destroy: u32) -> Value {
     json!({ "add": add, "change": change, "destroy": destroy })
-}
-
-#[track_caller]
-fn assert_says(text: &str, words: &[&str]) {
-    assert!(words.iter().all(|word| text.contains(word)), "wanted {words:?} in:\n{text}");
 }

@@ -9,13 +9,14 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("api", &["domain"]),
     ("kernel", &["domain"]),
     ("execution", &["domain"]),
+    ("policy", &["domain"]),
     ("access", &["domain", "kernel"]),
     ("notify", &["domain", "kernel"]),
-    ("infra", &["domain", "kernel", "execution"]),
+    ("infra", &["domain", "kernel", "execution", "policy"]),
     ("web", &["app", "api", "domain", "kernel", "execution", "infra", "access", "notify"]),
 ];
 /// Each heavy library, and the one crate that may use it.
-const FENCED: &[(&str, &str)] = &[("leptos", "app"), ("axum", "web"), ("kube", "access")];
+const FENCED: &[(&str, &str)] = &[("leptos", "app"), ("axum", "web"), ("kube", "access"), ("regorus", "policy")];
 
 #[test]
 fn crates_depend_only_downwards() {

@@ -7,6 +7,7 @@ use crate::harness::{Browser, Person, Reply, Repository, TestApp, text};
 
 use crate::access::{cluster::Namespace, least_privilege, target};
 use crate::harness::closed_url;
+use crate::workflow::forges::{Dialect, FakeForge, Forge};
 
 const PAYMENTS: &str = "id = 'payments'\nowners = ['group:payments']\nreaders = ['user:reader']\n[access]\nreviewers = ['group:leads']\n\
                         [[access.roles]]\nname = 'look'\ntarget = 'lockhouse'\nrole = 'read'\n\
@@ -14,8 +15,15 @@ const PAYMENTS: &str = "id = 'payments'\nowners = ['group:payments']\nreaders = 
 /// In the workspace's name, a variable, the state and a request's reason.
 const PRIVATE: &str = "private-to-payments";
 
-const WITHOUT_CREDENTIALS: &[&str] =
-    &["GET /api/v1/openapi.json", "GET /assets/{*path}", "GET /healthz", "GET /metrics", "GET /sign-in"];
+const WITHOUT_CREDENTIALS: &[&str] = &[
+    "GET /.well-known/jwks.json",
+    "GET /.well-known/openid-configuration",
+    "GET /api/v1/openapi.json",
+    "GET /assets/{*path}",
+    "GET /healthz",
+    "GET /metrics",
+    "GET /sign-in",
+];
 
 /// These concern only the caller, or show what everyone may see, or list only what the caller may see.
 const FOR_ANY_ACCOUNT: &[&str] = &[
@@ -36,6 +44,20 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /api/v1/reports/{report}",
     "GET /api/v1/reports/{report}/export",
     "GET /api/v1/workflows",
+    "GET /api/v1/failures/rules",
+    "GET /api/v1/failures/unclassified",
+    "GET /api/v1/policy-sets",
+    "GET /api/v1/pull-requests",
+    "GET /api/v1/repositories",
+    "GET /api/v1/sandboxes",
+    "GET /api/v1/variable-sets",
+    "GET /failures",
+    "GET /onboard",
+    "GET /policies",
+    "GET /policies/try",
+    "GET /pull-requests",
+    "GET /sandboxes",
+    "GET /variable-sets",
     "GET /audit",
     "GET /audit/break-glass",
     "GET /audit/reports",
@@ -53,6 +75,8 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "POST /account/sign-out-everywhere",
     "POST /account/tokens",
     "POST /api/v1/tokens",
+    "POST /api/v1/failures/trial",
+    "POST /failures/try",
     "POST /sign-out",
     "POST /theme",
 ];
@@ -64,6 +88,9 @@ struct World {
     request: String,
     operation: String,
     token: String,
+    pull: Value,
+    repository: String,
+    _forge: FakeForge,
     service_file: String,
     _namespace: Namespace,
 }
@@ -74,8 +101,10 @@ impl World {
             "[[channels]]\nname = 'hook'\nkind = 'webhook'\nsecret = 's'\nevents = []\nurl = '{}'\n",
             closed_url()
         );
+        let forge = FakeForge::start(Dialect::GitHub).await;
         let app = TestApp::start_with(&format!(
-            "[execution]\nworkers = 0\n{channel}{}",
+            "[execution]\nworkers = 0\n{channel}{}{}",
+            forge.config(),
             target("cluster", &least_privilege())
         ))
         .await;
@@ -85,8 +114,23 @@ impl World {
         app.service(&service_file).await;
         app.service("id = 'search'\nowners = ['group:search']\n[access]\nreviewers = ['group:search']").await;
         let (admin, owner) = (app.admin(), app.user("owner", &["payments"]).await);
-        let repository = Repository::new(app.dir().join("repository"), &[]);
-        let workspace = json!({ "name": PRIVATE, "service": "payments", "settings": { "repo": repository.path() } });
+        let repository =
+            Repository::new(app.dir().join("repository"), &[("rules.rego", "package main\ndeny contains 1 if false")]);
+        forge.push(&repository, "main").await;
+        repository.commit(&[("main.tf", "")]);
+        forge.push(&repository, PRIVATE).await;
+        forge.open(PRIVATE, "").await;
+        owner
+            .post("/api/v1/variable-sets", json!({ "name": "shared", "service": "payments", "description": PRIVATE }))
+            .await
+            .ok();
+        owner.post("/api/v1/variable-sets/shared/variables", json!({ "key": "key", "value": PRIVATE })).await.ok();
+        let policies = json!({ "name": "shared", "service": "payments", "level": "warn", "repo": forge.repository_url(), "branch": PRIVATE });
+        owner.post("/api/v1/policy-sets", policies).await.ok();
+        admin.post("/api/v1/failures/rules", body("/failures/rules")).await.ok();
+        admin.post("/api/v1/forges/links", body("/forges/links")).await.ok();
+        let workspace =
+            json!({ "name": PRIVATE, "service": "payments", "settings": { "repo": forge.repository_url() } });
         admin.post("/api/v1/workspaces", workspace).await.ok();
         let path = |tail| format!("/api/v1/workspaces/{PRIVATE}/{tail}");
         owner.post(&path("variables"), json!({ "key": "key", "value": PRIVATE })).await.ok();
@@ -99,8 +143,22 @@ impl World {
         let request = text(&owner.post("/api/v1/access/requests", ask).await.ok()["id"]);
         let operation = text(&owner.post("/api/v1/operations", body("/operations")).await.ok()["id"]);
         let token = text(&owner.get("/api/v1/tokens").await.ok()[0]["id"]);
+        owner.post(&path("sandboxes"), json!({})).await.ok();
         app.jobs_idle().await;
-        Self { app, run, request, operation, token, service_file, _namespace: namespace }
+        let pull = owner.get("/api/v1/pull-requests").await.ok()[0].clone();
+        let repository = text(&owner.get("/api/v1/repositories").await.ok()[0]["id"]);
+        Self {
+            app,
+            run,
+            request,
+            operation,
+            token,
+            pull,
+            repository,
+            _forge: forge,
+            service_file,
+            _namespace: namespace,
+        }
     }
 
     fn path(&self, route: &Route) -> String {
@@ -119,6 +177,11 @@ impl World {
             ("{number}", "1"),
             ("{kind}", "terraform"),
             ("{key}", "key"),
+            ("{set}", "shared"),
+            ("{rule}", "made"),
+            ("{login}", "author"),
+            ("{pull}", self.pull["id"].as_str().unwrap()),
+            ("{repository}", &self.repository),
             ("{target}", "cluster"),
             ("{channel}", "hook"),
             ("{report}", "access"),
@@ -180,6 +243,12 @@ const FORM: &[(&str, &str)] = &[
     ("workflow", "restart-deployment"),
     ("confirm_name", PRIVATE),
     ("account", "admin"),
+    ("level", "warn"),
+    ("pattern", "a pattern"),
+    ("policy", "package main\ndeny contains 1 if false"),
+    ("report", "comment"),
+    ("login", "author"),
+    ("user", "owner"),
 ];
 
 fn body(route: &str) -> Value {
@@ -193,7 +262,18 @@ fn body(route: &str) -> Value {
         "/workspaces" => {
             json!({ "name": "made", "service": "payments", "settings": { "repo": "https://git.example.com/a.git" } })
         }
-        "/variables" => json!({ "key": "key", "value": "value" }),
+        "/variable-sets" => json!({ "name": "made", "service": "payments" }),
+        "/policy-sets" => {
+            json!({ "name": "made", "service": "payments", "level": "warn", "repo": "https://git.example.com/a.git" })
+        }
+        "/policy-trial" => json!({ "service": "payments", "policy": "package main\ndeny contains 1 if false" }),
+        "/failures/rules" => json!({ "toml": "[[rules]]\nname = 'made'\npattern = 'a'\nmessage = 'b'" }),
+        "/failures/trial" => json!({ "pattern": "a pattern" }),
+        "/surveys" => json!({ "service": "payments", "repo": "https://git.example.com/a.git" }),
+        "/forges/links" => json!({ "login": "author", "user": "owner" }),
+        "/repositories/{repository}" => json!({ "report": "comment" }),
+        "/pull-requests/{pull}/apply" => json!({ "commit": "0".repeat(40) }),
+        "/variables" | "/variable-sets/{set}/variables" => json!({ "key": "key", "value": "value" }),
         "/state/rollback" => json!({ "version": 1 }),
         "/access/requests" => json!({ "service": "payments", "roles": ["look"], "period": "1h", "reason": "a reason" }),
         _ => json!({}),

@@ -154,6 +154,7 @@ fn settings(site: &Site, listen: SocketAddr, clock: &Clock) -> Settings {
         bootstrap_token: Some(Secret::new(BOOTSTRAP_TOKEN)),
         admin_link: false,
         clock: clock.clone(),
+        program: env!("CARGO_BIN_EXE_lockhouse").into(),
         demo_accounts: Vec::new(),
     }
 }

@@ -19,7 +19,7 @@ pub use cli::{Output, cli, command, run};
 pub use fake::{Answer, Call, Fake, Trouble};
 pub use person::Person;
 pub use process::Process;
-pub use reply::{Reply, text};
+pub use reply::{Reply, assert_says, text};
 pub use repository::Repository;
 pub use site::{BOOTSTRAP_TOKEN, Site, closed_url, is_postgres};
 pub use valve::Valve;

@@ -66,3 +66,8 @@ impl Reply {
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
 }
+
+#[track_caller]
+pub fn assert_says(text: &str, words: &[&str]) {
+    assert!(words.iter().all(|word| text.contains(word)), "wanted {words:?} in:\n{text}");
+}

@@ -64,6 +64,8 @@ impl Site {
         if let Some(url) = self.database_url() {
             table.entry("database_url").or_insert(url.into());
         }
+        // Tests name repositories that do not exist, and most of them want no run but those that they start.
+        table.entry("git").or_insert(toml::toml!(poll = false).into());
         let execution = table.entry("execution").or_insert(Table::new().into()).as_table_mut().unwrap();
         execution.entry("engine_dirs").or_insert_with(|| vec![rig("LOCKHOUSE_TEST_ENGINES")].into());
         execution.entry("provider_mirror").or_insert_with(|| rig("LOCKHOUSE_TEST_MIRROR").into());

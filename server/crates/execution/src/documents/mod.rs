@@ -9,5 +9,5 @@ pub use change::{AttributeChange, ChangeAction, OutputChange, ResourceChange, Sh
 pub(crate) use header::with_a_lineage;
 pub use header::{StateHeader, state_header, state_with};
 pub(crate) use plan::read_plan;
-pub use plan::{Counts, PlanSummary};
+pub use plan::{Counts, PlanSummary, sensitive_in_plan};
 pub use state::{StateDiff, StateDocument, StateOutput, StateResource};

@@ -116,12 +116,7 @@ pub(crate) fn read_plan(
     let mut plan: Plan = serde_json::from_slice(json).map_err(|cause| {
         Failure::internal("read the engine's plan", format_args!("unexpected JSON at column {}", cause.column()))
     })?;
-    let (marked, mut named) = (plan.marked_values(), Vec::new());
-    // People who may not read the state can read a plan, so it must hide at least what the state's pages do.
-    for Resource { change, .. } in plan.resource_changes.iter_mut().chain(&mut plan.resource_drift) {
-        super::state::mark_by_name(&change.before, &mut change.before_sensitive, &mut named);
-        super::state::mark_by_name(&change.after, &mut change.after_sensitive, &mut named);
-    }
+    let (marked, named) = (plan.marked_values(), plan.mark_by_name());
     let masker = Masker::new(secrets.iter().map(Secret::expose).chain(marked.iter().chain(&named).map(String::as_str)));
     let described = |resources: &[Resource]| {
         let mut changes: Vec<_> = resources.iter().filter_map(|resource| resource.describe(&masker)).collect();
@@ -143,7 +138,23 @@ pub(crate) fn read_plan(
     Ok((summary, marked))
 }
 
+/// Every value that a summary of this plan would hide.
+pub fn sensitive_in_plan(json: &[u8]) -> Vec<Secret> {
+    let Ok(mut plan) = serde_json::from_slice::<Plan>(json) else { return Vec::new() };
+    plan.marked_values().into_iter().chain(plan.mark_by_name()).map(Secret::new).collect()
+}
+
 impl Plan {
+    /// People who may not read the state can read a plan, so it must hide at least what the state's pages do.
+    fn mark_by_name(&mut self) -> Vec<String> {
+        let mut named = Vec::new();
+        for Resource { change, .. } in self.resource_changes.iter_mut().chain(&mut self.resource_drift) {
+            super::state::mark_by_name(&change.before, &mut change.before_sensitive, &mut named);
+            super::state::mark_by_name(&change.after, &mut change.after_sensitive, &mut named);
+        }
+        named
+    }
+
     fn counts(&self) -> Counts {
         let mut counts = Counts::default();
         for Resource { change, .. } in &self.resource_changes {

@@ -8,6 +8,7 @@ use std::{
     process::ExitStatus,
 };
 
+use lockhouse_domain::Secret;
 use tokio::process::Command;
 use walkdir::WalkDir;
 
@@ -16,7 +17,8 @@ use super::{
     environment::{STATE_USER, inherited},
 };
 use crate::{
-    Failure, Job, Stopped, VariableKind, blocking, check_env_name, class,
+    CREDENTIALS_FOLDER, Failure, Job, Stopped, VariableKind, blocking, check_env_name, class,
+    folder::create_private,
     module::hcl_escaped,
     output::{Diagnostic, Message, Step, TextErrors, failure_from},
     process::{Exit, Stdout},
@@ -55,11 +57,19 @@ impl Driver {
         fs::write(&cli_config, cli_config_text(mirror.as_deref()))
             .map_err(|cause| Failure::internal("write the engine's settings", cause))?;
         let mut readable = blocking(move || Ok(mirror.as_deref().map(mirror_paths).unwrap_or_default())).await?;
-        readable.extend([job.engine.path.clone(), cli_config.clone()]);
+        let issued = folder.join("credentials");
+        let placed = |value: &Secret| value.expose().replace(CREDENTIALS_FOLDER, &issued.to_string_lossy());
+        create_private(&issued)
+            .and_then(|()| {
+                job.credentials.files.iter().try_for_each(|(name, text)| fs::write(issued.join(name), placed(text)))
+            })
+            .map_err(|cause| Failure::internal("write the run's credentials", cause))?;
+        readable.extend([job.engine.path.clone(), cli_config.clone(), issued.clone()]);
 
         let mut environment: Vec<(OsString, OsString)> = inherited().map(|(key, value)| (key.into(), value)).collect();
         environment.extend(workspace_environment(job)?);
         let mut set = |key: &str, value: OsString| environment.push((key.into(), value));
+        job.credentials.environment.iter().for_each(|(key, value)| set(key, placed(value).into()));
         set("HOME", folder.home().into());
         set("TMPDIR", folder.tmp().into());
         set("TF_CLI_CONFIG_FILE", cli_config.into());

@@ -18,7 +18,8 @@ pub(crate) use session::Session;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Applied, ApplyJob, Failure, Isolation, Leftover, PlanJob, Planned, Reporter, Stopped, blocking, folder::WorkDir,
+    Applied, ApplyJob, Failure, Isolation, Leftover, Mirror, PlanJob, Planned, Reporter, Source, Stopped, blocking,
+    folder::WorkDir, git::Turns, sandbox::Policy,
 };
 
 /// A plan has no state to save, so one that hangs is not waited for.
@@ -43,6 +44,7 @@ pub struct Executor {
     settings: Arc<ExecutorSettings>,
     work_dir: WorkDir,
     isolation: Isolation,
+    turns: Turns,
 }
 
 impl Executor {
@@ -58,11 +60,22 @@ impl Executor {
             })?;
         }
         settings.hidden.push(work_dir.path().to_owned());
-        Ok(Self { settings: Arc::new(settings), work_dir, isolation: Isolation::detect() })
+        Ok(Self { settings: Arc::new(settings), work_dir, isolation: Isolation::detect(), turns: Turns::default() })
     }
 
     pub fn isolation(&self) -> Isolation {
         self.isolation.clone()
+    }
+
+    /// Waits for the turn at this server's copy of the repository.
+    pub async fn mirror(&self, source: Source) -> Result<Mirror, Failure> {
+        let work_dir = self.work_dir.clone();
+        let folder =
+            blocking(move || work_dir.mirrors().map_err(|cause| Failure::internal("use the work folder", cause)))
+                .await?;
+        let readable = self.settings.readable.iter().cloned().chain(certificate_paths()).collect();
+        let policy = Policy { hidden: self.settings.hidden.clone(), readable, writable: Vec::new() };
+        Mirror::open(&self.turns, folder, source, policy, self.isolation()).await
     }
 
     /// Fetches the code and plans. It takes no lock on the state.

@@ -7,9 +7,13 @@ use super::{
     driver::{Backend, Driver},
 };
 use crate::{
-    Failure, ForeignBackend, PlanJob, PlanMode, Planned, StateDocument, Stopped, blocking, class, clean_directory,
+    Code, Failure, ForeignBackend, PlanJob, PlanMode, Planned, StateDocument, Stopped, blocking, class,
+    clean_directory,
     documents::read_plan,
-    folder::bundle::{self, Manifest, PLAN_FILE},
+    folder::{
+        bundle::{self, Manifest, PLAN_FILE},
+        upload,
+    },
     git,
     module::{self, RootModule},
     output::Step,
@@ -19,6 +23,7 @@ use crate::{
 const HAS_CHANGES: i32 = 2;
 
 pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<Planned, Stopped> {
+    let code = fetch(session, request).await?;
     let module = prepare(session, request).await?;
     let directory = module.directory.clone();
     blocking(move || module.use_http_backend()).await?;
@@ -38,7 +43,7 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
         let (summary, secrets) = read_plan(&json, &secrets, exit.status.code() == Some(HAS_CHANGES))?;
         let bundle =
             if keep_bundle { bundle::pack(&tree, &out, &Manifest { directory, secrets })? } else { Vec::new() };
-        Ok(Planned { summary, bundle })
+        Ok(Planned { summary, bundle, json, code })
     });
     Ok(planned.await?)
 }
@@ -55,13 +60,29 @@ fn options(request: &PlanJob, plan_file: &str) -> Vec<String> {
     options
 }
 
-/// Checks out the code, gives it its variables, and deals with the state that it may keep elsewhere.
+/// Fills the run's tree. Returns an archive of it, if one is wanted.
+async fn fetch(session: &mut Session<'_>, request: &PlanJob) -> Result<Option<Vec<u8>>, Stopped> {
+    let tree = session.folder.tree();
+    let pin = match &request.code {
+        Code::Branch => None,
+        Code::Pinned(pin) => Some(pin),
+        Code::Archive(archive) => {
+            let archive = archive.clone();
+            session.log.write("Using the code that is stored with this run.\n").await;
+            return Ok(blocking(move || upload::unpack(&archive, &tree).map(|()| None)).await?);
+        }
+    };
+    let commit = git::check_out(session, &request.source, pin).await?;
+    session.reporter.checked_out(&commit).await;
+    let keep_code = request.keep_code;
+    Ok(blocking(move || keep_code.then(|| upload::pack_tree(&tree)).transpose()).await?)
+}
+
+/// Gives the code its variables, and deals with the state that it may keep elsewhere.
 async fn prepare(session: &mut Session<'_>, request: &PlanJob) -> Result<RootModule, Stopped> {
     let job = session.job;
     let directory = clean_directory(&job.directory)
         .map_err(|error| Failure::new(class::MISSING_FOLDER, error.message, error.hint.unwrap_or_default()))?;
-    let commit = git::check_out(session, &request.source).await?;
-    session.reporter.checked_out(&commit).await;
 
     let (tree, job) = (session.folder.tree(), job.clone());
     let (module, undeclared, foreign) = blocking(move || {
@@ -103,7 +124,10 @@ async fn take_over(session: &mut Session<'_>, module: &RootModule, foreign: &mod
         driver.document(session, &["state", "pull", "-no-color"]).await
     };
     let state = pulled.await.map_err(|stopped| match stopped {
-        Stopped::Failed(failure) if [class::CONFIGURATION, class::PLAN, class::INTERNAL].contains(&&*failure.class) => {
+        Stopped::Failed(failure)
+            if ![class::SYNTAX, class::PROVIDER_INSTALL, class::LOCK_FILE, class::ENGINE, class::TIMEOUT]
+                .contains(&&*failure.class) =>
+        {
             Stopped::Failed(Failure::new(
                 class::FOREIGN_BACKEND,
                 format!("The state in {place} could not be read. {}", failure.message),

@@ -8,8 +8,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Executor, environment::secrets_of};
 use crate::{
-    Credential, Failure, Job, Reporter, Stopped, blocking, class,
+    Credential, Failure, Job, Place, Reporter, Stopped, blocking, class,
     folder::RunFolder,
+    joined,
     mask::Masker,
     output::Log,
     process::{Exit, Interruption, Limits, Process, Stdout},
@@ -64,8 +65,15 @@ impl<'a> Session<'a> {
             tokio::task::spawn_blocking(move || folder.remove()).await.ok();
         }
         result.map_err(|stopped| match stopped {
-            Stopped::Failed(Failure { class, message, next_step }) => {
-                Failure { class, message: self.log.safe(&message, LONGEST_MESSAGE), next_step }.into()
+            Stopped::Failed(failure) => {
+                let safe = |text: &str| self.log.safe(text, LONGEST_MESSAGE);
+                // The engine names files from the root module, and people look for them from the top of the repository.
+                let from_top =
+                    |file: &str| joined(&self.job.directory, file).map_or_else(|| safe(file), |path| safe(&path));
+                let place =
+                    failure.place.map(|place| Box::new(Place { file: from_top(&place.file), line: place.line }));
+                Failure { message: safe(&failure.message), next_step: safe(&failure.next_step), place, ..failure }
+                    .into()
             }
             Stopped::Canceled => Stopped::Canceled,
         })

@@ -59,7 +59,14 @@ fn write_archive(tree: &Tree, out: &Tree, manifest: &Manifest) -> io::Result<Vec
 
     // The apply installs providers again, as the lock file says, and sets up the backend again.
     let data = tree.root().join(&manifest.directory).join(".terraform");
-    let left_out = [data.join("providers"), data.join("terraform.tfstate")];
+    finish_with_tree(archive, tree, &[data.join("providers"), data.join("terraform.tfstate")])
+}
+
+pub(super) fn finish_with_tree(
+    mut archive: Builder<GzEncoder<Vec<u8>>>,
+    tree: &Tree,
+    left_out: &[PathBuf],
+) -> io::Result<Vec<u8>> {
     let is_kept =
         |entry: &walkdir::DirEntry| entry.file_name() != ".git" && !left_out.iter().any(|p| p == entry.path());
     let mut bytes = 0;

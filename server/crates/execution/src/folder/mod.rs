@@ -6,6 +6,7 @@
 pub(crate) mod bundle;
 mod orphans;
 mod tree;
+pub(crate) mod upload;
 
 use std::{
     ffi::OsString,
@@ -84,6 +85,11 @@ impl WorkDir {
         lock.lock()?;
         [TREE, OUT, HOME, TMP].iter().try_for_each(|name| create_private(&path.join(name)))?;
         Ok(RunFolder { path, lock })
+    }
+
+    /// Where copies of repositories are kept. They can be deleted at any time.
+    pub fn mirrors(&self) -> io::Result<PathBuf> {
+        verify(&self.path).map(|()| self.path.join("mirrors"))
     }
 
     pub fn runs(&self) -> io::Result<Vec<RunId>> {

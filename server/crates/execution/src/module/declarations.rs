@@ -1,4 +1,4 @@
-//! The backend and the variables that a module declares, in HCL or in JSON.
+//! The backend, the variables and the module calls that a module declares, in HCL or in JSON.
 
 use std::collections::BTreeMap;
 
@@ -20,6 +20,10 @@ pub(super) struct Declarations {
     pub backend: Option<Backend>,
     /// For each variable, whether its type is a collection, an object or a tuple.
     pub variables: BTreeMap<String, bool>,
+    /// The sources of the modules that it calls by a relative path.
+    pub calls: Vec<String>,
+    /// It calls one whose source is computed.
+    pub has_unknown_call: bool,
     /// A file did not parse, so it may declare more. The engine has the last word on its syntax.
     pub incomplete: bool,
 }
@@ -39,6 +43,9 @@ impl Declarations {
     }
 
     fn read_hcl(&mut self, file: &str, text: &str, body: &Body) {
+        for block in body.get_blocks("module") {
+            block.body.get_attribute("source").into_iter().for_each(|source| self.call(source.value.as_str()));
+        }
         for block in body.get_blocks("variable") {
             let kind = block.body.get_attribute("type").map(|attribute| is_structured(&attribute.value));
             self.declare(first_label(block), kind);
@@ -61,6 +68,9 @@ impl Declarations {
             let kind = named(body, "type").first().and_then(|kind| kind.as_str()).map(is_structured_name);
             self.declare(name, kind);
         }
+        for source in named(json, "module").into_iter().flat_map(fields).flat_map(|(_, body)| named(body, "source")) {
+            self.call(source.as_str().filter(|source| !source.contains("${")));
+        }
         for settings in named(json, "terraform") {
             let backends = named(settings, "backend").into_iter().flat_map(fields);
             for (kind, body) in backends.chain(named(settings, "cloud").into_iter().map(|body| ("cloud", body))) {
@@ -79,6 +89,14 @@ impl Declarations {
                 _ => continue,
             };
             self.set_backend(kind, format!("{file} line {number}"), |_| None);
+        }
+    }
+
+    fn call(&mut self, source: Option<&str>) {
+        self.has_unknown_call |= source.is_none();
+        let source = source.unwrap_or_default().replace('\\', "/");
+        if source.starts_with("./") || source.starts_with("../") {
+            self.calls.push(source);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Reads a root module, and adds the files that give it Lockhouse's backend and the workspace's variables.
 
 mod declarations;
+mod graph;
 mod variables;
 
 use std::{
@@ -9,6 +10,7 @@ use std::{
 };
 
 use declarations::Declarations;
+pub use graph::{ModuleGraph, is_code_file, joined};
 use lockhouse_domain::text::{quoted, without_bom};
 pub use variables::check_hcl_value;
 pub(crate) use variables::{hcl_escaped, hcl_texts};

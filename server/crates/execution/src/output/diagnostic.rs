@@ -3,7 +3,8 @@
 use lockhouse_domain::text::counted;
 use serde::Deserialize;
 
-use crate::{Engine, Failure, class, engines::platform};
+use super::classes;
+use crate::{Engine, Failure, Place, class};
 
 const MOST_KEPT: usize = 100;
 const LONGEST_DETAIL: usize = 64 * 1024;
@@ -113,41 +114,20 @@ pub(crate) enum Step {
     Apply,
 }
 
-/// Words in an error's summary that tell its class. The first class that any error has is the run's.
-const SIGNS: &[(&str, &[&str])] = &[
-    (class::STATE_NOT_SAVED, &["failed to save state", "failed to persist state"]),
-    (class::STALE_PLAN, &["saved plan is stale", "saved plan does not match"]),
-    (class::STATE_LOCK, &["error acquiring the state lock", "error releasing the state lock"]),
-    (class::ENGINE, &["core version", "incompatible module", "failed to read plan from plan file"]),
-    (class::MISSING_VARIABLE, &["no value for required variable"]),
-    (class::LOCK_FILE, &["lock file", "provider dependency changes"]),
-    (class::PROVIDER_INSTALL, &["provider packages", "install provider", "incompatible provider version"]),
-    (class::INTERNAL, &["error loading state", "error refreshing state", "failed to load state"]),
-];
-const LOCK_FILE_DETAILS: &[&str] = &["checksums", "locked provider"];
-
 fn class_of(error: &Diagnostic, step: Step) -> &'static str {
-    let summary = error.summary.to_lowercase();
-    match SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| summary.contains(sign))) {
-        Some((class::PROVIDER_INSTALL, _)) if LOCK_FILE_DETAILS.iter().any(|sign| error.detail.contains(sign)) => {
-            class::LOCK_FILE
-        }
-        Some((class, _)) => class,
-        None => match step {
-            Step::Apply => class::APPLY,
-            Step::Init => class::CONFIGURATION,
-            // An error that names a resource instance comes from a provider's work, not from reading the code.
-            Step::Plan if error.range.is_some() && error.address.is_none() => class::CONFIGURATION,
-            Step::Plan => class::PLAN,
-        },
-    }
+    classes::of(&error.summary, &error.detail).unwrap_or(match step {
+        Step::Apply => class::APPLY,
+        Step::Init => class::CONFIGURATION,
+        // An error that names a resource instance comes from a provider's work, not from reading the code.
+        Step::Plan if error.range.is_some() && error.address.is_none() => class::CONFIGURATION,
+        Step::Plan => class::PLAN,
+    })
 }
 
 /// `None` if there are no errors. The failure is not masked yet.
 pub(crate) fn failure_from(errors: &[Diagnostic], step: Step, engine: &Engine) -> Option<Failure> {
-    let rank = |class| SIGNS.iter().position(|(known, _)| *known == class).unwrap_or(SIGNS.len());
     let (class, error) =
-        errors.iter().map(|error| (class_of(error, step), error)).min_by_key(|(class, _)| rank(*class))?;
+        errors.iter().map(|error| (class_of(error, step), error)).min_by_key(|(class, _)| classes::rank(class))?;
     let mut message = error.in_brief();
     let mut others = errors.len() - 1;
     if class == class::MISSING_VARIABLE {
@@ -161,34 +141,15 @@ pub(crate) fn failure_from(errors: &[Diagnostic], step: Step, engine: &Engine) -
     if others > 0 {
         message.push_str(&format!(" (The log has {}.)", counted(others, "more error")));
     }
-    Some(Failure::new(class, message, next_step(class, engine)))
-}
-
-fn next_step(class: &str, engine: &Engine) -> String {
-    match class {
-        class::LOCK_FILE => {
-            return format!(
-                "Run `{kind} providers lock -platform={}` in the workspace's folder (after `{kind} init -upgrade` if a \
-                 version constraint changed), commit .terraform.lock.hcl and start a new run.",
-                platform(),
-                kind = engine.kind,
-            );
-        }
-        class::STATE_NOT_SAVED => "The state lacks what this apply did. Import or delete that before you plan again.",
-        class::STALE_PLAN => "The state has changed since this plan was made. Start a new run.",
-        class::STATE_LOCK => "Wait for the lock's holder to finish, or force-unlock the state, then start a new run.",
-        class::ENGINE => "Choose an engine version that the code accepts in the workspace's settings.",
-        class::MISSING_VARIABLE => "Set each one as a Terraform variable of the workspace, then start a new run.",
-        class::PROVIDER_INSTALL => {
-            "Check the provider's source and version in required_providers, and that the server's provider mirror \
-             or the registry has it."
-        }
-        class::INTERNAL => "Ask an admin to check that runs can reach the server's own address, then start a new run.",
-        class::CONFIGURATION => "Correct the code or the variable that the message names, then start a new run.",
-        class::APPLY => "What was changed before the error is in the state. Fix the cause, then start a new run.",
-        _ => "Nothing was changed. Fix the cause, then start a new run.",
-    }
-    .to_owned()
+    let address = error.address.as_deref();
+    Some(Failure {
+        place: error
+            .range
+            .as_ref()
+            .map(|range| Box::new(Place { file: range.filename.clone(), line: range.start.line })),
+        provider: address.and_then(classes::provider_of).map(Into::into),
+        ..Failure::new(class, message, classes::next_step(class, engine, address))
+    })
 }
 
 #[cfg(test)]
@@ -209,7 +170,7 @@ mod tests {
         let text = "intro\nError: Unclosed block\n\n  on a b.tf line 3, in x:\n   3: x {\n\nNo closing\nbrace.\n\
                     Warning: other\nignored\nError: second";
         let failure = failure(text, Step::Init).unwrap();
-        assert_eq!(failure.class, "configuration");
+        assert_eq!(failure.class, "syntax");
         assert_eq!(failure.message, "Unclosed block (a b.tf line 3): No closing brace. (The log has 1 more error.)");
     }
 

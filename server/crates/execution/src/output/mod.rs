@@ -1,5 +1,6 @@
 //! Turns what child processes print into the run's log, its events and its failure.
 
+mod classes;
 mod diagnostic;
 mod log;
 mod stream;

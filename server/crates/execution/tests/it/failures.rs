@@ -8,7 +8,7 @@ async fn bad_code_gets_its_class_and_its_place() {
     let unmet = "resource terraform_data a {\nlifecycle {\nprecondition {\ncondition = path.root == \"\"\n\
                  error_message = \"Never met.\"\n}\n}\n}";
     let cases = [
-        ("\nresource \"a\" \"b\" {\n", "configuration", "main.tf line 2"),
+        ("\nresource \"a\" \"b\" {\n", "syntax", "main.tf line 2"),
         ("\n\noutput o { value = var.nothing }", "configuration", "main.tf line 3"),
         ("variable one {}\nvariable two {}", "missing_variable", "2 required variables: "),
         (absent, "provider_install", "acme/absent"),

@@ -4,10 +4,11 @@ use lockhouse_domain::{
     Error, Result, RunId, random_word, same_bytes,
     text::{self, counted},
 };
+use lockhouse_execution::PlanMode;
 use lockhouse_kernel::{Ctx, Permission, Tx, catalogue, db::Conn, identity};
 
-use super::{Decision, Run, Status, interrupted, reading, status::Event, store};
-use crate::{state, workspaces};
+use super::{Cause, Decision, Run, Status, interrupted, reading, status::Event, store};
+use crate::{policies, sandboxes, state, vcs, workspaces};
 
 const LONGEST_COMMENT: usize = 1_000;
 
@@ -59,7 +60,7 @@ pub(super) async fn confirm_in_advance(tx: &mut Tx, run: &mut Run, author: &Ctx)
     let allowed = author.can(Permission::Apply, &run.service)
         && obstacle(author, (&mut *tx).into(), run).await?.is_none()
         && state::store::unused_recovery(&mut *tx, &run.workspace_id).await?.is_none()
-        && needed_code(tx, run).await?.is_none();
+        && (run.cause == Cause::CleanUp || needed_code(tx, run).await?.is_none());
     if allowed { record_confirmation(tx, run, author, "confirmed in advance".to_owned()) } else { Ok(()) }
 }
 
@@ -76,8 +77,17 @@ async fn obstacle(ctx: &Ctx, mut conn: Conn<'_>, run: &Run) -> Result<Option<Err
         return Ok(Some(stale));
     }
     let workspace = workspaces::store::by_id(conn.lend(), &run.workspace_id).await?;
-    let needs_another = run.require_other_confirmer || workspace.require_other_confirmer;
-    if needs_another && identity::user_by_id(conn, &run.author_id).await?.is_same_person(ctx.user()?) {
+    let of_sandbox = sandboxes::check_run(ctx, &workspace, run.options.mode == PlanMode::Destroy).err();
+    if let Some(error) = of_sandbox.or(policies::obstacle(run)).or(vcs::obstacle(conn.lend(), run).await?) {
+        return Ok(Some(error));
+    }
+    let needs_another =
+        run.cause != Cause::CleanUp && (run.require_other_confirmer || workspace.require_other_confirmer);
+    let is_another = match (ctx.person(), &run.author_id) {
+        (Some(user), Some(author)) if needs_another => !identity::user_by_id(conn, author).await?.is_same_person(user),
+        (person, _) => person.is_some(),
+    };
+    if needs_another && !is_another {
         return Ok(Some(
             Error::forbidden(format!("{} needs someone other than the run's author to confirm", run.workspace))
                 .hint(format!("ask another owner of {} to confirm {}", run.service, run.id)),
@@ -97,8 +107,9 @@ pub(super) async fn staleness(mut conn: Conn<'_>, run: &Run) -> Result<Option<Er
         }
         _ if workspace.variables_version != basis.variables_version => "a variable has changed".to_owned(),
         _ if workspace.settings_version != basis.settings_version => {
-            "the repository, branch, folder or engine has changed".to_owned()
+            "the repository, branch, folder, environment or engine has changed".to_owned()
         }
+        _ if workspace.policies_version != basis.policies_version => "a policy set was added or changed".to_owned(),
         _ => return Ok(None),
     };
     let stale = Error::conflict(format!("the plan is stale: {moved} since it was made"));
@@ -172,7 +183,7 @@ pub async fn cancel(ctx: &Ctx, id: &RunId, comment: &str) -> Result<Run> {
 
 /// Authors may always stop their own run, unless someone has confirmed it.
 fn stop_permission(ctx: &Ctx, run: &Run) -> Permission {
-    let own = ctx.person().is_some_and(|user| user.id == run.author_id);
+    let own = ctx.person().is_some_and(|user| Some(&user.id) == run.author_id.as_ref());
     match run.plan_only {
         _ if own && run.confirmation.is_none() => Permission::Read,
         true => Permission::Plan,

@@ -16,11 +16,14 @@ pub use decisions::{Actions, actions, cancel, confirm, discard};
 pub use interrupted::{Interruption, TouchedResource, interruption, resolve};
 pub(crate) use interrupted::{keep_its_work, release as release_hold};
 pub use logs::{LARGEST_LOG_PIECE, LogPiece, log};
-pub use model::{Basis, Decision, NewRun, Options, Run};
-pub use queue::{create, start_empty, take_over};
+pub(crate) use model::Order;
+pub use model::{Basis, Cause, Decision, NewRun, Options, Run};
+pub use queue::{authorize_upload, create, create_from_upload, start_empty, take_over};
+pub(crate) use queue::{place, withdraw};
 pub use reading::{
     LARGEST_PAGE, ahead, count_needing, counts_by_status, get, in_progress, latest_by_workspace, list, needing, plan,
     recently_ended, subscribe,
 };
+pub(crate) use reading::{failed, shown, with_plan_json};
 pub use status::Status;
 pub use summary::summary;

@@ -1,13 +1,52 @@
-use lockhouse_domain::{BlobId, EngineKind, Result, RunId, ServiceId, Time, UserId, WorkspaceId, WorkspaceName};
-use lockhouse_execution::{Commit, Counts, Failure, PlanMode};
+use lockhouse_domain::{
+    BlobId, EngineKind, PullId, Result, RunId, ServiceId, Time, UserId, WorkspaceId, WorkspaceName, word_enum,
+};
+use lockhouse_execution::{Commit, Counts, Failure, Pin, PlanMode};
 use lockhouse_kernel::{Audit, Ctx, Json};
 use serde::{Deserialize, Serialize};
 
 use super::{Status, status::Event};
+use crate::policies;
 
 pub struct NewRun {
     pub plan_only: bool,
     pub options: Options,
+}
+
+word_enum! {
+    /// What started a run.
+    pub enum Cause {
+        Manual = "manual",
+        /// A new commit on the workspace's branch.
+        Push = "push",
+        PullRequest = "pull_request",
+        ApplyBeforeMerge = "apply_before_merge",
+        /// The end of a sandbox.
+        CleanUp = "clean_up",
+    }
+}
+
+/// A run to be queued, whose permission has been checked.
+pub(crate) struct Order {
+    pub new: NewRun,
+    pub cause: Cause,
+    pub author_id: Option<UserId>,
+    pub author: String,
+    pub pull: Option<PullId>,
+    pub code: Option<BlobId>,
+}
+
+impl Order {
+    pub fn by(ctx: &Ctx, new: NewRun, cause: Cause) -> Self {
+        Self {
+            new,
+            cause,
+            author_id: ctx.person().map(|user| user.id.clone()),
+            author: ctx.actor_name().to_owned(),
+            pull: None,
+            code: None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,12 +60,31 @@ pub struct Options {
     pub auto_confirm: bool,
     /// Copy the state from the backend that the code names before planning.
     pub take_over: bool,
+    /// A pull request's commit, in place of the branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pin: Option<Pin>,
+    /// The push that started it. The run still takes the branch's newest commit, so it never undoes a later one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pushed: Option<String>,
+    /// The advance confirmation holds only if the plan is the same as this run's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reviewed: Option<RunId>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (targets, replace, message) = Default::default();
-        Self { mode: PlanMode::Normal, targets, replace, message, auto_confirm: false, take_over: false }
+        let (targets, replace, message, pin, pushed, reviewed) = Default::default();
+        Self {
+            mode: PlanMode::Normal,
+            targets,
+            replace,
+            message,
+            auto_confirm: false,
+            take_over: false,
+            pin,
+            pushed,
+            reviewed,
+        }
     }
 }
 
@@ -37,6 +95,7 @@ pub struct Basis {
     pub state_version: Option<i64>,
     pub(crate) settings_version: i64,
     pub(crate) variables_version: i64,
+    pub(crate) policies_version: i64,
 }
 
 /// Who did something to a run, when, and why.
@@ -48,7 +107,7 @@ pub struct Decision {
 }
 
 impl Decision {
-    pub(super) fn now(ctx: &Ctx, comment: String) -> Json<Self> {
+    pub(crate) fn now(ctx: &Ctx, comment: String) -> Json<Self> {
         Json(Self { by: ctx.actor_name().to_owned(), at: ctx.now(), comment })
     }
 }
@@ -66,7 +125,10 @@ pub struct Run {
     pub plan_only: bool,
     /// As the workspace had it at creation, so that turning it off does not free a waiting run.
     pub require_other_confirmer: bool,
-    pub author_id: UserId,
+    pub cause: Cause,
+    pub pull_id: Option<PullId>,
+    /// `None` when no account stands behind the run.
+    pub author_id: Option<UserId>,
     pub author: String,
     pub created_at: Time,
     pub basis: Option<Json<Basis>>,
@@ -77,6 +139,12 @@ pub struct Run {
     pub counts: Option<Json<Counts>>,
     pub(crate) summary_blob: Option<BlobId>,
     pub(crate) bundle_blob: Option<BlobId>,
+    /// Kept for a workspace's newest plans, to try policies on.
+    pub(crate) json_blob: Option<BlobId>,
+    /// In a sandbox: the code, which its destroy needs after the branch is gone.
+    pub(crate) code_blob: Option<BlobId>,
+    pub(crate) verdicts_blob: Option<BlobId>,
+    pub policy: Option<Json<policies::Outcome>>,
     /// SHA-256 of the saved plan with the code that it was made from.
     pub plan_digest: Option<String>,
     pub(crate) code: Option<String>,

@@ -5,10 +5,14 @@ use lockhouse_kernel::{
     notices::{Audience, Notice, Occasion},
 };
 
-use super::{Run, Status};
+use super::{Cause, Run, Status};
 
 /// A failure's message quotes the engine, so only its class leaves Lockhouse.
 pub(super) fn of_status(run: &Run) -> Option<Notice> {
+    // A pull request shows how its plans went, and a sandbox says once that it is stuck.
+    if matches!(run.cause, Cause::PullRequest | Cause::CleanUp) {
+        return None;
+    }
     let (workspace, owners) = (&run.workspace, Audience::Holders(Permission::Manage));
     let (occasion, title, others) = match run.status {
         Status::NeedsConfirmation => (
@@ -32,5 +36,6 @@ pub(super) fn of_status(run: &Run) -> Option<Notice> {
         .fact("Author", Some(&run.author))
         .fact("Changes", changes)
         .fact("Cause", run.failure.as_ref().map(|failure| &failure.class));
-    Some(others.into_iter().fold(notice.to(Audience::Person(run.author_id.clone())), Notice::to))
+    let author = run.author_id.clone().map_or(Audience::Holders(Permission::Manage), Audience::Person);
+    Some(others.into_iter().fold(notice.to(author), Notice::to))
 }

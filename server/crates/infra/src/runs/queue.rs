@@ -1,15 +1,15 @@
 //! Putting runs in a workspace's queue.
 
 use lockhouse_domain::{
-    Error, ErrorKind, Result, RunId, WorkspaceId, WorkspaceName,
+    BlobId, Error, ErrorKind, Result, RunId, WorkspaceId, WorkspaceName,
     text::{self, quoted},
 };
-use lockhouse_execution::PlanMode;
-use lockhouse_kernel::{Ctx, Json, Permission, Tx};
+use lockhouse_execution::{PlanMode, check_upload};
+use lockhouse_kernel::{Ctx, Json, Permission, Tx, blobs};
 
-use super::{Decision, NewRun, Options, Run, Status, interrupted, status::Event, store};
+use super::{Cause, Decision, NewRun, Options, Order, Run, Status, interrupted, status::Event, store};
 use crate::{
-    state,
+    sandboxes, state,
     workspaces::{self, Workspace},
 };
 
@@ -21,8 +21,32 @@ pub(super) const FOREIGN_BACKEND: &str = "foreign_backend";
 pub async fn create(ctx: &Ctx, name: &WorkspaceName, new: NewRun) -> Result<Run> {
     let mut tx = ctx.begin().await?;
     let workspace = workspaces::store::by_name(&mut tx, name).await?;
-    let run = enqueue(&mut tx, &workspace, new).await?;
+    let run = enqueue(&mut tx, &workspace, new, None).await?;
     tx.commit_bookkeeping().await?;
+    Ok(run)
+}
+
+/// Lets a door refuse before it reads a large body.
+pub async fn authorize_upload(ctx: &Ctx, name: &WorkspaceName) -> Result<()> {
+    let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::Plan).await?;
+    if workspace.sandbox.is_none() {
+        return Err(Error::conflict(format!("{name} runs only what is in Git"))
+            .hint(format!("upload to a sandbox: lockhouse sandbox create {name}")));
+    }
+    Ok(())
+}
+
+/// The archive serves this run, and a destroy after it. Later runs take the branch again.
+pub async fn create_from_upload(ctx: &Ctx, name: &WorkspaceName, new: NewRun, archive: Vec<u8>) -> Result<Run> {
+    authorize_upload(ctx, name).await?;
+    let archive =
+        tokio::task::spawn_blocking(|| check_upload(&archive).map(|()| archive)).await.map_err(Error::internal)??;
+    let blob = blobs::write(ctx.kernel(), &archive).await?;
+    let mut tx = ctx.begin().await?;
+    let workspace = workspaces::store::by_name(&mut tx, name).await?;
+    blobs::keep(&mut tx, &blob.id).await?;
+    let run = enqueue(&mut tx, &workspace, new, Some(blob.id)).await?;
+    tx.commit(run.entry("run.uploaded").with("sha256", blob.sha256)).await?;
     Ok(run)
 }
 
@@ -31,7 +55,7 @@ pub async fn take_over(ctx: &Ctx, failed: &RunId) -> Result<Run> {
     let mut tx = ctx.begin().await?;
     let (workspace, mut again) = answering_foreign_backend(&mut tx, failed).await?;
     again.options.take_over = true;
-    let run = enqueue(&mut tx, &workspace, again).await?;
+    let run = enqueue(&mut tx, &workspace, again, None).await?;
     tx.commit_bookkeeping().await?;
     Ok(run)
 }
@@ -42,7 +66,7 @@ pub async fn start_empty(ctx: &Ctx, failed: &RunId) -> Result<Run> {
     let (mut workspace, again) = answering_foreign_backend(&mut tx, failed).await?;
     workspace.starts_empty = true;
     workspaces::store::save(&mut tx, &workspace).await?;
-    let run = enqueue(&mut tx, &workspace, again).await?;
+    let run = enqueue(&mut tx, &workspace, again, None).await?;
     tx.commit(state::entry("state.started_empty", &workspace)).await?;
     Ok(run)
 }
@@ -60,18 +84,22 @@ async fn answering_foreign_backend(tx: &mut Tx, id: &RunId) -> Result<(Workspace
         return Err(Error::conflict(format!("{} has a state now", failed.workspace))
             .hint(format!("plan again: lockhouse plan {}", failed.workspace)));
     }
+    // It takes the branch, since an unmerged commit must not choose whose state is read.
     // The new plan is unlike what its author expected, so a person looks at it whatever the first run said.
-    let options = Options { auto_confirm: false, take_over: false, ..failed.options.0 };
+    let options =
+        Options { auto_confirm: false, take_over: false, pin: None, pushed: None, reviewed: None, ..failed.options.0 };
     Ok((workspaces::store::by_id(tx, &failed.workspace_id).await?, NewRun { plan_only: failed.plan_only, options }))
 }
 
-async fn enqueue(tx: &mut Tx, workspace: &Workspace, mut new: NewRun) -> Result<Run> {
+async fn enqueue(tx: &mut Tx, workspace: &Workspace, mut new: NewRun, code: Option<BlobId>) -> Result<Run> {
     let ctx = tx.ctx().clone();
     ctx.authorize(if new.plan_only { Permission::Plan } else { Permission::Apply }, &workspace.service)?;
     ctx.authorize(Permission::Plan, &workspace.service)?;
     if new.options.take_over {
         ctx.authorize(Permission::WriteState, &workspace.service)?;
     }
+    sandboxes::check_run(&ctx, workspace, new.options.mode == PlanMode::Destroy)
+        .map_err(|error| ctx.refuse(error, state::entry("run.queued", workspace)))?;
     clean(&mut new.options)?;
 
     let unfinished = store::unfinished(&mut *tx, &workspace.id).await?;
@@ -85,12 +113,33 @@ async fn enqueue(tx: &mut Tx, workspace: &Workspace, mut new: NewRun) -> Result<
         )
         .hint("wait for them, or cancel some"));
     }
-    let run = store::insert(tx, workspace, ctx.user()?, &new).await?;
-    tx.audit(run.entry("run.queued").with("plan_only", new.plan_only).with("options", &new.options));
-    if !new.plan_only {
+    place(tx, workspace, Order { code, ..Order::by(&ctx, new, Cause::Manual) }).await
+}
+
+pub(crate) async fn place(tx: &mut Tx, workspace: &Workspace, mut order: Order) -> Result<Run> {
+    if order.code.is_none() && workspace.sandbox.is_some() && order.new.options.mode == PlanMode::Destroy {
+        order.code = store::last_applied_code(tx, &workspace.id).await?;
+    }
+    let run = store::insert(tx, workspace, &order).await?;
+    let entry = run.entry("run.queued").with("plan_only", run.plan_only).with("options", &*run.options);
+    tx.audit(entry.with("cause", run.cause).with("author", &run.author));
+    if !run.plan_only {
         supersede(tx, &workspace.id, &run).await?;
     }
     Ok(run)
+}
+
+/// Ends a run whose reason is gone, unless it is already applying.
+pub(crate) async fn withdraw(tx: &mut Tx, mut run: Run, why: &str) -> Result<()> {
+    match run.status {
+        Status::Queued | Status::NeedsConfirmation => run.advance(Event::Discard, tx.now())?,
+        Status::Applying if run.apply_started_at.is_none() => run.advance(Event::Cancel, tx.now())?,
+        Status::Planning if run.stop.is_none() => {}
+        _ => return Ok(()),
+    }
+    run.stop = Some(Decision::now(tx.ctx(), why.to_owned()));
+    tx.audit(run.entry("run.withdrawn").with("why", why));
+    store::save(tx, &mut run).await
 }
 
 /// Discards the plans that still wait for confirmation, in favour of `newer`.

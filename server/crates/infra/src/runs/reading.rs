@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lockhouse_domain::{Error, Result, RunId, WorkspaceName};
+use lockhouse_domain::{Error, Result, RunId, ServiceId, WorkspaceName};
 use lockhouse_execution::PlanSummary;
 use lockhouse_kernel::{Ctx, Kernel, Permission, Subscription, blobs, catalogue, db::Sql, sql};
 
@@ -23,7 +23,7 @@ pub(super) async fn readable(ctx: &Ctx, id: &RunId) -> Result<Run> {
 }
 
 /// Fills in what depends on the keys, the service and the caller.
-pub(super) async fn shown(ctx: &Ctx, mut run: Run) -> Result<Run> {
+pub(crate) async fn shown(ctx: &Ctx, mut run: Run) -> Result<Run> {
     run.failure = store::failure(ctx.kernel().vault(), &run)?;
     run.needs_destroy_code = run.code.is_some() && catalogue::spec(ctx.db(), &run.service).await?.runs.destroy_code;
     run.destroy_code = run.code.clone().filter(|_| run.needs_destroy_code && ctx.can(Permission::Apply, &run.service));
@@ -87,7 +87,7 @@ fn needing_query(ctx: &Ctx) -> Result<Sql> {
     Ok(within(ctx, Permission::Apply)
         .push(" AND run.status IN ('needs_confirmation', 'interrupted') AND run.resolution IS NULL")
         .push(" AND NOT (run.status = 'needs_confirmation' AND (run.require_other_confirmer OR workspace.require_other_confirmer)")
-        .push_bind(" AND run.author_id = ", &ctx.user()?.id)
+        .push_bind(" AND COALESCE(run.author_id, '') = ", &ctx.user()?.id)
         .push_bind(") ORDER BY run.seq LIMIT ", LONGEST_INBOX_LIST))
 }
 
@@ -112,6 +112,21 @@ pub async fn recently_ended(ctx: &Ctx, limit: i64) -> Result<Vec<Run>> {
     let query =
         within(ctx, Permission::Read).push_bind(" AND run.ended_at IS NOT NULL ORDER BY run.seq DESC LIMIT ", limit);
     all_shown(ctx, query).await
+}
+
+/// The newest failed runs that the caller may read.
+pub(crate) async fn failed(ctx: &Ctx, limit: i64) -> Result<Vec<Run>> {
+    all_shown(
+        ctx,
+        within(ctx, Permission::Read).push_bind(" AND run.status = 'failed' ORDER BY run.seq DESC LIMIT ", limit),
+    )
+    .await
+}
+
+/// The newest runs whose plan JSON is kept, where the caller may read state.
+pub(crate) async fn with_plan_json(ctx: &Ctx, service: Option<&ServiceId>, limit: i64) -> Result<Vec<Run>> {
+    let query = within(ctx, Permission::ReadState).push_if(" AND workspace.service = ", service);
+    all_shown(ctx, query.push_bind(" AND run.json_blob IS NOT NULL ORDER BY run.seq DESC LIMIT ", limit)).await
 }
 
 /// Every status, with how many runs have it: for metrics.

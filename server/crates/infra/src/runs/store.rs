@@ -1,14 +1,15 @@
-use lockhouse_domain::{Error, Result, RunId, WorkspaceId};
+use lockhouse_domain::{BlobId, Error, Result, RunId, WorkspaceId};
 use lockhouse_execution::Failure;
 use lockhouse_kernel::{
     Json, Tx, Vault, blobs,
     db::{Conn, Sql},
-    identity::User,
     sql,
 };
 
-use super::{NewRun, Run, Status};
-use crate::workspaces::Workspace;
+use super::{Cause, Order, Run, Status};
+use crate::{sandboxes, vcs, workspaces::Workspace};
+
+const KEPT_PLANS: usize = 5;
 
 /// Signalled when a worker may find something to do.
 pub(super) const QUEUE_TOPIC: &str = "runs";
@@ -23,7 +24,7 @@ pub(super) fn worker_topic(id: &RunId) -> String {
     format!("worker of {id}")
 }
 
-pub(super) fn select_where() -> Sql {
+pub fn select_where() -> Sql {
     sql("SELECT run.*, workspace.name AS workspace, workspace.service AS service
          FROM runs run JOIN workspaces workspace ON workspace.id = run.workspace_id WHERE")
 }
@@ -54,19 +55,18 @@ pub async fn writer<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> R
         .find(|run| run.status == Status::Applying || run.holds_workspace()))
 }
 
-pub(super) async fn insert(tx: &mut Tx, workspace: &Workspace, author: &User, new: &NewRun) -> Result<Run> {
+pub(super) async fn insert(tx: &mut Tx, workspace: &Workspace, order: &Order) -> Result<Run> {
     let id = RunId::random();
-    sql("INSERT INTO runs (id, workspace_id, status, options, plan_only, require_other_confirmer, author_id, author, created_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)")
+    sql("INSERT INTO runs (id, workspace_id, status, options, plan_only, require_other_confirmer, author_id, author, created_at, cause, pull_id, code_blob)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)")
     .bind(&id)
     .bind(&workspace.id)
     .bind(Status::Queued)
-    .bind(Json(&new.options))
-    .bind(new.plan_only)
+    .bind(Json(&order.new.options))
+    .bind(order.new.plan_only)
     .bind(workspace.require_other_confirmer)
-    .bind(&author.id)
-    .bind(&author.name)
-    .bind(tx.now())
+    .bind(&order.author_id)
+    .bind(&order.author).bind(tx.now()).bind(order.cause).bind(&order.pull).bind(&order.code)
     .execute(&mut *tx)
     .await?;
     tx.signal(QUEUE_TOPIC);
@@ -84,7 +84,8 @@ pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {
     sql("UPDATE runs SET status = $2, basis = $3, git_commit = $4, plan_started_at = $5, plan_ended_at = $6, counts = $7,
              summary_blob = $8, bundle_blob = $9, plan_digest = $10, code = $11, confirmation = $12,
              apply_started_at = $13, stop = $14, ended_at = $15, sealed_failure = $16, resolution = $17, claim = $18,
-             holder = $19, token_digest = $20, superseded_by = $21, collector = $22
+             holder = $19, token_digest = $20, superseded_by = $21, collector = $22, json_blob = $23, code_blob = $24,
+             verdicts_blob = $25, policy = $26
          WHERE id = $1")
     .bind(&run.id)
     .bind(run.status)
@@ -107,18 +108,47 @@ pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {
     .bind(&run.holder)
     .bind(&run.token_digest)
     .bind(&run.superseded_by)
-        .bind(&run.collector)
+        .bind(&run.collector).bind(&run.json_blob).bind(&run.code_blob).bind(&run.verdicts_blob).bind(&run.policy)
     .execute(&mut *tx)
     .await?;
-    if std::mem::take(&mut run.has_advanced)
-        && let Some(notice) = super::notices::of_status(run)
-    {
-        tx.notify(notice).await?;
+    if std::mem::take(&mut run.has_advanced) {
+        tell_of_status(tx, run).await?;
     }
     for topic in [topic(&run.id), worker_topic(&run.id), QUEUE_TOPIC.to_owned()] {
         tx.signal(topic);
     }
     Ok(())
+}
+
+async fn tell_of_status(tx: &mut Tx, run: &Run) -> Result<()> {
+    if let Some(notice) = super::notices::of_status(run) {
+        tx.notify(notice).await?;
+    }
+    if let Some(pull) = &run.pull_id {
+        vcs::report(tx, pull).await?;
+    }
+    if run.cause == Cause::CleanUp && !run.status.is_moving() {
+        tx.enqueue(&sandboxes::Tend { workspace: run.workspace_id.clone() }).await?;
+    }
+    Ok(())
+}
+
+/// A plan's JSON holds what its state does, so only the newest few are kept.
+pub(super) async fn drop_old_json(tx: &mut Tx, workspace: &WorkspaceId) -> Result<()> {
+    let kept =
+        sql("SELECT id, json_blob FROM runs WHERE workspace_id = $1 AND json_blob IS NOT NULL ORDER BY seq DESC");
+    for (id, blob) in kept.bind(workspace).all::<(RunId, BlobId)>(&mut *tx).await?.into_iter().skip(KEPT_PLANS - 1) {
+        sql("UPDATE runs SET json_blob = NULL WHERE id = $1").bind(id).execute(&mut *tx).await?;
+        blobs::delete(tx, &blob).await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn last_applied_code(tx: &mut Tx, workspace: &WorkspaceId) -> Result<Option<BlobId>> {
+    let query = sql(
+        "SELECT code_blob FROM runs WHERE workspace_id = $1 AND code_blob IS NOT NULL AND apply_started_at IS NOT NULL ORDER BY seq DESC LIMIT 1",
+    );
+    Ok(query.bind(workspace).column(tx).await?.pop())
 }
 
 pub(super) async fn withdraw_advance_confirmations(tx: &mut Tx, workspace: &WorkspaceId) -> Result<()> {

@@ -9,7 +9,7 @@ use lockhouse_kernel::{Ctx, Kernel, Permission, blobs};
 use super::{StateVersion, entry, store};
 use crate::{
     runs::LARGEST_PAGE,
-    variables,
+    sandboxes, variables,
     workspaces::{self, Workspace},
 };
 
@@ -89,6 +89,7 @@ pub async fn outputs(ctx: &Ctx, name: &WorkspaceName, number: Option<i64>, revea
 /// Without `read-state`, says which resources differ but not how.
 pub async fn diff(ctx: &Ctx, name: &WorkspaceName, from: i64, to: i64) -> Result<StateDiff> {
     let workspace = workspaces::get(ctx, name).await?;
+    sandboxes::check_state_open(ctx, &workspace)?;
     let (from, to) =
         (store::numbered(ctx.db(), &workspace, from).await?, store::numbered(ctx.db(), &workspace, to).await?);
     let before = document(ctx.kernel(), &from, Vec::new()).await?;
@@ -102,6 +103,7 @@ pub async fn diff(ctx: &Ctx, name: &WorkspaceName, from: i64, to: i64) -> Result
 
 /// The addresses that differ between a version, or no state at all, and the current one.
 pub(crate) async fn changed_since(ctx: &Ctx, name: &WorkspaceName, number: Option<i64>) -> Result<HashSet<String>> {
+    let ctx = &Ctx::system(ctx.kernel(), None);
     Ok(match (number, current(ctx, name).await?) {
         (Some(from), Some(to)) => {
             diff(ctx, name, from, to.number).await?.resources.into_iter().map(|change| change.address).collect()
@@ -111,6 +113,7 @@ pub(crate) async fn changed_since(ctx: &Ctx, name: &WorkspaceName, number: Optio
 }
 
 async fn chosen(ctx: &Ctx, workspace: &Workspace, number: Option<i64>) -> Result<Option<StateVersion>> {
+    sandboxes::check_state_open(ctx, workspace)?;
     match number {
         Some(number) => store::numbered(ctx.db(), workspace, number).await.map(Some),
         None => store::current(ctx.db(), &workspace.id).await,

@@ -6,13 +6,13 @@ use lockhouse_kernel::{Ctx, Permission, Tx, blobs, db::Conn};
 
 use super::{Draft, Lock, Origin, StateVersion, draft, entry, store};
 use crate::{
-    runs,
+    runs, sandboxes,
     workspaces::{self, Workspace},
 };
 
 /// Lets a door refuse before it reads a large body.
 pub async fn authorize_push(ctx: &Ctx, name: &WorkspaceName) -> Result<()> {
-    workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?;
+    sandboxes::check_state_open(ctx, &workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?)?;
     writable(ctx.db().into(), name).await.map(drop)
 }
 
@@ -49,7 +49,7 @@ pub async fn push(ctx: &Ctx, name: &WorkspaceName, bytes: &[u8], force: bool) ->
 
 /// Makes an older version, or a recovery copy, the state again. It changes no infrastructure.
 pub async fn roll_back(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<StateVersion> {
-    workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?;
+    sandboxes::check_state_open(ctx, &workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?)?;
     adopt(ctx, name, number).await
 }
 

@@ -1,10 +1,14 @@
 //! A workspace's Terraform and environment variables. All are sealed; a sensitive one is never given back.
 
+mod resolve;
 mod service;
+pub mod sets;
 pub(crate) mod store;
 
 use lockhouse_domain::{Secret, Time};
 pub use lockhouse_execution::VariableKind;
+pub(crate) use resolve::for_run;
+pub use resolve::{Offer, Resolved, resolved};
 pub use service::{delete, list, set};
 
 #[derive(Debug, Clone)]

@@ -2,7 +2,10 @@ use lockhouse_domain::{Error, ErrorKind, Result, WorkspaceName, text::quoted};
 use lockhouse_execution::{VariableKind, check_env_name, check_hcl_value};
 use lockhouse_kernel::{Audit, Ctx, Permission, Tx};
 
-use super::{NewVariable, Variable, store};
+use super::{
+    NewVariable, Variable,
+    store::{self, Holder, Stored},
+};
 use crate::workspaces::{self, Workspace};
 
 const MOST_VARIABLES: usize = 500;
@@ -12,25 +15,54 @@ const LARGEST_VALUE: usize = 120 * 1024;
 
 pub async fn list(ctx: &Ctx, name: &WorkspaceName) -> Result<Vec<Variable>> {
     let workspace = workspaces::get(ctx, name).await?;
-    store::all(ctx.db(), &workspace.id).await?.into_iter().map(|stored| stored.shown(ctx.kernel().vault())).collect()
+    store::all(ctx.db(), Holder::Workspace(&workspace.id))
+        .await?
+        .into_iter()
+        .map(|stored| stored.shown(ctx.kernel().vault()))
+        .collect()
 }
 
-pub async fn set(ctx: &Ctx, name: &WorkspaceName, mut new: NewVariable) -> Result<Variable> {
-    let vault = ctx.kernel().vault();
+pub async fn set(ctx: &Ctx, name: &WorkspaceName, new: NewVariable) -> Result<Variable> {
     let mut tx = ctx.begin().await?;
     let workspace = workspaces::authorized(ctx, &mut tx, name, Permission::Manage).await?;
+    let (stored, has_changed) = put(&mut tx, Holder::Workspace(&workspace.id), name.as_str(), new).await?;
+    if has_changed {
+        commit(tx, workspace, "variable.set", &stored).await?;
+    }
+    stored.shown(ctx.kernel().vault())
+}
+
+pub async fn delete(ctx: &Ctx, name: &WorkspaceName, kind: VariableKind, key: &str) -> Result<()> {
+    let mut tx = ctx.begin().await?;
+    let workspace = workspaces::authorized(ctx, &mut tx, name, Permission::Manage).await?;
+    let old = remove(&mut tx, Holder::Workspace(&workspace.id), name.as_str(), kind, key).await;
+    let old = old.map_err(|error| error.hint(format!("see them: lockhouse var list {name}")))?;
+    commit(tx, workspace, "variable.deleted", &old).await
+}
+
+async fn commit(mut tx: Tx, mut workspace: Workspace, action: &'static str, variable: &Stored) -> Result<()> {
+    workspace.variables_version += 1;
+    workspaces::store::save(&mut tx, &workspace).await?;
+    tx.commit(variable.described(Audit::new(action, &workspace.name).service(&workspace.service))).await
+}
+
+/// Also says whether anything changed. `name` is the holder's.
+pub(super) async fn put(tx: &mut Tx, holder: Holder<'_>, name: &str, mut new: NewVariable) -> Result<(Stored, bool)> {
     check(&new)?;
-    let existing = store::all(&mut tx, &workspace.id).await?;
+    let existing = store::all(&mut *tx, holder).await?;
     let count = existing.len();
     match existing.into_iter().find(|old| old.kind == new.kind && old.key == new.key) {
         Some(old) => {
             // A forgotten flag must not publish a rotated secret.
             new.sensitive |= old.sensitive;
             // For a sensitive one, "nothing changed" would confirm a guess.
-            if !new.sensitive && old.hcl == new.hcl && old.value(vault)?.expose() == new.value.expose() {
-                return old.shown(vault);
+            if !new.sensitive
+                && old.hcl == new.hcl
+                && old.value(tx.ctx().kernel().vault())?.expose() == new.value.expose()
+            {
+                return Ok((old, false));
             }
-            store::retire(&mut tx, &old).await?;
+            store::delete(tx, holder, &old).await?;
         }
         None if count >= MOST_VARIABLES => {
             return Err(
@@ -39,29 +71,19 @@ pub async fn set(ctx: &Ctx, name: &WorkspaceName, mut new: NewVariable) -> Resul
         }
         None => {}
     }
-    let stored = store::save(&mut tx, &workspace.id, &new).await?;
-    commit(tx, workspace, "variable.set", &stored).await?;
-    stored.shown(vault)
+    Ok((store::insert(tx, holder, &new).await?, true))
 }
 
-pub async fn delete(ctx: &Ctx, name: &WorkspaceName, kind: VariableKind, key: &str) -> Result<()> {
-    let mut tx = ctx.begin().await?;
-    let workspace = workspaces::authorized(ctx, &mut tx, name, Permission::Manage).await?;
-    let old = store::all(&mut tx, &workspace.id).await?.into_iter().find(|old| old.kind == kind && old.key == key);
-    let old = old.ok_or_else(|| {
-        Error::not_found(format_args!("the {kind} variable {} of {name}", quoted(key)))
-            .hint(format!("see them: lockhouse var list {name}"))
-    })?;
-    store::retire(&mut tx, &old).await?;
-    store::delete(&mut tx, &old).await?;
-    commit(tx, workspace, "variable.deleted", &old).await
-}
-
-async fn commit(mut tx: Tx, mut workspace: Workspace, action: &'static str, variable: &store::Stored) -> Result<()> {
-    workspace.variables_version += 1;
-    workspaces::store::save(&mut tx, &workspace).await?;
-    let entry = Audit::new(action, &workspace.name).service(&workspace.service);
-    tx.commit(entry.with("key", &variable.key).with("kind", variable.kind).with("sensitive", variable.sensitive)).await
+pub(super) async fn remove(
+    tx: &mut Tx,
+    holder: Holder<'_>,
+    name: &str,
+    kind: VariableKind,
+    key: &str,
+) -> Result<Stored> {
+    let old = store::all(&mut *tx, holder).await?.into_iter().find(|old| old.kind == kind && old.key == key);
+    let old = old.ok_or_else(|| Error::not_found(format_args!("the {kind} variable {} of {name}", quoted(key))))?;
+    store::delete(tx, holder, &old).await.map(|()| old)
 }
 
 /// No message quotes the value.

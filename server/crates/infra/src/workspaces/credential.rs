@@ -1,8 +1,8 @@
-//! The token or SSH key with which a workspace reads its repository.
+//! The token or SSH key with which a repository is read.
 
 use lockhouse_domain::{Error, Result, Secret, text::without_bom};
-use lockhouse_execution::Credential;
-use lockhouse_kernel::Vault;
+use lockhouse_execution::{Credential, check_repository_url, is_local_repository};
+use lockhouse_kernel::{Ctx, Vault};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -21,19 +21,49 @@ fn context(workspace: &Workspace) -> String {
     format!("{} credential", workspace.id)
 }
 
-pub(super) fn set(vault: &Vault, workspace: &mut Workspace, credential: Option<Credential>) -> Result<()> {
-    let stored = credential.map(clean).transpose()?;
-    workspace.credential_kind = stored.as_ref().map(|stored| match stored {
-        Stored::Token { .. } => CredentialKind::Token,
-        Stored::SshKey { .. } => CredentialKind::SshKey,
+pub(crate) fn set(vault: &Vault, workspace: &mut Workspace, credential: Option<Credential>) -> Result<()> {
+    workspace.credential_kind = credential.as_ref().map(|credential| match credential {
+        Credential::Token { .. } => CredentialKind::Token,
+        Credential::SshKey { .. } => CredentialKind::SshKey,
     });
-    workspace.sealed_credential = stored.map(|stored| vault.seal_json(&context(workspace), &stored)).transpose()?;
+    workspace.sealed_credential =
+        credential.map(|credential| seal(vault, &context(workspace), credential)).transpose()?;
     Ok(())
 }
 
-pub(crate) fn open(vault: &Vault, workspace: &Workspace) -> Result<Option<Credential>> {
-    let Some(sealed) = &workspace.sealed_credential else { return Ok(None) };
-    Ok(Some(match vault.open_json(&context(workspace), sealed)? {
+pub(crate) fn of(vault: &Vault, workspace: &Workspace) -> Result<Option<Credential>> {
+    open(vault, &context(workspace), workspace.sealed_credential.as_deref())
+}
+
+/// Checks a repository that the caller names, and takes out a credential that is in its URL.
+pub(crate) fn with_repository(
+    ctx: &Ctx,
+    repo: &str,
+    given: Option<Credential>,
+) -> Result<(String, Option<Credential>)> {
+    let (repo, in_url) = split_from(repo);
+    if given.is_some() && in_url.is_some() {
+        return Err(Error::invalid("repo", "give the credential either in the URL or beside it"));
+    }
+    check_repository(ctx, &repo)?;
+    Ok((repo, given.or(in_url)))
+}
+
+pub(super) fn check_repository(ctx: &Ctx, repo: &str) -> Result<()> {
+    if is_local_repository(repo) {
+        ctx.authorize_admin("name a repository by a local path")
+            .map_err(|error| error.field("repo").hint("give an https:// or ssh:// URL, or ask an admin"))?;
+    }
+    check_repository_url(repo).map_err(|error| error.field("repo"))
+}
+
+pub(crate) fn seal(vault: &Vault, context: &str, credential: Credential) -> Result<Vec<u8>> {
+    vault.seal_json(context, &clean(credential)?)
+}
+
+pub(crate) fn open(vault: &Vault, context: &str, sealed: Option<&[u8]>) -> Result<Option<Credential>> {
+    let Some(sealed) = sealed else { return Ok(None) };
+    Ok(Some(match vault.open_json(context, sealed)? {
         Stored::Token { username, token } => Credential::Token { username, token: Secret::new(token) },
         Stored::SshKey { private_key, known_hosts } => {
             Credential::SshKey { private_key: Secret::new(private_key), known_hosts }
@@ -98,7 +128,7 @@ pub fn without_credential(repo: &str) -> String {
 }
 
 /// Whether a credential for one repository would go to the same server for the other.
-pub(super) fn same_server(a: &str, b: &str) -> bool {
+pub(crate) fn same_server(a: &str, b: &str) -> bool {
     let server = |repo: &str| match repo.split_once("://") {
         Some((scheme, rest)) => format!("{scheme}://{}", rest.split('/').next().unwrap_or_default()),
         None => repo.split(':').next().unwrap_or_default().to_owned(),

@@ -1,5 +1,9 @@
 use lockhouse_domain::{EngineKind, Period, ServiceId, Time, WorkspaceId, WorkspaceName, word_enum};
 use lockhouse_execution::Credential;
+use lockhouse_kernel::Json;
+
+use super::{Automation, AutomationEdit};
+use crate::sandboxes::Sandbox;
 
 word_enum! {
     pub enum CredentialKind {
@@ -33,13 +37,17 @@ pub struct Workspace {
     /// These rise with each change that would make a waiting plan stale.
     pub(crate) settings_version: i64,
     pub(crate) variables_version: i64,
+    pub(crate) policies_version: i64,
+    pub automation: Json<Automation>,
+    pub sandbox: Option<Json<Sandbox>>,
     pub created_by: String,
     pub created_at: Time,
 }
 
 impl Workspace {
     pub(super) fn plans_like(&self, other: &Self) -> bool {
-        (&self.repo, &self.branch, &self.dir) == (&other.repo, &other.branch, &other.dir)
+        (&self.repo, &self.branch, &self.dir, &self.environment)
+            == (&other.repo, &other.branch, &other.dir, &other.environment)
             && (self.engine, &self.engine_version) == (other.engine, &other.engine_version)
     }
 }
@@ -64,6 +72,7 @@ pub struct Edit {
     pub credential: Option<Option<Credential>>,
     pub require_other_confirmer: Option<bool>,
     pub timeout: Option<Option<Period>>,
+    pub automation: AutomationEdit,
 }
 
 #[derive(Debug, Default)]

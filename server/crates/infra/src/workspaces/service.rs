@@ -2,17 +2,16 @@ use lockhouse_domain::{
     EngineKind, Error, Period, Result, WorkspaceId, WorkspaceName,
     text::{self, counted},
 };
-use lockhouse_execution::{
-    Engine, check_branch, check_repository_url, check_version, clean_directory, is_local_repository,
-};
+use lockhouse_execution::{Engine, check_branch, check_version, clean_directory};
 use lockhouse_kernel::{
-    Audit, Ctx, Permission, Tx,
+    Audit, Ctx, Json, Permission, Tx,
     catalogue::{self, environments},
     db::Conn,
+    is_standing,
 };
 
-use super::{Edit, Filter, NewWorkspace, Workspace, credential, store};
-use crate::{Infra, runs, state};
+use super::{Edit, Filter, NewWorkspace, OnPush, Workspace, credential, store};
+use crate::{Infra, runs, state, vcs};
 
 const LONGEST_TIMEOUT: Period = Period::days(1);
 
@@ -44,9 +43,6 @@ pub async fn any(ctx: &Ctx) -> Result<bool> {
 pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Workspace> {
     catalogue::spec(ctx.db(), &new.service).await?;
     ctx.authorize(Permission::Manage, &new.service)?;
-    if new.name.as_str() == "new" {
-        return Err(Error::invalid("name", "\"new\" is reserved: choose another name"));
-    }
     let installed = infra.engines().installed().await;
     let mut workspace = Workspace {
         id: WorkspaceId::random(),
@@ -66,20 +62,44 @@ pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Works
         starts_empty: false,
         settings_version: 0,
         variables_version: 0,
+        policies_version: 0,
+        automation: Json::default(),
+        sandbox: None,
         created_by: ctx.actor_name().to_owned(),
         created_at: ctx.now(),
     };
     choose_engine(infra, &installed, &mut workspace, &new.settings).await?;
 
     let mut tx = ctx.begin().await?;
-    if let Some(name) = store::namesake(&mut tx, &workspace.name).await? {
-        let taken = Error::conflict(format!("there is already a workspace named {name}"));
-        return Err(taken.field("name").hint("choose another name; names are shared by all services"));
-    }
+    claim_name(&mut tx, &workspace.name).await?;
     apply_edit(&mut tx, &mut workspace, new.settings).await?;
+    authorize_unattended(&mut tx, &workspace).await?;
     store::save(&mut tx, &workspace).await?;
+    vcs::follow(&mut tx, infra, &workspace, true).await?;
     tx.commit(entry("workspace.created", &workspace)).await?;
     Ok(workspace)
+}
+
+pub(crate) async fn claim_name(tx: &mut Tx, name: &WorkspaceName) -> Result<()> {
+    if name.as_str() == "new" {
+        return Err(Error::invalid("name", "\"new\" is reserved: choose another name"));
+    }
+    let Some(taken) = store::namesake(tx, name).await? else { return Ok(()) };
+    Err(Error::conflict(format!("there is already a workspace named {taken}"))
+        .field("name")
+        .hint("choose another name; names are shared by all services"))
+}
+
+/// Applying with nobody there outlasts any grant, so it takes someone who may always apply.
+async fn authorize_unattended(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
+    let (ctx, spec) = (tx.ctx().clone(), catalogue::spec(tx, &workspace.service).await?);
+    if workspace.automation.on_push != OnPush::Apply
+        || ctx.person().is_some_and(|user| is_standing(user, Permission::Apply, &spec))
+    {
+        return Ok(());
+    }
+    ctx.authorize_admin("set up applies without confirmation, in a service whose owners must ask to apply")
+        .map_err(|error| error.field("on_push"))
 }
 
 pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) -> Result<Workspace> {
@@ -106,8 +126,20 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
             .map_err(|error| error.field("require_other_confirmer"))?;
         tx.audit(entry("workspace.second_person_dropped", &workspace));
     }
+    if workspace.sandbox.is_some()
+        && (workspace.environment != before.environment || workspace.automation != before.automation)
+    {
+        return Err(Error::conflict(
+            "a sandbox stays in its environment, and follows neither pushes nor pull requests",
+        ));
+    }
+    if !workspace.plans_like(&before) || workspace.automation.on_push != before.automation.on_push {
+        authorize_unattended(&mut tx, &workspace).await?;
+    }
     workspace.settings_version += i64::from(!workspace.plans_like(&before));
     store::save(&mut tx, &workspace).await?;
+    vcs::follow(&mut tx, infra, &workspace, (&workspace.repo, &workspace.branch) != (&before.repo, &before.branch))
+        .await?;
     let credential_changed = workspace.sealed_credential != before.sealed_credential;
     tx.commit(entry("workspace.updated", &workspace).with("credential_changed", credential_changed)).await?;
     Ok(workspace)
@@ -138,6 +170,9 @@ pub async fn delete(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<()> 
             )));
         }
         ctx.authorize(Permission::WriteState, &workspace.service)?;
+        if workspace.sandbox.is_some() {
+            ctx.authorize_admin("leave a sandbox's resources running")?;
+        }
     }
     store::delete(&mut tx, &workspace.id).await?;
     tx.commit(entry("workspace.deleted", &workspace).with("abandoned_resources", resources)).await
@@ -195,6 +230,7 @@ async fn apply_edit(tx: &mut Tx, workspace: &mut Workspace, edit: Edit) -> Resul
         }
         workspace.timeout = timeout;
     }
+    workspace.automation = Json(workspace.automation.edited(edit.automation)?);
     workspace.require_other_confirmer = edit.require_other_confirmer.unwrap_or(workspace.require_other_confirmer);
     Ok(())
 }
@@ -203,11 +239,7 @@ fn set_repo(ctx: &Ctx, workspace: &mut Workspace, repo: String, replaces_credent
     if repo == workspace.repo {
         return Ok(());
     }
-    if is_local_repository(&repo) {
-        ctx.authorize_admin("name a repository by a local path")
-            .map_err(|error| error.field("repo").hint("give an https:// or ssh:// URL, or ask an admin"))?;
-    }
-    check_repository_url(&repo).map_err(|error| error.field("repo"))?;
+    credential::check_repository(ctx, &repo)?;
     if workspace.credential_kind.is_some() && !replaces_credential && !credential::same_server(&repo, &workspace.repo) {
         return Err(Error::invalid(
             "repo",
@@ -230,4 +262,5 @@ fn entry(action: &'static str, workspace: &Workspace) -> Audit {
         .with("engine_version", &workspace.engine_version)
         .with("require_other_confirmer", workspace.require_other_confirmer)
         .with("timeout", workspace.timeout)
+        .with("automation", &*workspace.automation)
 }

@@ -40,12 +40,12 @@ pub(super) async fn matching(db: &Db, scope: &Scope, filter: &Filter) -> Result<
 pub async fn save(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
     sql("INSERT INTO workspaces (id, name, service, environment, description, repo, branch, dir, credential_kind,
              sealed_credential, engine, engine_version, require_other_confirmer, timeout, starts_empty,
-             settings_version, variables_version, created_by, created_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+             settings_version, variables_version, created_by, created_at, automation, sandbox)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
          ON CONFLICT (id) DO UPDATE SET environment = $4, description = $5, repo = $6, branch = $7, dir = $8,
              credential_kind = $9, sealed_credential = $10, engine = $11, engine_version = $12,
              require_other_confirmer = $13, timeout = $14, starts_empty = $15, settings_version = $16,
-             variables_version = $17")
+             variables_version = $17, automation = $20, sandbox = $21")
     .bind(&workspace.id)
     .bind(&workspace.name)
     .bind(&workspace.service)
@@ -65,16 +65,21 @@ pub async fn save(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
     .bind(workspace.variables_version)
     .bind(&workspace.created_by)
     .bind(workspace.created_at)
+    .bind(&workspace.automation)
+    .bind(&workspace.sandbox)
     .execute(tx)
     .await
     .map(drop)
 }
 
 /// Takes the workspace's variables, runs and states with it.
-pub(super) async fn delete(tx: &mut Tx, id: &WorkspaceId) -> Result<()> {
+pub async fn delete(tx: &mut Tx, id: &WorkspaceId) -> Result<()> {
     let owned = sql("SELECT blob_id FROM state_versions WHERE workspace_id = $1
                      UNION SELECT summary_blob FROM runs WHERE workspace_id = $1 AND summary_blob IS NOT NULL
-                     UNION SELECT bundle_blob FROM runs WHERE workspace_id = $1 AND bundle_blob IS NOT NULL");
+                     UNION SELECT bundle_blob FROM runs WHERE workspace_id = $1 AND bundle_blob IS NOT NULL
+         UNION SELECT json_blob FROM runs WHERE workspace_id = $1 AND json_blob IS NOT NULL
+         UNION SELECT code_blob FROM runs WHERE workspace_id = $1 AND code_blob IS NOT NULL
+         UNION SELECT verdicts_blob FROM runs WHERE workspace_id = $1 AND verdicts_blob IS NOT NULL");
     let owned = owned.bind(id).column(&mut *tx).await?;
     sql("DELETE FROM workspaces WHERE id = $1").bind(id).execute(&mut *tx).await?;
     for blob in owned {

@@ -60,6 +60,9 @@ impl Config {
             pagerduty.token.as_ref().ok_or_else(|| Error::invalid("pagerduty.token", "is missing"))?;
             private_url("pagerduty.url", &pagerduty.url)?;
         }
+        for (index, forge) in self.forges.iter_mut().enumerate() {
+            forge.settle(folder).map_err(|error| within(&format!("forges[{index}]"), error))?;
+        }
         let mut names = vec![BUILT_IN_TARGET.to_owned()];
         for (index, target) in self.targets.iter_mut().enumerate() {
             let settled = claim_name("target", &target.name, &mut names).and_then(|()| target.settle(folder));

@@ -4,17 +4,21 @@
 mod checks;
 
 mod channels;
+mod forges;
 mod load;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod workflow;
 
 use std::path::PathBuf;
 
 pub use channels::{Channel, ChannelKind};
+pub use forges::{Forge, ForgeKind};
 use lockhouse_domain::{Period, Secret};
 use serde::Deserialize;
 pub use targets::{Target, TargetKind};
+pub use workflow::{Failures, Git, Policies, Sandboxes};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +31,11 @@ pub struct Config {
     pub tls: Option<Tls>,
     pub sessions: Sessions,
     pub execution: Execution,
+    pub git: Git,
+    pub forges: Vec<Forge>,
+    pub policies: Policies,
+    pub failures: Failures,
+    pub sandboxes: Sandboxes,
     pub access: Access,
     pub oidc: Option<Oidc>,
     pub targets: Vec<Target>,
@@ -162,6 +171,10 @@ impl Config {
         let on_call = self.pagerduty.as_ref().and_then(|pagerduty| pagerduty.token_file.clone());
         let own = [self.file.clone(), self.database_url_file.clone(), key, client_secret, on_call].into_iter();
         let targets = self.targets.iter().flat_map(Target::private_files);
-        own.chain(targets).chain(self.channels.iter().flat_map(Channel::private_files)).flatten().collect()
+        own.chain(targets)
+            .chain(self.forges.iter().flat_map(Forge::private_files))
+            .chain(self.channels.iter().flat_map(Channel::private_files))
+            .flatten()
+            .collect()
     }
 }

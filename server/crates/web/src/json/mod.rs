@@ -6,13 +6,20 @@ mod changes;
 mod connections;
 mod document;
 mod extract;
+mod failures;
+mod issuer;
 mod operations;
 mod people;
+mod policies;
+mod pulls;
 mod reports;
+mod repositories;
 mod runs;
+mod sandboxes;
 mod services;
 mod state;
 mod status;
+mod variable_sets;
 mod workspaces;
 
 use axum::Router;
@@ -22,6 +29,7 @@ use utoipa_axum::router::OpenApiRouter;
 use crate::{ApiError, App};
 
 type Reply<T> = Result<axum::Json<T>, ApiError>;
+type Done = Result<axum::http::StatusCode, ApiError>;
 type Created<T> = Result<(axum::http::StatusCode, axum::Json<T>), ApiError>;
 
 fn created<T>(value: T) -> Created<T> {
@@ -36,6 +44,13 @@ fn operations() -> OpenApiRouter<App> {
         .merge(workspaces::routes())
         .merge(runs::routes())
         .merge(state::routes())
+        .merge(variable_sets::routes())
+        .merge(issuer::routes())
+        .merge(failures::routes())
+        .merge(policies::routes())
+        .merge(sandboxes::routes())
+        .merge(pulls::routes())
+        .merge(repositories::routes())
         .merge(access::routes())
         .merge(operations::routes())
         .merge(audit::routes())

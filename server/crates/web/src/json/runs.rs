@@ -1,7 +1,7 @@
 //! Runs, their plans and their logs.
 
 use axum::{Json, extract::State};
-use lockhouse_api::runs as wire;
+use lockhouse_api::{policies::PolicyOutcome, runs as wire};
 use lockhouse_domain::{Error, Result, RunId, WorkspaceName};
 use lockhouse_execution::{Commit, Counts, Failure, PlanMode};
 use lockhouse_infra::runs::{self, Decision, Interruption, NewRun, Options, Run, Status};
@@ -49,10 +49,14 @@ async fn create_run(
     Param(name): Param<WorkspaceName>,
     Input(new): Input<wire::NewRun>,
 ) -> Created<wire::RunDetail> {
-    let wire::NewRun { plan_only, mode, targets, replace, message, auto_confirm } = new;
+    created(detail(&ctx, runs::create(&ctx, &name, new_run(new)?).await?).await?)
+}
+
+pub(super) fn new_run(
+    wire::NewRun { plan_only, mode, targets, replace, message, auto_confirm }: wire::NewRun,
+) -> Result<NewRun> {
     let mode = optional("mode", mode)?.unwrap_or(PlanMode::Normal);
-    let options = Options { mode, targets, replace, message, auto_confirm, take_over: false };
-    created(detail(&ctx, runs::create(&ctx, &name, NewRun { plan_only, options }).await?).await?)
+    Ok(NewRun { plan_only, options: Options { mode, targets, replace, message, auto_confirm, ..Options::default() } })
 }
 
 /// Show a run
@@ -159,14 +163,32 @@ async fn start_empty(Caller(ctx): Caller, Param(id): Param<RunId>) -> Created<wi
     created(detail(&ctx, runs::start_empty(&ctx, &id).await?).await?)
 }
 
-async fn detail(ctx: &Ctx, found: Run) -> Result<wire::RunDetail> {
+pub(super) async fn detail(ctx: &Ctx, found: Run) -> Result<wire::RunDetail> {
     let ahead = if found.status == Status::Queued { runs::ahead(ctx, &found.workspace).await? } else { None };
     Ok(wire::RunDetail {
         confirm_blocked: runs::actions(ctx, &found).await?.confirm.and_then(Result::err).map(|error| in_words(&error)),
         queued_behind: ahead.filter(|ahead| ahead.id != found.id).map(|ahead| ahead.id.to_string()),
         interruption: runs::interruption(ctx, &found.id).await?.map(interruption),
+        verdicts: lockhouse_infra::policies::verdicts(ctx, &found)
+            .await?
+            .into_iter()
+            .map(super::policies::verdict)
+            .collect(),
         run: run(found),
     })
+}
+
+fn failure(Failure { class, message, next_step, place, provider, link }: Failure) -> wire::Failure {
+    let (file, line) = place.map(|place| (place.file, place.line)).unzip();
+    wire::Failure {
+        class,
+        message,
+        next_step,
+        file,
+        line,
+        provider: provider.map(Into::into),
+        link: link.map(Into::into),
+    }
 }
 
 fn interruption(found: Interruption) -> wire::Interruption {
@@ -183,7 +205,7 @@ fn interruption(found: Interruption) -> wire::Interruption {
     }
 }
 
-fn run(run: Run) -> wire::Run {
+pub(super) fn run(run: Run) -> wire::Run {
     let decision = |Decision { by, at, comment }: &Decision| wire::Decision {
         by: by.clone(),
         at: (*at).into(),
@@ -198,7 +220,7 @@ fn run(run: Run) -> wire::Run {
         status: run.status.to_string(),
         changes: run.counts.as_deref().map(changes).unwrap_or_default(),
         destroy_code: run.destroy_code,
-        failure: run.failure.map(|Failure { class, message, next_step }| wire::Failure { class, message, next_step }),
+        failure: run.failure.map(failure),
         needs_destroy_code: run.needs_destroy_code,
         seq: run.seq,
         service: run.service.to_string(),
@@ -208,6 +230,12 @@ fn run(run: Run) -> wire::Run {
         replace: run.options.0.replace,
         message: run.options.0.message,
         author: run.author,
+        cause: run.cause.to_string(),
+        pull_request: run.pull_id.map(|id| id.to_string()),
+        policy: run.policy.map(|it| PolicyOutcome {
+            effect: it.effect.to_string(),
+            overridden: it.overridden.as_ref().map(decision),
+        }),
         commit: run.commit.map(|commit| commit.0).map(|Commit { sha, subject, author }| wire::Commit {
             sha,
             subject,

@@ -9,8 +9,9 @@ use lockhouse_api::workspaces as wire;
 use lockhouse_domain::{Error, Result, WorkspaceName};
 use lockhouse_infra::{
     variables::{self, NewVariable, Variable, VariableKind},
-    workspaces::{self, Credential, Edit, Filter, NewWorkspace, Workspace},
+    workspaces::{self, Automation, AutomationEdit, Credential, Edit, Filter, NewWorkspace, Workspace},
 };
+use lockhouse_kernel::Ctx;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
@@ -35,7 +36,7 @@ async fn list_workspaces(
     Query(query): Query<wire::WorkspaceQuery>,
 ) -> Reply<Vec<wire::Workspace>> {
     let filter = Filter { service: optional("service", query.service)?, text: query.search };
-    Ok(Json(workspaces::list(&ctx, &filter).await?.into_iter().map(workspace).collect()))
+    Ok(Json(workspaces::list(&ctx, &filter).await?.into_iter().map(|it| workspace(&ctx, it)).collect()))
 }
 
 /// Create a workspace (owners)
@@ -48,6 +49,7 @@ async fn create_workspace(
 ) -> Created<wire::Workspace> {
     let (name, service) = (field("name", &new.name)?, field("service", &new.service)?);
     created(workspace(
+        &ctx,
         workspaces::create(&ctx, &app.infra, NewWorkspace { name, service, settings: edit(new.settings)? }).await?,
     ))
 }
@@ -56,7 +58,7 @@ async fn create_workspace(
 #[utoipa::path(get, path = "/api/v1/workspaces/{workspace}", tag = "workspaces", params(("workspace" = String, Path)),
     responses((status = OK, body = wire::Workspace)))]
 async fn get_workspace(Caller(ctx): Caller, Param(name): Param<WorkspaceName>) -> Reply<wire::Workspace> {
-    Ok(Json(workspace(workspaces::get(&ctx, &name).await?)))
+    Ok(Json(workspace(&ctx, workspaces::get(&ctx, &name).await?)))
 }
 
 /// Change a workspace's settings (owners)
@@ -68,7 +70,7 @@ async fn update_workspace(
     Param(name): Param<WorkspaceName>,
     Input(settings): Input<wire::WorkspaceSettings>,
 ) -> Reply<wire::Workspace> {
-    Ok(Json(workspace(workspaces::update(&ctx, &app.infra, &name, edit(settings)?).await?)))
+    Ok(Json(workspace(&ctx, workspaces::update(&ctx, &app.infra, &name, edit(settings)?).await?)))
 }
 
 /// Delete a workspace with its runs and states; `force` abandons the resources that its state lists (owners)
@@ -99,9 +101,19 @@ async fn set_variable(
     Param(name): Param<WorkspaceName>,
     Input(new): Input<wire::NewVariable>,
 ) -> Reply<wire::Variable> {
-    let wire::NewVariable { key, value, kind, hcl, sensitive } = new;
-    let kind = optional("kind", kind)?.unwrap_or(VariableKind::Terraform);
-    Ok(Json(variable(variables::set(&ctx, &name, NewVariable { key, kind, value: value.0, hcl, sensitive }).await?)))
+    Ok(Json(variable(variables::set(&ctx, &name, new_variable(new)?).await?)))
+}
+
+pub(super) fn new_variable(
+    wire::NewVariable { key, value, kind, hcl, sensitive }: wire::NewVariable,
+) -> Result<NewVariable> {
+    Ok(NewVariable {
+        key,
+        kind: optional("kind", kind)?.unwrap_or(VariableKind::Terraform),
+        value: value.0,
+        hcl,
+        sensitive,
+    })
 }
 
 /// Delete a variable (owners)
@@ -129,10 +141,17 @@ fn edit(settings: wire::WorkspaceSettings) -> Result<Edit> {
         credential: settings.credential.map(credential).transpose()?,
         require_other_confirmer: settings.require_other_confirmer,
         timeout: settings.timeout.map(|text| optional("timeout", unless_empty(text))).transpose()?,
+        automation: AutomationEdit {
+            on_push: optional("on_push", settings.on_push)?,
+            plan_pull_requests: settings.plan_pull_requests,
+            apply_before_merge: settings.apply_before_merge,
+            counts_only: settings.counts_only,
+            also_watch: settings.also_watch,
+        },
     })
 }
 
-fn credential(given: wire::RepositoryCredential) -> Result<Option<Credential>> {
+pub(super) fn credential(given: wire::RepositoryCredential) -> Result<Option<Credential>> {
     match (given.token, given.username, given.ssh_key, given.known_hosts) {
         (None, None, None, None) => Ok(None),
         (Some(token), username, None, None) => Ok(Some(Credential::Token { username, token: token.0 })),
@@ -144,7 +163,9 @@ fn credential(given: wire::RepositoryCredential) -> Result<Option<Credential>> {
     }
 }
 
-fn workspace(workspace: Workspace) -> wire::Workspace {
+pub(super) fn workspace(ctx: &Ctx, workspace: Workspace) -> wire::Workspace {
+    let Automation { on_push, plan_pull_requests, apply_before_merge, counts_only, also_watch } =
+        workspace.automation.0;
     wire::Workspace {
         id: workspace.id.to_string(),
         name: workspace.name.to_string(),
@@ -159,11 +180,19 @@ fn workspace(workspace: Workspace) -> wire::Workspace {
         engine_version: workspace.engine_version,
         require_other_confirmer: workspace.require_other_confirmer,
         timeout: workspace.timeout.map(|timeout| timeout.to_string()),
+        on_push: on_push.to_string(),
+        plan_pull_requests,
+        apply_before_merge,
+        counts_only,
+        also_watch,
+        sandbox: workspace.sandbox.map(|it| super::sandboxes::sandbox(&it, ctx.now())),
         created_by: workspace.created_by,
         created_at: workspace.created_at.into(),
     }
 }
 
-fn variable(Variable { key, kind, value, hcl, sensitive, updated_by, updated_at }: Variable) -> wire::Variable {
+pub(super) fn variable(
+    Variable { key, kind, value, hcl, sensitive, updated_by, updated_at }: Variable,
+) -> wire::Variable {
     wire::Variable { key, kind: kind.to_string(), value, hcl, sensitive, updated_by, updated_at: updated_at.into() }
 }

@@ -5,8 +5,10 @@ mod account;
 mod admin;
 mod audit;
 mod connections;
+mod forges;
 pub(crate) mod inbox;
 mod infra;
+mod issuer;
 mod live;
 mod operations;
 mod reports;
@@ -32,6 +34,8 @@ pub fn router() -> Routes {
         audit::router(),
         reports::router(),
         connections::router(),
+        forges::router(),
+        issuer::router(),
         account::router(),
         admin::router(),
         users::router(),

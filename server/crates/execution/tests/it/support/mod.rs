@@ -155,6 +155,7 @@ impl Rig {
                 directory: ".".into(),
                 variables: vec![Variable { kind: VariableKind::Env, ..variable("AWS_EC2_METADATA_DISABLED", "true") }],
                 secrets: Vec::new(),
+                credentials: Credentials::default(),
                 backend: StateBackend {
                     address: format!("{}/plan", self.state.address),
                     password: Secret::new(PLAN_PASSWORD),
@@ -167,6 +168,8 @@ impl Rig {
                 credential: None,
                 allow_local: true,
             },
+            code: Code::Branch,
+            keep_code: false,
             mode: PlanMode::Normal,
             targets: Vec::new(),
             replace: Vec::new(),

@@ -19,7 +19,7 @@ pub(super) struct Claim {
     pub token: Secret,
 }
 
-/// Confirmed applies go first. A plan waits while its workspace is busy; one that may apply also waits while an
+/// Confirmed applies go first, and plans of pull requests last. A plan waits while its workspace is busy; one that may apply also waits while an
 /// interrupted run holds it.
 fn claimable() -> Sql {
     store::select_where().push(
@@ -28,7 +28,7 @@ fn claimable() -> Sql {
               SELECT 1 FROM runs other WHERE other.workspace_id = run.workspace_id AND (
                   other.status IN ('planning', 'applying')
                   OR (other.status = 'interrupted' AND other.resolution IS NULL AND NOT run.plan_only))))
-          ORDER BY CASE WHEN run.status = 'applying' THEN 0 ELSE 1 END, run.seq",
+          ORDER BY CASE WHEN run.status = 'applying' THEN 0 WHEN run.cause = 'pull_request' THEN 2 ELSE 1 END, run.seq",
     )
 }
 
@@ -49,8 +49,7 @@ pub(super) async fn next(kernel: &Kernel) -> Result<Option<Claim>> {
 async fn take(tx: &mut Tx, mut run: Run) -> Result<Option<Claim>> {
     let kernel = tx.ctx().kernel().clone();
     let workspace = workspaces::store::by_id(&mut *tx, &run.workspace_id).await?;
-    let variables = variables::store::all(&mut *tx, &workspace.id).await?;
-    let variables: Result<Vec<_>> = variables.into_iter().map(|stored| stored.for_run(kernel.vault())).collect();
+    let variables = variables::for_run(tx, &workspace).await?;
 
     let mut refusal = None;
     if run.status == Status::Queued {
@@ -99,6 +98,7 @@ async fn start_plan(tx: &mut Tx, run: &mut Run, workspace: &Workspace) -> Result
         state_version: state::store::current(tx, &workspace.id).await?.map(|version| version.number),
         settings_version: workspace.settings_version,
         variables_version: workspace.variables_version,
+        policies_version: workspace.policies_version,
     }));
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The closing commit of a plan or an apply, and what becomes of a run whose worker is gone.
 
 use lockhouse_domain::{Error, Result};
-use lockhouse_execution::{Applied, Failure, Planned, Stopped, class};
+use lockhouse_execution::{Applied, Failure, PlanSummary, Planned, Stopped, class};
 use lockhouse_kernel::{
     Ctx, Json, Kernel, Tx,
     blobs::{self, Blob},
@@ -9,50 +9,94 @@ use lockhouse_kernel::{
 };
 
 use super::{claim, self_configuration::take_settings};
-use crate::runs::{Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store};
+use crate::{
+    failures,
+    policies::{self, Verdict},
+    runs::{self, Cause, Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store},
+    workspaces::{self, OnPush},
+};
 
 /// A plan that keeps taking its worker down is not tried for ever.
 const MOST_PLAN_ATTEMPTS: i64 = 5;
 
-pub(super) async fn record_plan(kernel: &Kernel, claimed: &Run, outcome: &Result<Planned, Stopped>) -> Result<()> {
-    let planned = match outcome {
+pub(super) async fn record_plan(
+    kernel: &Kernel,
+    claimed: &Run,
+    outcome: &Result<(Planned, Vec<Verdict>), Stopped>,
+) -> Result<()> {
+    let (planned, verdicts) = match outcome {
         Ok(planned) => planned,
         Err(stopped) => return record_stop(kernel, claimed, stopped).await,
     };
-    let summary = blobs::write(kernel, &serde_json::to_vec(&planned.summary).map_err(Error::internal)?).await?;
-    let may_apply = planned.summary.has_changes && !claimed.plan_only;
-    let bundle = if may_apply { Some(blobs::write(kernel, &planned.bundle).await?) } else { None };
-    let author = if may_apply && claimed.options.auto_confirm { author(kernel, claimed).await? } else { None };
-    let settings = if planned.summary.has_changes { String::new() } else { take_settings(kernel, claimed).await? };
+    let write = async |bytes: Option<&[u8]>| match bytes {
+        Some(bytes) => blobs::write(kernel, bytes).await.map(Some),
+        None => Ok(None),
+    };
+    let (blocked, policy) = (policies::failure(verdicts), policies::Outcome::of(verdicts));
+    let may_apply = planned.summary.has_changes && !claimed.plan_only && blocked.is_none();
+    let summary = write(Some(&serde_json::to_vec(&planned.summary).map_err(Error::internal)?)).await?;
+    let said =
+        write(Some(&serde_json::to_vec(verdicts).map_err(Error::internal)?[..]).filter(|_| policy.is_some())).await?;
+    let json = write(Some(&planned.json)).await?;
+    let (bundle, code) = (
+        write(may_apply.then_some(&planned.bundle)).await?,
+        write(planned.code.as_deref().filter(|_| may_apply)).await?,
+    );
+    let confirmer = if may_apply { advance_confirmer(kernel, claimed, &planned.summary).await? } else { None };
+    let is_settled = !planned.summary.has_changes && !policy.as_ref().is_some_and(policies::Outcome::stands_in_the_way);
+    let settings = if is_settled { take_settings(kernel, claimed).await? } else { String::new() };
 
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
-    logs::append(&mut tx, &mut run, &settings).await?;
-    blobs::keep(&mut tx, &summary.id).await?;
-    run.summary_blob = Some(summary.id);
-    run.counts = Some(Json(planned.summary.counts));
-    run.plan_ended_at = Some(tx.now());
-    if let Some(Blob { id, sha256, .. }) = bundle {
-        blobs::keep(&mut tx, &id).await?;
-        (run.bundle_blob, run.plan_digest) = (Some(id), Some(sha256));
-        run.code = (planned.summary.counts.destroy > 0).then(decisions::new_code);
+    logs::append(&mut tx, &mut run, &(policies::log_text(verdicts) + &settings)).await?;
+    store::drop_old_json(&mut tx, &run.workspace_id).await?;
+    run.plan_digest = bundle.as_ref().map(|bundle| bundle.sha256.clone());
+    let places =
+        [&mut run.summary_blob, &mut run.verdicts_blob, &mut run.json_blob, &mut run.bundle_blob, &mut run.code_blob];
+    for (place, blob) in places.into_iter().zip([summary, said, json, bundle, code]) {
+        if let Some(Blob { id, .. }) = blob {
+            blobs::keep(&mut tx, &id).await?;
+            *place = Some(id);
+        }
     }
+    (run.counts, run.policy, run.plan_ended_at) =
+        (Some(Json(planned.summary.counts)), policy.map(Json), Some(tx.now()));
+    run.code = (may_apply && planned.summary.counts.destroy > 0).then(decisions::new_code);
     let event = match (run.stop.is_some(), run.plan_only, planned.summary.has_changes) {
         (true, _, _) => Event::Cancel,
+        _ if blocked.is_some() => Event::Fail,
         (false, true, _) => Event::FinishPlanOnly,
         (false, false, true) => Event::FindChanges,
         (false, false, false) => Event::FindNoChanges,
     };
-    end(&mut tx, &mut run, event, None)?;
-    if let Some(author) = author.filter(|_| run.status == Status::NeedsConfirmation) {
-        decisions::confirm_in_advance(&mut tx, &mut run, &author).await?;
+    end(&mut tx, &mut run, event, blocked.filter(|_| event == Event::Fail))?;
+    if let Some(confirmer) = confirmer.filter(|_| run.status == Status::NeedsConfirmation) {
+        decisions::confirm_in_advance(&mut tx, &mut run, &confirmer).await?;
     }
     commit(tx, run).await
 }
 
-/// The author with the rights that they have now; `None` if their account has been disabled since.
-async fn author(kernel: &Kernel, run: &Run) -> Result<Option<Ctx>> {
-    let user = identity::user_by_id(kernel.db(), &run.author_id).await?;
-    if user.disabled { Ok(None) } else { Ctx::for_user(kernel, user).await.map(Some) }
+/// Whoever confirmed this plan in advance, with the rights that they have now.
+async fn advance_confirmer(kernel: &Kernel, run: &Run, plan: &PlanSummary) -> Result<Option<Ctx>> {
+    let system = Ctx::system(kernel, None);
+    if let Some(reviewed) = &run.options.reviewed
+        && runs::plan(&system, reviewed)
+            .await?
+            .is_none_or(|seen| (&seen.resources, &seen.outputs) != (&plan.resources, &plan.outputs))
+    {
+        return Ok(None);
+    }
+    match (run.cause, &run.author_id) {
+        _ if !run.options.auto_confirm => Ok(None),
+        (Cause::CleanUp, _) => Ok(Some(system)),
+        (Cause::Push, _) => Ok((workspaces::store::by_id(kernel.db(), &run.workspace_id).await?.automation.on_push
+            == OnPush::Apply)
+            .then_some(system)),
+        (_, Some(author)) => {
+            let user = identity::user_by_id(kernel.db(), author).await?;
+            if user.disabled { Ok(None) } else { Ctx::for_user(kernel, user).await.map(Some) }
+        }
+        (_, None) => Ok(None),
+    }
 }
 
 pub(super) async fn record_apply(kernel: &Kernel, claimed: &Run, applied: &Applied) -> Result<()> {
@@ -77,14 +121,17 @@ pub(super) async fn record_apply(kernel: &Kernel, claimed: &Run, applied: &Appli
 }
 
 async fn record_stop(kernel: &Kernel, claimed: &Run, stopped: &Stopped) -> Result<()> {
-    let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
-    match stopped {
+    let failure = match stopped {
         Stopped::Failed(failure) => {
-            let failure = with_offers(failure.clone(), &run);
-            end(&mut tx, &mut run, Event::Fail, Some(failure))?;
+            Some(with_offers(failures::explain(kernel.db().into(), failure.clone()).await?, claimed))
         }
-        Stopped::Canceled if run.stop.is_some() => end(&mut tx, &mut run, Event::Cancel, None)?,
-        Stopped::Canceled => abandon(&mut tx, &mut run, "the server was shut down").await?,
+        Stopped::Canceled => None,
+    };
+    let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
+    match failure {
+        Some(failure) => end(&mut tx, &mut run, Event::Fail, Some(failure))?,
+        None if run.stop.is_some() => end(&mut tx, &mut run, Event::Cancel, None)?,
+        None => abandon(&mut tx, &mut run, "the server was shut down").await?,
     }
     commit(tx, run).await
 }
@@ -146,7 +193,11 @@ fn end(tx: &mut Tx, run: &mut Run, event: Event, failure: Option<Failure>) -> Re
         .entry(action)
         .with("changes", run.counts.as_deref())
         .with("commit", run.commit.as_ref().map(|commit| &commit.sha));
-    tx.audit(entry.with("class", failure.as_ref().map(|failure| &failure.class)));
+    tx.audit(
+        entry
+            .with("policy", run.policy.as_ref().map(|outcome| outcome.effect))
+            .with("class", failure.as_ref().map(|failure| &failure.class)),
+    );
     run.failure = failure;
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use lockhouse_domain::{EngineKind, Error, Result, sha256_hex};
 use lockhouse_execution::{
-    Applied, ApplyJob, DEFAULT_TOFU_VERSION, Engine, Failure, ForeignBackend, Job, PlanJob, Planned, Source,
-    StateBackend, Stopped, is_local_repository,
+    Applied, ApplyJob, Code, DEFAULT_TOFU_VERSION, Engine, Failure, ForeignBackend, Job, PlanJob, Planned, Source,
+    StateBackend, Stopped,
 };
 use lockhouse_kernel::{Kernel, blobs};
 use tokio_util::sync::CancellationToken;
@@ -14,7 +14,7 @@ use super::{
     report::Report,
 };
 use crate::{
-    Infra,
+    Infra, credentials, policies,
     runs::{Run, Status, store},
     state, workspaces,
 };
@@ -54,7 +54,13 @@ async fn keep_lease(kernel: &Kernel, run: &Run, cancel: &CancellationToken) -> s
 async fn perform_and_record(infra: Infra, claim: Claim, cancel: CancellationToken) -> Result<()> {
     let (kernel, run) = (&infra.kernel, &claim.run);
     if run.status == Status::Planning {
-        let outcome = plan(&infra, &claim, cancel).await;
+        let outcome = async {
+            let planned = plan(&infra, &claim, cancel.clone()).await?;
+            let verdicts =
+                cancel.run_until_cancelled(policies::check(&infra, run, &claim.workspace, &planned.json)).await;
+            Ok((planned, verdicts.ok_or(Stopped::Canceled)?.map_err(internal)?))
+        };
+        let outcome = outcome.await;
         return persistently("record a plan", || ending::record_plan(kernel, run, &outcome)).await;
     }
     let outcome = match apply(&infra, &claim, cancel).await {
@@ -67,15 +73,20 @@ async fn perform_and_record(infra: Infra, claim: Claim, cancel: CancellationToke
 async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result<Planned, Stopped> {
     let Claim { run, workspace, .. } = claim;
     let has_state = run.basis.as_ref().is_some_and(|basis| basis.state_version.is_some());
+    let credential = workspaces::credential::of(infra.kernel.vault(), workspace).map_err(internal)?;
+    let code = match (&run.code_blob, &run.options.pin) {
+        (Some(blob), _) => Code::Archive(blobs::read(&infra.kernel, blob).await.map_err(internal)?),
+        (None, pin) => pin.clone().map_or(Code::Branch, Code::Pinned),
+    };
     let job = PlanJob {
         job: job(infra, claim, &cancel).await?,
-        source: Source {
-            url: workspace.repo.clone(),
-            branch: workspace.branch.clone(),
-            credential: workspaces::open_credential(infra.kernel.vault(), workspace).map_err(internal)?,
-            // Only an admin can have set such a path.
-            allow_local: is_local_repository(&workspace.repo),
+        source: match code {
+            // A sandbox must be able to destroy itself while its Git host is down.
+            Code::Archive(_) => Source { url: workspace.repo.clone(), branch: None, credential, allow_local: false },
+            _ => infra.forges.source(&workspace.repo, workspace.branch.clone(), credential).await?,
         },
+        code,
+        keep_code: workspace.sandbox.is_some() && !run.plan_only,
         mode: run.options.mode,
         targets: run.options.targets.clone(),
         replace: run.options.replace.clone(),
@@ -101,14 +112,19 @@ async fn apply(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Resul
 
 async fn job(infra: &Infra, claim: &Claim, cancel: &CancellationToken) -> Result<Job, Stopped> {
     let Claim { run, workspace, variables, token } = claim;
+    let timeout = workspace.timeout.unwrap_or(infra.kernel.config().execution.timeout);
+    let (credentials, mut secrets) =
+        credentials::issue(infra, run, workspace, variables, timeout).await.map_err(internal)?;
+    secrets.extend(state::known_secrets(&infra.kernel, &workspace.id).await.map_err(internal)?);
     Ok(Job {
         run: run.id.clone(),
         engine: cancel.run_until_cancelled(engine(infra, claim)).await.ok_or(Stopped::Canceled)??,
         directory: workspace.dir.clone(),
         variables: variables.clone(),
-        secrets: state::known_secrets(&infra.kernel, &workspace.id).await.map_err(internal)?,
+        secrets,
+        credentials,
         backend: StateBackend { address: infra.backend_address.to_string(), password: token.clone() },
-        timeout: workspace.timeout.unwrap_or(infra.kernel.config().execution.timeout).to_duration(),
+        timeout: timeout.to_duration(),
     })
 }
 

@@ -11,7 +11,11 @@ const OUTPUT: &str = "lockhouse";
 /// For a run that has left the state matching the code. Returns what to say in its log.
 pub(super) async fn take_settings(kernel: &Kernel, run: &Run) -> Result<String> {
     // After any other kind of run, the output could be one that was pushed with a state and never was in the code.
-    if run.plan_only || run.options.mode != PlanMode::Normal || !run.options.targets.is_empty() {
+    if run.plan_only
+        || run.options.pin.is_some()
+        || run.options.mode != PlanMode::Normal
+        || !run.options.targets.is_empty()
+    {
         return Ok(String::new());
     }
     let ctx = Ctx::system(kernel, Some(run.responsible().to_owned())).through(run.id.as_str());

@@ -1,19 +1,26 @@
 //! The Infrastructure section: workspaces, with their runs, variables, settings and state.
 
+mod failures;
+mod onboarding;
+mod policies;
+mod pulls;
+mod reach;
 mod run;
 mod run_actions;
 mod run_log;
 mod runs;
+mod sandboxes;
 mod settings;
 mod state;
 mod state_versions;
+mod variable_sets;
 mod variables;
 pub(super) mod views;
 mod workspaces;
 
 use axum::{
     http::header,
-    response::{IntoResponse, Response},
+    response::{IntoResponse, Redirect, Response},
 };
 use lockhouse_app::{Browse, Paging};
 use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
@@ -32,6 +39,12 @@ pub fn router() -> Routes {
         run::router(),
         run_actions::router(),
         run_log::router(),
+        variable_sets::router(),
+        policies::router(),
+        failures::router(),
+        sandboxes::router(),
+        pulls::router(),
+        onboarding::router(),
         state::router(),
         state_versions::router(),
     ];
@@ -40,6 +53,14 @@ pub fn router() -> Routes {
 
 fn workspace_path(name: &WorkspaceName, tail: &str) -> String {
     format!("/workspaces/{name}{tail}")
+}
+
+/// Pages link only inside the portal. A stored address outside it is reached through here.
+fn lead_to(address: Option<&str>) -> crate::PageResult {
+    let url = address
+        .and_then(|address| url::Url::parse(address).ok())
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    Ok(Redirect::to(url.ok_or_else(|| Error::not_found("that link"))?.as_str()).into_response())
 }
 
 fn number(fields: &Fields, name: &str) -> Result<Option<i64>> {

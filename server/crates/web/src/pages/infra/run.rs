@@ -1,10 +1,12 @@
 //! The page of one run.
 
-use lockhouse_app::{Permit, Section, pages::run_detail as page};
+use lockhouse_app::{Findings, Permit, Section, pages::run_detail as page};
 use lockhouse_domain::{Result, RunId};
 use lockhouse_execution::{ChangeAction, ResourcePhase};
 use lockhouse_infra::{
+    policies,
     runs::{self, Interruption, Run, Status, TouchedResource},
+    vcs::pulls,
     workspaces,
 };
 use lockhouse_kernel::{Ctx, Permission};
@@ -13,12 +15,16 @@ use super::{browse, run_log, views};
 use crate::{Asked, PageResult, Param, Routes, Visitor, pages::permit};
 
 pub fn router() -> Routes {
-    Routes::new().page("/runs/{run}", show).page("/runs/{run}/summary", summary)
+    Routes::new().page("/runs/{run}", show).page("/runs/{run}/summary", summary).page("/runs/{run}/help", help)
 }
 
 async fn summary(visitor: Visitor, Param(id): Param<RunId>) -> PageResult {
     let markdown = runs::summary(&visitor.ctx, &id, &visitor.app().public_url).await?;
     Ok(super::download(&format!("{id}.md"), "text/markdown; charset=utf-8", markdown.into_bytes()))
+}
+
+async fn help(visitor: Visitor, Param(id): Param<RunId>) -> PageResult {
+    super::lead_to(runs::get(&visitor.ctx, &id).await?.failure.and_then(|failure| failure.link).as_deref())
 }
 
 async fn show(visitor: Visitor, Param(id): Param<RunId>, Asked(query): Asked) -> PageResult {
@@ -39,11 +45,29 @@ pub(super) async fn model(ctx: &Ctx, id: &RunId) -> Result<page::Model> {
         drift: views::changes(summary.drift),
     });
     let (log, next_offset) = run_log::whole(ctx, id).await?;
+    let verdicts = policies::verdicts(ctx, &run).await?;
+    let policies = page::Policies {
+        may_override: policies::may_override(ctx, &run, &verdicts).map(permit),
+        overridden: run.policy.as_ref().and_then(|it| it.overridden.as_ref()).map(views::act),
+        verdicts: verdicts
+            .into_iter()
+            .map(|it| {
+                (it.set, it.level.to_string(), Findings { denials: it.denials, warnings: it.warnings, error: it.error })
+            })
+            .collect(),
+    };
+    let pull = match &run.pull_id {
+        Some(id) => pulls::summary(ctx, id).await.ok(),
+        None => None,
+    };
+    let unmerged = pull.as_ref().filter(|_| run.options.pin.is_some()).map(|pull| pull.facts.branch.clone());
     Ok(page::Model {
+        policies,
+        pull_request: pull.map(|pull| (pull.id.to_string(), pull.label())),
         run: views::run(&run),
         service: run.service.to_string(),
         environment: workspace.environment,
-        branch: workspace.branch.unwrap_or_default(),
+        branch: unmerged.or(workspace.branch.filter(|_| run.options.pin.is_none())).unwrap_or_default(),
         commit: run.commit.as_ref().map(|commit| commit.sha.clone()),
         commit_subject: run.commit.as_ref().map(|commit| commit.subject.clone()).unwrap_or_default(),
         engine: engine.map(|(kind, version)| format!("{kind} {version}")).unwrap_or_default(),
@@ -65,6 +89,8 @@ pub(super) async fn model(ctx: &Ctx, id: &RunId) -> Result<page::Model> {
             class: failure.class,
             message: failure.message,
             next_step: failure.next_step,
+            place: failure.place.map(|place| format!("{}:{}", place.file, place.line)),
+            has_link: failure.link.is_some(),
         }),
         log: page::Log { text: log, skipped_lines: 0, next_offset: next_offset.unsigned_abs() },
         confirm: offered(actions.confirm),

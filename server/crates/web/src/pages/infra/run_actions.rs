@@ -10,6 +10,7 @@ use crate::{Fields, PageResult, Param, Posted, Routes, Visitor};
 pub fn router() -> Routes {
     Routes::new()
         .form("/runs/{run}/confirm", confirm)
+        .form("/runs/{run}/override", override_denials)
         .form("/runs/{run}/discard", discard)
         .form("/runs/{run}/cancel", cancel)
         .form("/runs/{run}/resolve", resolve)
@@ -20,6 +21,16 @@ pub fn router() -> Routes {
 async fn confirm(visitor: Visitor, Param(id): Param<RunId>, Posted(form): Posted) -> PageResult {
     let outcome = runs::confirm(&visitor.ctx, &id, form.filled("code"), form.get("comment")).await;
     answer(&visitor, &id, &form, outcome).await
+}
+
+async fn override_denials(visitor: Visitor, Param(id): Param<RunId>, Posted(form): Posted) -> PageResult {
+    answer(
+        &visitor,
+        &id,
+        &form,
+        lockhouse_infra::policies::override_denials(&visitor.ctx, &id, form.get("reason")).await,
+    )
+    .await
 }
 
 async fn discard(visitor: Visitor, Param(id): Param<RunId>, Posted(form): Posted) -> PageResult {

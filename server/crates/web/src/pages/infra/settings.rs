@@ -5,7 +5,7 @@ use lockhouse_app::{Form, Section, pages::workspace_settings as page};
 use lockhouse_domain::{Error, Result, Secret, WorkspaceName};
 use lockhouse_infra::{
     state,
-    workspaces::{self, Credential, Edit, Workspace},
+    workspaces::{self, AutomationEdit, Credential, Edit, Workspace},
 };
 use lockhouse_kernel::{Ctx, Permission, catalogue::environments};
 
@@ -26,10 +26,10 @@ pub(super) async fn environment_names(ctx: &Ctx) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// Reads the fields that the forms for a new workspace and for its settings share.
-pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
+/// `None` keeps what is stored.
+pub(super) fn credential_from(form: &Fields) -> Option<Option<Credential>> {
     let filled = |name| form.filled(name).map(str::to_owned);
-    let credential = match form.get("credential") {
+    match form.get("credential") {
         "token" => {
             Some(Some(Credential::Token { username: filled("username"), token: Secret::new(form.get("token")) }))
         }
@@ -39,7 +39,22 @@ pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
         })),
         "none" => Some(None),
         _ => None,
-    };
+    }
+}
+
+/// Reads the fields that the forms for a new workspace and for its settings share.
+pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
+    let filled = |name| form.filled(name).map(str::to_owned);
+    // The form for a new workspace has none of these.
+    let automation = form.optional("on_push")?.map(|on_push| AutomationEdit {
+        on_push: Some(on_push),
+        plan_pull_requests: Some(form.is_checked("plan_pull_requests")),
+        apply_before_merge: Some(form.is_checked("apply_before_merge")),
+        counts_only: Some(form.is_checked("counts_only")),
+        also_watch: Some(
+            form.get("also_watch").lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect(),
+        ),
+    });
     Ok(Edit {
         description: Some(form.get("description").to_owned()),
         repo: Some(form.get("repo").to_owned()),
@@ -48,7 +63,8 @@ pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
         environment: filled("environment"),
         engine: form.optional("engine")?,
         engine_version: filled("engine_version"),
-        credential,
+        credential: credential_from(form),
+        automation: automation.unwrap_or_default(),
         require_other_confirmer: Some(form.is_checked("require_other_confirmer")),
         timeout: Some(form.optional("timeout")?),
     })
@@ -74,6 +90,11 @@ fn stored(workspace: &Workspace) -> Form {
         .with("engine_version", workspace.engine_version.clone().unwrap_or_default())
         .with("timeout", workspace.timeout.map(|timeout| timeout.to_string()).unwrap_or_default())
         .with_checked("require_other_confirmer", workspace.require_other_confirmer)
+        .with("on_push", workspace.automation.on_push.as_str())
+        .with_checked("plan_pull_requests", workspace.automation.plan_pull_requests)
+        .with_checked("apply_before_merge", workspace.automation.apply_before_merge)
+        .with_checked("counts_only", workspace.automation.counts_only)
+        .with("also_watch", workspace.automation.also_watch.join("\n"))
 }
 
 async fn model(ctx: &Ctx, app: &App, workspace: &Workspace) -> Result<page::Model> {
@@ -84,6 +105,7 @@ async fn model(ctx: &Ctx, app: &App, workspace: &Workspace) -> Result<page::Mode
         delete_form: Form::default(),
         environments: environment_names(ctx).await?,
         engines: views::engines(&app.infra).await,
+        is_sandbox: workspace.sandbox.is_some(),
         has_credential: workspace.credential_kind.is_some(),
         resources: state::current(ctx, &workspace.name).await?.map_or(0, |version| version.resource_count as usize),
         edit: manage.clone(),

@@ -25,7 +25,7 @@ pub fn router() -> Routes {
         .page("/workspaces/{workspace}", overview)
 }
 
-async fn services_with(ctx: &Ctx, permission: Permission) -> Result<Vec<String>> {
+pub(super) async fn services_with(ctx: &Ctx, permission: Permission) -> Result<Vec<String>> {
     let ids = catalogue::list(ctx).await?.into_iter().map(|service| service.spec.id);
     Ok(ids.filter(|id| ctx.can(permission, id)).map(|id| id.to_string()).collect())
 }
@@ -113,6 +113,10 @@ async fn overview(visitor: Visitor, State(app): State<App>, Param(name): Param<W
             None => permit(ctx.check(Permission::Apply, &found.service)),
         },
         held_by,
+        sandbox: super::sandboxes::view(ctx, &found),
+        locked_by: lockhouse_infra::vcs::pulls::lock_on(ctx, &found)
+            .await?
+            .map(|pull| (pull.id.to_string(), pull.label())),
         description: found.description,
         repo: found.repo,
         branch: found.branch.unwrap_or_default(),

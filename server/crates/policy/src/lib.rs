@@ -1,0 +1,27 @@
+//! Evaluates Rego in Conftest's manner: `deny`, `violation` and `warn` rules give messages about an input.
+//!
+//! The interpreter bounds neither its memory nor its stack, so each evaluation is a process of its own.
+
+mod process;
+mod rego;
+
+use std::collections::BTreeMap;
+
+pub use process::{COMMAND, Evaluator, serve};
+use serde::{Deserialize, Serialize};
+
+/// By path: `.rego` files, and any `data.json`.
+pub type Files = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Findings {
+    pub denials: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// The error says why there is no answer, with the file and line where there is one.
+pub type Outcome = Result<Findings, String>;
+
+pub fn is_policy_file(path: &str) -> bool {
+    path.ends_with(".rego") && !path.ends_with("_test.rego") || path.rsplit('/').next() == Some("data.json")
+}
