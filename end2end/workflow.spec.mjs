@@ -83,16 +83,17 @@ test('a failure in a sandbox gets a rule of its own', async ({ site, signIn, unt
 
   await page.goto('/workspaces/store');
   await follow(page, 'Make a sandbox');
-  await fill(page, 'Name', 'mine');
+  await fill(page, 'Time limit', '8h');
   await inspect(page);
   await press(page, 'Make the sandbox');
   await inspect(page);
+  const [{ name }] = site.cli(['sandbox', 'list']);
   const fails = async (words) => {
-    await page.goto('/workspaces/mine');
+    await page.goto(`/workspaces/${name}`);
     await press(page, 'Plan and apply');
     await until(page, 'Needs confirmation');
     const code = page.getByRole('textbox', { name: 'Destroy code' });
-    if (await code.count()) await code.fill(site.cli(['run', 'list', 'mine'])[0].destroy_code);
+    if (await code.count()) await code.fill(site.cli(['run', 'list', name])[0].destroy_code);
     await page.getByRole('button', { name: /^Apply/ }).click();
     await until(page, words);
     await inspect(page);
@@ -109,6 +110,6 @@ test('a failure in a sandbox gets a rule of its own', async ({ site, signIn, unt
   await press(page, 'Save rule');
   await fails('Clear the shelf.');
   await page.goto('/sandboxes');
-  await expect(page.getByRole('row', { name: /mine/ })).toContainText('Active');
+  await expect(page.getByRole('row', { name })).toContainText('Active');
   await inspect(page);
 });

@@ -22,6 +22,8 @@ pub struct Source {
     pub credential: Option<Credential>,
     /// Whether `url` may be a path on this machine.
     pub allow_local: bool,
+    /// A token goes only to addresses under this one. `None` stands for the whole host.
+    pub token_reach: Option<String>,
 }
 
 /// One commit, and a reference that leads to it.

@@ -2,6 +2,7 @@
 //!
 //! The interpreter bounds neither its memory nor its stack, so each evaluation is a process of its own.
 
+mod functions;
 mod process;
 mod rego;
 

@@ -7,7 +7,7 @@ use regorus::{
 };
 use serde_json::{Value, json};
 
-use crate::{Files, Findings, Outcome};
+use crate::{Files, Findings, Outcome, functions};
 
 const MOST_FINDINGS: usize = 200;
 const EXCEPTION: &str = "exception";
@@ -54,6 +54,8 @@ fn load(files: &Files) -> Result<(Engine, BTreeSet<(String, String)>), String> {
     let (mut engine, mut rules) = (Engine::new(), BTreeSet::new());
     // As in OPA and Conftest, a built-in that gets the wrong type is undefined.
     engine.set_strict_builtin_errors(false);
+    let sprintf = |given: Vec<regorus::Value>| Ok(functions::sprintf(&given[0], &given[1]));
+    engine.add_extension("sprintf".to_owned(), 2, Box::new(sprintf)).map_err(said)?;
     for (path, text) in files {
         let text = without_bom(text).replace("\r\n", "\n");
         if path.ends_with(".json") {
@@ -69,6 +71,7 @@ fn load(files: &Files) -> Result<(Engine, BTreeSet<(String, String)>), String> {
             |name: &String| name == EXCEPTION || matches!(name.split('_').next(), Some("deny" | "violation" | "warn"));
         rules.extend(names.filter(counts).map(|name| (package.clone(), name)));
     }
+    functions::check_calls(engine.get_modules().iter().map(|module| &**module))?;
     if rules.iter().all(|(_, name)| name == EXCEPTION) {
         return Err("there is no deny, violation or warn rule".to_owned());
     }
@@ -151,6 +154,17 @@ mod tests {
     }
 
     #[test]
+    fn a_message_with_an_odd_format_still_denies() {
+        for (call, message) in [
+            (r#""%-4s|%03d|%.1f|%v%%", ["a", 7, 2.26, ["b", 1]]"#, r#"a   |007|2.3|["b", 1]%"#),
+            (r#""%s and %s", ["a"]"#, "a and %!s(MISSING)"),
+            (r#""%d", ["a", 1]"#, "a%!(EXTRA 1)"),
+        ] {
+            assert_eq!(denials(&format!("deny contains sprintf({call})")), [message]);
+        }
+    }
+
+    #[test]
     fn packages_and_data_work_together() {
         let files = [
             ("lib/limits/data.json", "{\"most\": 1}"),
@@ -165,6 +179,7 @@ mod tests {
         for (text, words) in [
             ("package main\n\ndeny contains msg if {", "p.rego:3"),
             ("package main\ndeny contains nothing(1)", "nothing"),
+            ("package main\nf(x) if crypto.md4(x)\ndeny if f(1)", "no function crypto.md4"),
             ("package main\nallow := true", "no deny"),
         ] {
             let error = outcome(&[("p.rego", text)], json!({})).unwrap_err();

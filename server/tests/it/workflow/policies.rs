@@ -127,3 +127,16 @@ async fn a_draft_is_tried_on_past_plans_and_cannot_tell_their_secrets() {
     scene.write("draft.rego", "package main\n\ndeny contains if if");
     scene.refuses(&scene.owner, "policy try draft.rego", "draft.rego:3").await;
 }
+
+#[tokio::test]
+async fn an_owner_cannot_move_a_workspace_away_from_its_policies() {
+    let scene = Scene::start("", &resource("first")).await;
+    scene.run("apply app --yes", "applied").await;
+    scene
+        .add_policy("no", "--level mandatory --environment production", "package main\ndeny if input.resource_changes")
+        .await;
+    scene
+        .refuses(&scene.owner, "workspace update app --environment test", "out of the reach of the policy set no")
+        .await;
+    scene.as_admin("workspace update app --environment test").await;
+}

@@ -52,3 +52,14 @@ async fn a_new_commit_runs_just_the_workspaces_that_it_touches() {
     assert_eq!(polled().await, [1, 2, 2, 0]);
     assert!(scene.ok("repo list").await[0]["error"].is_string());
 }
+
+#[tokio::test]
+async fn a_push_of_nobody_known_does_not_count_as_one_of_two_people() {
+    let scene = Scene::bare("[git]\npoll = true", &[("main.tf", &resource("first"))]).await;
+    scene.add_workspace("app", "--require-other-confirmer").await;
+    scene.app.pass(Period::minutes(2)).await;
+    scene.repository.commit(&[("main.tf", &resource("second"))]);
+    scene.app.pass(Period::minutes(2)).await;
+    let run = scene.settled("app", 1, "needs_confirmation").await;
+    scene.refuses(&scene.owner, &format!("run confirm {}", text(&run["id"])), "cannot tell who pushed").await;
+}

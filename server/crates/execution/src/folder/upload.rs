@@ -91,6 +91,9 @@ pub fn check_upload(bytes: &[u8]) -> Result<()> {
         match entry.header().entry_type() {
             EntryType::Regular | EntryType::Directory | EntryType::XGlobalHeader => {}
             EntryType::Symlink if links.contains_key(&path) => return Err(refuse(&path, "is in the upload twice")),
+            EntryType::Symlink if entry.link_name_bytes().is_some_and(|target| target.len() > 1_000) => {
+                return Err(refuse(&path, "is a symbolic link whose target is longer than 1,000 bytes"));
+            }
             EntryType::Symlink => {
                 drop(links.insert(path.clone(), entry.link_name().map_err(damaged)?.unwrap_or_default().into_owned()))
             }

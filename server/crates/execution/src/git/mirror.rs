@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap},
     path::PathBuf,
-    process::Stdio,
+    process::{Output, Stdio},
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -11,7 +11,11 @@ use lockhouse_domain::{
     sha256_hex,
     text::{shortened, without_bom},
 };
-use tokio::{io::AsyncWriteExt, sync::OwnedMutexGuard};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::Child,
+    sync::OwnedMutexGuard,
+};
 
 use super::{Answer, LONGEST_COMMAND, check, command, explain, failure, write_home};
 use crate::{
@@ -205,7 +209,7 @@ impl Mirror {
             let (_held, mut child) = (open, git.spawn()?);
             let mut stdin = child.stdin.take();
             let feed = async move { stdin.as_mut()?.write_all(&input).await.ok() };
-            let (_, output) = tokio::join!(feed, tokio::time::timeout(LONGEST_COMMAND, child.wait_with_output()));
+            let (_, output) = tokio::join!(feed, tokio::time::timeout(LONGEST_COMMAND, output_of(child)));
             output?
         });
         let output = finished
@@ -216,4 +220,18 @@ impl Mirror {
         let said = || shortened(&String::from_utf8_lossy(&output.stderr).replace(char::is_control, " "), 600);
         Ok(if output.status.success() { Ok(output.stdout) } else { Err(said()) })
     }
+}
+
+/// A small repository can list billions of files, so no more than a limit is read.
+async fn output_of(mut child: Child) -> std::io::Result<Output> {
+    let (pipe, most) = (child.stdout.take(), 2 * MOST_BYTES);
+    let read = async move {
+        let mut stdout = Vec::new();
+        if let Some(pipe) = pipe {
+            pipe.take(most as u64).read_to_end(&mut stdout).await?;
+        }
+        if stdout.len() < most { Ok(stdout) } else { Err(std::io::Error::other("it printed more than 128 MiB")) }
+    };
+    let (stdout, output) = tokio::try_join!(read, child.wait_with_output())?;
+    Ok(Output { stdout, ..output })
 }

@@ -90,7 +90,8 @@ fn write_home(home: &Path, source: &Source) -> io::Result<()> {
     match (&source.credential, Url::parse(&source.url)) {
         // Bound to the origin, so that neither a redirect nor a submodule carries the token to another host.
         (Some(Credential::Token { .. }), Ok(url)) if url.scheme().starts_with("http") => {
-            config += &format!("[credential {:?}]\nhelper = {TOKEN_HELPER:?}\n", url.origin().ascii_serialization());
+            let reach = source.token_reach.clone().unwrap_or_else(|| url.origin().ascii_serialization());
+            config += &format!("[credential {reach:?}]\nhelper = {TOKEN_HELPER:?}\n");
         }
         (Some(Credential::SshKey { private_key, .. }), _) => write("key", private_key.expose())?,
         _ => {}

@@ -8,6 +8,8 @@ use crate::Snapshot;
 /// Folders whose modules are not meant to be run, unless they say where their state is.
 const NOT_ROOTS: &[&str] = &["modules", "module", "examples", "example", "test", "tests", "fixtures", ".terraform"];
 
+const MOST_REACHED: usize = 20_000;
+
 /// The top of the repository is `.`.
 #[derive(Debug, Default)]
 pub struct ModuleGraph {
@@ -63,6 +65,10 @@ impl ModuleGraph {
         while let Some(folder) = open.pop() {
             if !reached.insert(folder.clone()) {
                 continue;
+            }
+            // Links that lead to each other can double the folders at every step.
+            if reached.len() + open.len() + linked.len() > MOST_REACHED {
+                return !changed.is_empty();
             }
             for (link, target) in &self.links {
                 let Some(target) = target else { continue };
@@ -186,6 +192,12 @@ mod tests {
                     && !graph.touches("b", &["a/main.tf".into()])
             );
         }
+    }
+
+    #[test]
+    fn links_that_lead_on_for_ever_are_not_followed_for_ever() {
+        let graph = graph(&[("a/main.tf", &call("../l"))], &[("l", "l/x"), ("l/x", "x/x/y"), ("l/x/x", "x/z")]);
+        assert!(!graph.touches("a", &[]) && graph.touches("a", &["a/main.tf".into()]));
     }
 
     #[test]

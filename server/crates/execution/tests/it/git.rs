@@ -19,7 +19,10 @@ const TOKEN: &str = "hush-git-token";
 const CODE: &str = "output o { value = 1 }";
 
 fn from(rig: &Rig, url: &str, credential: Option<Credential>) -> PlanJob {
-    PlanJob { source: Source { url: url.into(), branch: None, credential, allow_local: false }, ..rig.request() }
+    PlanJob {
+        source: Source { url: url.into(), branch: None, credential, allow_local: false, token_reach: None },
+        ..rig.request()
+    }
 }
 
 fn token(token: &str) -> Option<Credential> {
@@ -113,7 +116,13 @@ async fn branches_and_local_repositories() {
     rig.commit(&[("main.tf", "output o { value = 2 }")]);
     git(&rig.repository, &["switch", "--quiet", "main"]);
     let request = |url: &str, branch: Option<&str>| PlanJob {
-        source: Source { url: url.into(), branch: branch.map(Into::into), credential: None, allow_local: true },
+        source: Source {
+            url: url.into(),
+            branch: branch.map(Into::into),
+            credential: None,
+            allow_local: true,
+            token_reach: None,
+        },
         ..rig.request()
     };
     let path = rig.repository.display().to_string();

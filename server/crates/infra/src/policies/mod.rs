@@ -8,6 +8,7 @@ pub(crate) use check::{check, failure, log_text, obstacle};
 pub use check::{may_override, override_denials, verdicts};
 use lockhouse_domain::{Principal, word_enum};
 use serde::{Deserialize, Serialize};
+pub(crate) use sets::escaped;
 pub use sets::{NewPolicySet, PolicySet, delete, list, save};
 pub use trial::{Tried, trial};
 

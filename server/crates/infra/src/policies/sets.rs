@@ -5,11 +5,14 @@ use lockhouse_domain::{
     text::{self, quoted},
 };
 use lockhouse_execution::{Credential, Failure, check_branch, clean_directory};
-use lockhouse_kernel::{Audit, Ctx, Json, Tx, db::Conn, sql};
+use lockhouse_kernel::{Audit, Ctx, Json, Permission, Tx, db::Conn, sql};
 use lockhouse_policy::{Files, is_policy_file};
 
 use super::Level;
-use crate::{Infra, Reach, workspaces::credential};
+use crate::{
+    Infra, Reach,
+    workspaces::{Workspace, authorize_standing, credential},
+};
 
 const MOST_BYTES: usize = 4 << 20;
 const MOST_OVERRIDERS: usize = 50;
@@ -93,6 +96,12 @@ pub(super) async fn all(conn: Conn<'_>) -> Result<Vec<PolicySet>> {
     Ok(sets)
 }
 
+/// A set of the admins' that checks the workspace now, and would not after the change.
+pub(crate) async fn escaped(conn: Conn<'_>, before: &Workspace, after: &Workspace) -> Result<Option<String>> {
+    let is_escaped = |set: &PolicySet| set.by_admin && set.reach.covers(before) && !set.reach.covers(after);
+    Ok(all(conn).await?.into_iter().find(is_escaped).map(|set| set.name))
+}
+
 async fn named(conn: Conn<'_>, name: &str) -> Result<Option<PolicySet>> {
     Ok(all(conn).await?.into_iter().find(|set| set.name == name))
 }
@@ -104,6 +113,11 @@ pub async fn list(ctx: &Ctx) -> Result<Vec<PolicySet>> {
 /// Adds a set or replaces the one of its name. Its policies are tried first, since a broken set blocks every run.
 pub async fn save(ctx: &Ctx, infra: &Infra, new: NewPolicySet) -> Result<PolicySet> {
     new.reach.authorize(ctx, "a policy set")?;
+    if let Some(service) = &new.reach.service {
+        // A policy reads all of every later plan, and can print it.
+        let deed = "add a policy set, in a service whose owners must ask to read state";
+        authorize_standing(ctx, ctx.db().into(), Permission::ReadState, service, deed).await?;
+    }
     check_label("name", &new.name)?;
     let before = named(ctx.db().into(), &new.name).await?;
     before.iter().try_for_each(|before| before.authorize(ctx))?;

@@ -83,6 +83,12 @@ async fn obstacle(ctx: &Ctx, mut conn: Conn<'_>, run: &Run) -> Result<Option<Err
     }
     let needs_another =
         run.cause != Cause::CleanUp && (run.require_other_confirmer || workspace.require_other_confirmer);
+    if needs_another && run.author_id.is_none() {
+        let name = &run.workspace;
+        let error =
+            Error::forbidden(format!("{name} needs two people, and Lockhouse cannot tell who pushed this commit"));
+        return Ok(Some(error.hint(format!("start a run for someone else to confirm: {}", run.command()))));
+    }
     let is_another = match (ctx.person(), &run.author_id) {
         (Some(user), Some(author)) if needs_another => !identity::user_by_id(conn, author).await?.is_same_person(user),
         (person, _) => person.is_some(),

@@ -98,7 +98,9 @@ async fn enqueue(tx: &mut Tx, workspace: &Workspace, mut new: NewRun, code: Opti
     if new.options.take_over {
         ctx.authorize(Permission::WriteState, &workspace.service)?;
     }
-    sandboxes::check_run(&ctx, workspace, new.options.mode == PlanMode::Destroy)
+    // A destroy with new code runs that code.
+    let only_destroys = new.options.mode == PlanMode::Destroy && (code.is_none() || ctx.is_admin());
+    sandboxes::check_run(&ctx, workspace, only_destroys)
         .map_err(|error| ctx.refuse(error, state::entry("run.queued", workspace)))?;
     clean(&mut new.options)?;
 

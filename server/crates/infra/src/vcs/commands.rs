@@ -152,10 +152,13 @@ async fn obey(
         format!("started for {}. The report will say how it went.", links.join(", "))
     };
     let Command { verb, commit, workspaces } = command;
+    // A forge keeps times to the second.
+    let is_older_than_head =
+        comment.created_at.map(|at| at + Period::seconds(1)) < pull.head.as_ref().map(|head| head.seen_at);
     let outcome = match verb {
         Verb::Plan => pulls::plan(&ctx, &pull.id, commit.as_deref(), &workspaces).await.map(started),
-        Verb::Apply if has_moved => {
-            Err(Error::conflict("a new commit arrived together with this comment")
+        Verb::Apply if has_moved || is_older_than_head => {
+            Err(Error::conflict("a new commit arrived with this comment, or after it")
                 .hint("read its plan, then ask again"))
         }
         Verb::Apply => pulls::apply(&ctx, infra, &pull.id, commit.as_ref().unwrap_or(&pull.facts.commit), &workspaces)

@@ -131,6 +131,7 @@ pub(crate) async fn reconcile(infra: &Infra) -> Result<()> {
             follow(&mut tx, infra, &workspace, false).await?;
         }
     }
+    sql("UPDATE pull_requests SET comments_as_of = NULL WHERE is_open").execute(&mut tx).await?;
     for id in sql("UPDATE repositories SET hook_checked_at = NULL RETURNING id").column::<RepositoryId>(&mut tx).await?
     {
         look_by(&mut tx, &id, infra.kernel.now()).await?;

@@ -1,6 +1,9 @@
 //! One look at a repository: its webhook, its pull requests, its branches and the commands in comments.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    time::Duration,
+};
 
 use lockhouse_domain::{Error, Period, RepositoryId, Result};
 use lockhouse_execution::{Failure, Heads, Mirror, ModuleGraph, PlanMode, is_code_file};
@@ -21,6 +24,8 @@ use crate::{
 };
 
 const AFTER_A_FAILURE: Period = Period::seconds(20);
+/// Less than a job may take. What is done by then stays done, and the next look goes on from there.
+const LONGEST_LOOK: Duration = Duration::from_secs(40);
 
 /// Does nothing unless the repository is due, so neither webhooks nor restarts multiply the polls.
 #[derive(Serialize, Deserialize)]
@@ -68,7 +73,12 @@ pub(super) async fn run(ctx: Ctx, infra: Infra, job: Sync) -> Result<()> {
         Some(repo) => webhook::keep_registered(&infra, &repository, &*repo.host()).await?,
         None => false,
     };
-    let error = look(&ctx, &infra, &repository, repo.as_ref(), &followers).await.err().map(|error| error.message);
+    let looked = tokio::time::timeout(LONGEST_LOOK, look(&ctx, &infra, &repository, repo.as_ref(), &followers)).await;
+    if looked.is_err() {
+        let unread = sql("UPDATE pull_requests SET comments_as_of = NULL WHERE repository_id = $1 AND is_open");
+        unread.bind(id).execute(ctx.db()).await?;
+    }
+    let error = looked.map_or(Some("the host is slow to answer".to_owned()), |it| it.err().map(|error| error.message));
     if error.is_some() && error != repository.error {
         tracing::warn!(repository = repository.address, error, "cannot follow a repository; this will be retried");
     }
@@ -111,9 +121,7 @@ async fn look(
     let mut followed = Vec::new();
     for pull in open {
         let has_moved = !pull.is_current();
-        if has_moved
-            && let Err(error) = pulls::tracking::take_head(ctx, repository, repo, &mut view, followers, &pull).await
-        {
+        if let Err(error) = pulls::tracking::take_head(ctx, repository, repo, &mut view, followers, &pull).await {
             outcome = outcome.and(Err(error));
         } else {
             followed.push((pull, has_moved));
@@ -245,5 +253,7 @@ async fn follow_branch(
 /// Whether a run is, or will be, a whole apply of that commit or a later one.
 fn covers(run: &Run, commit: &str) -> bool {
     let is_whole = run.options.mode == PlanMode::Normal && run.options.targets.is_empty() && run.options.pin.is_none();
-    is_whole && (run.status == runs::Status::Queued || run.commit.as_ref().is_some_and(|own| own.sha == commit))
+    let has_it = run.commit.as_ref().map(|own| &own.sha).into_iter().chain(&run.options.pushed).any(|it| it == commit);
+    // A run has one author, so where that matters, each push gets its own.
+    is_whole && (has_it || run.status == runs::Status::Queued && !run.require_other_confirmer)
 }

@@ -59,6 +59,19 @@ impl Automation {
         }
     }
 
+    /// Whether it starts plans with nobody there.
+    pub(super) fn plans(&self) -> bool {
+        self.on_push != OnPush::Nothing || self.plan_pull_requests
+    }
+
+    pub(super) fn applies(&self) -> bool {
+        self.on_push == OnPush::Apply
+    }
+
+    pub(super) fn does_more_than(&self, before: &Self) -> bool {
+        self.on_push > before.on_push || self.plan_pull_requests && !before.plan_pull_requests
+    }
+
     pub(super) fn edited(&self, edit: AutomationEdit) -> Result<Self> {
         let also_watch = edit.also_watch.unwrap_or_else(|| self.also_watch.clone());
         if also_watch.len() > MOST_PATTERNS {

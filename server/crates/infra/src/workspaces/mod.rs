@@ -2,12 +2,14 @@
 
 mod automation;
 pub(crate) mod credential;
+mod lasting;
 mod model;
 mod service;
 pub(crate) mod store;
 
 pub use automation::{Automation, AutomationEdit, OnPush};
 pub use credential::without_credential;
+pub(crate) use lasting::authorize_standing;
 pub use lockhouse_execution::Credential;
 pub use model::{CredentialKind, Edit, Filter, NewWorkspace, Workspace};
 pub use service::{any, create, delete, get, list, update};

@@ -7,11 +7,14 @@ use lockhouse_kernel::{
     Audit, Ctx, Json, Permission, Tx,
     catalogue::{self, environments},
     db::Conn,
-    is_standing,
 };
 
-use super::{Edit, Filter, NewWorkspace, OnPush, Workspace, credential, store};
-use crate::{Infra, runs, state, vcs};
+use super::{
+    Automation, Edit, Filter, NewWorkspace, Workspace, credential,
+    lasting::{authorize_unattended, holds_for_good, prove_access},
+    store,
+};
+use crate::{Infra, policies, runs, state, vcs};
 
 const LONGEST_TIMEOUT: Period = Period::days(1);
 
@@ -69,6 +72,10 @@ pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Works
         created_at: ctx.now(),
     };
     choose_engine(infra, &installed, &mut workspace, &new.settings).await?;
+    prove_access(ctx, infra, &workspace, &new.settings).await?;
+    if !holds_for_good(ctx, ctx.db().into(), Permission::Plan, &workspace.service).await? {
+        workspace.automation = Json(Automation::none());
+    }
 
     let mut tx = ctx.begin().await?;
     claim_name(&mut tx, &workspace.name).await?;
@@ -90,18 +97,6 @@ pub(crate) async fn claim_name(tx: &mut Tx, name: &WorkspaceName) -> Result<()> 
         .hint("choose another name; names are shared by all services"))
 }
 
-/// Applying with nobody there outlasts any grant, so it takes someone who may always apply.
-async fn authorize_unattended(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
-    let (ctx, spec) = (tx.ctx().clone(), catalogue::spec(tx, &workspace.service).await?);
-    if workspace.automation.on_push != OnPush::Apply
-        || ctx.person().is_some_and(|user| is_standing(user, Permission::Apply, &spec))
-    {
-        return Ok(());
-    }
-    ctx.authorize_admin("set up applies without confirmation, in a service whose owners must ask to apply")
-        .map_err(|error| error.field("on_push"))
-}
-
 pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) -> Result<Workspace> {
     // Looking for engines runs programs, which must not happen inside the transaction.
     let mut chosen = authorized(ctx, ctx.db(), name, Permission::Manage).await?;
@@ -109,6 +104,7 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
     if changes_engine {
         choose_engine(infra, &infra.engines().installed().await, &mut chosen, &edit).await?;
     }
+    prove_access(ctx, infra, &chosen, &edit).await?;
 
     let mut tx = ctx.begin().await?;
     let before = authorized(ctx, &mut tx, name, Permission::Manage).await?;
@@ -133,8 +129,14 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
             "a sandbox stays in its environment, and follows neither pushes nor pull requests",
         ));
     }
-    if !workspace.plans_like(&before) || workspace.automation.on_push != before.automation.on_push {
+    if !workspace.plans_like(&before) || workspace.automation.does_more_than(&before.automation) {
         authorize_unattended(&mut tx, &workspace).await?;
+    }
+    if let Some(set) = policies::escaped((&mut tx).into(), &before, &workspace).await?
+        && state::store::current(&mut tx, &workspace.id).await?.is_some()
+    {
+        ctx.authorize_admin(&format!("move a workspace that has a state out of the reach of the policy set {set}"))
+            .map_err(|error| error.field("environment"))?;
     }
     workspace.settings_version += i64::from(!workspace.plans_like(&before));
     store::save(&mut tx, &workspace).await?;

@@ -116,11 +116,14 @@ pub(super) fn answer(host: &mut Host, request: &Request) -> Response {
             // Anyone who can see a pull request can approve it.
             list(
                 request,
-                [review("stranger", "NONE", &it.commit)]
+                [review("stranger", "NONE", &it.commit), review("stranger", "MEMBER", &it.commit)]
                     .into_iter()
                     .chain(it.approved.iter().map(|commit| review("maintainer", "MEMBER", commit)))
                     .collect(),
             )
+        }
+        ("GET", ["repo", "collaborators", login, "permission"]) => {
+            reply(200, json!({ "permission": if *login == "stranger" { "read" } else { "write" } }))
         }
         ("GET", ["repo", "issues", at, "comments"]) => list(
             request,

@@ -167,6 +167,7 @@ impl Rig {
                 branch: None,
                 credential: None,
                 allow_local: true,
+                token_reach: None,
             },
             code: Code::Branch,
             keep_code: false,

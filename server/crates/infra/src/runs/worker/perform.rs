@@ -82,7 +82,9 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
         job: job(infra, claim, &cancel).await?,
         source: match code {
             // A sandbox must be able to destroy itself while its Git host is down.
-            Code::Archive(_) => Source { url: workspace.repo.clone(), branch: None, credential, allow_local: false },
+            Code::Archive(_) => {
+                Source { url: workspace.repo.clone(), branch: None, credential, allow_local: false, token_reach: None }
+            }
             _ => infra.forges.source(&workspace.repo, workspace.branch.clone(), credential).await?,
         },
         code,

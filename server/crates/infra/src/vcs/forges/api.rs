@@ -72,6 +72,11 @@ impl Forge {
         self.url.origin().ascii_serialization()
     }
 
+    /// How much of a repository's address is the forge's own.
+    pub(super) fn address_length(&self) -> usize {
+        self.origin().len() + self.url.path().trim_end_matches('/').len()
+    }
+
     /// `root` is the forge's home page.
     fn api(&self, root: &str) -> String {
         self.config.api_url.clone().unwrap_or_else(|| match self.config.kind {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use lockhouse_domain::{Error, Result, Secret};
 use lockhouse_kernel::config::ForgeKind;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -15,6 +16,13 @@ pub(super) struct GitHub<'a>(pub &'a Repo);
 impl GitHub<'_> {
     fn is_gitea(&self) -> bool {
         self.0.forge.config.kind == ForgeKind::Gitea
+    }
+
+    /// A member of the organization may still be one who can only read.
+    async fn may_write(&self, login: &str) -> Result<bool> {
+        let tail = format!("/collaborators/{}/permission", utf8_percent_encode(login, NON_ALPHANUMERIC));
+        let answer = self.0.call(Method::GET, &tail, Value::Null).await?;
+        Ok(matches!(answer["permission"].as_str(), Some("admin" | "write")))
     }
 }
 
@@ -42,7 +50,7 @@ fn facts(pull: &Value) -> Result<Facts> {
             || text(&head["ref"]).starts_with("refs/"),
         merge_commit: Some(text(&pull["merge_commit_sha"])).filter(|_| state == State::Merged),
         changed_at: text(&pull["updated_at"]),
-        is_mergeable: pull["mergeable"] == true && pull["draft"] != true,
+        is_mergeable: pull["mergeable"] == true && pull["draft"] != true && pull["mergeable_state"] != "blocked",
         description: text(&pull["body"]),
     })
 }
@@ -72,8 +80,15 @@ impl Host for GitHub<'_> {
             }
         }
         latest.retain(|_, review| review["dismissed"] != true && review["state"] != "DISMISSED");
-        Ok(latest.values().all(|review| review["state"] == "APPROVED")
-            && latest.values().any(|review| review["commit_id"] == pull.commit))
+        if latest.values().any(|review| review["state"] != "APPROVED") {
+            return Ok(false);
+        }
+        for review in latest.values().filter(|review| review["commit_id"] == pull.commit) {
+            if self.is_gitea() || self.may_write(&text(&review["user"]["login"])).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     async fn set_description(&self, number: i64, text: &str) -> Result<()> {

@@ -17,10 +17,7 @@ fn facts(request: &Value) -> Result<Facts> {
     };
     // A fast-forward merge makes no commit of its own.
     let merged_as = ["merge_commit_sha", "squash_commit_sha", "sha"].into_iter().find_map(|key| request[key].as_str());
-    let is_doubtful = matches!(
-        request["detailed_merge_status"].as_str(),
-        Some("unchecked" | "checking" | "preparing" | "conflict" | "requested_changes")
-    );
+    let is_doubtful = request["detailed_merge_status"].as_str().is_some_and(|status| status != "mergeable");
     Ok(Facts {
         number: request["iid"]
             .as_i64()
@@ -123,6 +120,10 @@ impl Host for GitLab<'_> {
 
     fn reference(&self, number: i64) -> String {
         format!("refs/merge-requests/{number}/head")
+    }
+
+    fn runs_commands_in(&self, description: &str) -> bool {
+        description.lines().any(|line| line.starts_with('/'))
     }
 
     fn longest_text(&self) -> usize {

@@ -34,6 +34,10 @@ pub(super) trait Host: Send + Sync {
     async fn remove_hook(&self, id: i64) -> Result<()>;
     /// Where Git finds a pull request's newest commit.
     fn reference(&self, number: i64) -> String;
+    /// Whether saving this description would run commands as Lockhouse's account.
+    fn runs_commands_in(&self, _description: &str) -> bool {
+        false
+    }
     /// Of a description or a comment, in bytes.
     fn longest_text(&self) -> usize;
 }
@@ -125,6 +129,11 @@ impl Forges {
         self.find(repo).map_or_else(|| repo.trim_end_matches('/').to_owned(), |found| found.url.to_lowercase())
     }
 
+    /// Whether the forge's token would show a workspace what it may not borrow that token to read.
+    pub fn withholds_token(&self, repo: &str) -> bool {
+        self.find(repo).is_some_and(|found| !found.forge.config.lend_token)
+    }
+
     /// Lends the forge's credential where there is no other. Only an admin can have set a local path.
     pub async fn source(
         &self,
@@ -134,7 +143,13 @@ impl Forges {
     ) -> Result<Source, Failure> {
         match self.find(repo).filter(|found| credential.is_none() && found.forge.config.lend_token) {
             Some(found) => Ok(Source { branch, ..found.source().await? }),
-            None => Ok(Source { url: repo.to_owned(), branch, credential, allow_local: is_local_repository(repo) }),
+            None => Ok(Source {
+                url: repo.to_owned(),
+                branch,
+                credential,
+                allow_local: is_local_repository(repo),
+                token_reach: None,
+            }),
         }
     }
 }
@@ -167,6 +182,8 @@ impl Repo {
             branch: None,
             credential: Some(Credential::Token { username: None, token }),
             allow_local: false,
+            // A submodule must not borrow it for another organization. The repository's own spelling is what Git compares.
+            token_reach: self.url.get(..self.forge.address_length()).map(str::to_owned),
         })
     }
 }

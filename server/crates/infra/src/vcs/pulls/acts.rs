@@ -161,7 +161,7 @@ async fn check_with_forge(infra: &Infra, pull: &Pull, head: &Head) -> Result<()>
     if !facts.is_mergeable {
         return refuse(
             "is not mergeable",
-            "resolve its conflicts and mark it as ready; just after a push, the forge may still be checking",
+            "resolve its conflicts, mark it as ready and pass the branch's checks; just after a push, the forge may still be checking",
         );
     }
     let view = View::open(infra, Some(&repo), &[]).await?;

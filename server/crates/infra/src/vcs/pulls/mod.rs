@@ -41,6 +41,9 @@ pub struct Head {
     pub is_behind: bool,
     /// Runs up to this one are of earlier commits, and void.
     pub(super) after_run: i64,
+    pub(super) seen_at: Time,
+    /// A digest of the workspaces that it was compared with.
+    pub(super) compared_with: String,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Keeps the stored pull requests in step with the forge.
 
-use lockhouse_domain::{ErrorKind, Period, Result, Time, WorkspaceId};
+use lockhouse_domain::{ErrorKind, Period, Result, Time, WorkspaceId, sha256_hex};
 use lockhouse_execution::Pin;
 use lockhouse_kernel::{Audit, Ctx, Json, Tx, sql};
 
@@ -14,7 +14,7 @@ use crate::{
         repositories::{Follower, Repository},
         sync::{View, unreadable},
     },
-    workspaces,
+    workspaces::{self, OnPush},
 };
 
 /// Connecting a repository must not plan all that was left open over the years.
@@ -41,7 +41,7 @@ pub(in crate::vcs) async fn refresh(ctx: &Ctx, repository: &Repository, repo: &R
         let mut tx = ctx.begin().await?;
         let pull = store::save_facts(&mut tx, &repository.id, &facts).await?;
         if facts.state != State::Open {
-            close(&mut tx, &pull).await?;
+            close(&mut tx, repo, &pull).await?;
         } else if known.is_none() {
             // It may have been reopened, and its plans went when it closed.
             sql("UPDATE pull_requests SET head = NULL WHERE id = $1").bind(&pull.id).execute(&mut tx).await?;
@@ -65,48 +65,71 @@ async fn void(tx: &mut Tx, pull: &Pull, why: &str) -> Result<i64> {
     Ok(newest)
 }
 
-async fn close(tx: &mut Tx, pull: &Pull) -> Result<()> {
-    void(tx, pull, &format!("the pull request was {}", pull.facts.state)).await?;
-    for id in sql("DELETE FROM pull_locks WHERE pull_id = $1 RETURNING workspace_id")
-        .bind(&pull.id)
-        .column::<WorkspaceId>(&mut *tx)
-        .await?
-    {
-        let workspace = workspaces::store::by_id(&mut *tx, &id).await?;
-        tx.audit(
-            Audit::new("pull_request.unlocked", &pull.id)
-                .service(&workspace.service)
-                .with("workspace", &workspace.name),
-        );
-        if pull.facts.state == State::Closed {
-            let options = Options {
-                message: format!("Undo {}, which was applied and then closed", pull.label()),
-                ..Options::default()
-            };
-            runs::place(
-                tx,
-                &workspace,
-                Order::by(&tx.ctx().clone(), NewRun { plan_only: false, options }, Cause::Push),
-            )
-            .await?;
-        }
+async fn close(tx: &mut Tx, repo: &Repo, pull: &Pull) -> Result<()> {
+    let after_run = void(tx, pull, &format!("the pull request was {}", pull.facts.state)).await?;
+    if !pull.is_current() {
+        // Only a head that is current is reported on.
+        save_head(tx, pull, &new_head(repo, pull, after_run, tx.now())).await?;
     }
+    let (author_id, author) = accounts::author((&mut *tx).into(), &repo.forge, &pull.facts.author).await?;
     // The push of a merge can be seen a moment before the merge itself.
-    let Some(commit) = &pull.facts.merge_commit else { return Ok(()) };
     let unclaimed =
         runs::store::select_where().push(" run.cause = 'push' AND run.pull_id IS NULL AND run.workspace_id IN");
     let unclaimed = unclaimed
         .push_bind(" (SELECT workspace_id FROM pull_workspaces WHERE pull_id = ", &pull.id)
         .push(") ORDER BY run.seq DESC LIMIT 200");
-    for run in
-        unclaimed.all::<runs::Run>(&mut *tx).await?.iter().filter(|run| run.options.pushed.as_ref() == Some(commit))
-    {
-        sql("UPDATE runs SET pull_id = $1 WHERE id = $2").bind(&pull.id).bind(&run.id).execute(&mut *tx).await?;
+    let (mut of_merge, merge) = (unclaimed.all::<runs::Run>(&mut *tx).await?, &pull.facts.merge_commit);
+    of_merge.retain(|run| merge.is_some() && run.options.pushed == *merge);
+    for run in &of_merge {
+        let claim = sql("UPDATE runs SET pull_id = $1, author_id = $2, author = $3 WHERE id = $4");
+        claim.bind(&pull.id).bind(&author_id).bind(&author).bind(&run.id).execute(&mut *tx).await?;
+    }
+
+    let unlock = sql("DELETE FROM pull_locks WHERE pull_id = $1 RETURNING workspace_id").bind(&pull.id);
+    for id in unlock.column::<WorkspaceId>(&mut *tx).await? {
+        let workspace = workspaces::store::by_id(&mut *tx, &id).await?;
+        let entry = Audit::new("pull_request.unlocked", &pull.id).service(&workspace.service);
+        tx.audit(entry.with("workspace", &workspace.name));
+        if of_merge.iter().any(|run| run.workspace_id == id) {
+            continue;
+        }
+        // What was applied may not be what was merged, even if the merge touches nothing.
+        let options = match merge {
+            Some(_) => Options {
+                auto_confirm: workspace.automation.on_push == OnPush::Apply,
+                pushed: merge.clone(),
+                ..Options::default()
+            },
+            None => Options {
+                message: format!("Undo {}, which was applied and then closed", pull.label()),
+                ..Options::default()
+            },
+        };
+        let order = Order::by(tx.ctx(), NewRun { plan_only: false, options }, Cause::Push);
+        let (author_id, author, pull) = (author_id.clone(), author.clone(), merge.as_ref().map(|_| pull.id.clone()));
+        runs::place(tx, &workspace, Order { author_id, author, pull, ..order }).await?;
     }
     Ok(())
 }
 
-/// Finds what the newest commit touches, and plans that unless the commit needs approval first.
+fn new_head(repo: &Repo, pull: &Pull, after_run: i64, now: Time) -> Head {
+    Head {
+        commit: pull.facts.commit.clone(),
+        base_branch: pull.facts.base_branch.clone(),
+        reference: repo.host().reference(pull.facts.number),
+        is_behind: false,
+        after_run,
+        seen_at: now,
+        compared_with: String::new(),
+    }
+}
+
+async fn save_head(tx: &mut Tx, pull: &Pull, head: &Head) -> Result<()> {
+    sql("UPDATE pull_requests SET head = $1 WHERE id = $2").bind(Json(head)).bind(&pull.id).execute(tx).await.map(drop)
+}
+
+/// Finds what the newest commit touches, and plans that unless the commit needs approval first. A commit that it has
+/// seen is looked into again only for workspaces that are new or changed.
 pub(in crate::vcs) async fn take_head(
     ctx: &Ctx,
     repository: &Repository,
@@ -115,17 +138,23 @@ pub(in crate::vcs) async fn take_head(
     followers: &[Follower],
     pull: &Pull,
 ) -> Result<()> {
-    let (facts, reference) = (&pull.facts, repo.host().reference(pull.facts.number));
+    let (facts, known) = (&pull.facts, pull.head.as_deref().filter(|_| pull.is_current()));
     let mut candidates: Vec<_> = followers.iter().map(|it| &it.workspace).collect();
     candidates.retain(|it| {
         view.is_on(it, &facts.base_branch) && (it.automation.plan_pull_requests || it.automation.apply_before_merge)
     });
-    let (mut touched, mut is_behind) = (Vec::new(), false);
+    let watching: Vec<_> = candidates.iter().map(|it| (&it.id, &it.dir, &it.automation.also_watch)).collect();
+    let compared_with = sha256_hex(format!("{watching:?}").as_bytes());
+    if known.is_some_and(|head| head.compared_with == compared_with) {
+        return Ok(());
+    }
+    let mut head = Head { compared_with, ..known.cloned().unwrap_or_else(|| new_head(repo, pull, 0, ctx.now())) };
+    let mut touched = Vec::new();
     if !candidates.is_empty() {
         let base = view.fetch_branch(&facts.base_branch).await?;
-        view.mirror.fetch(&reference, &facts.commit).await.map_err(unreadable)?;
+        view.mirror.fetch(&head.reference, &facts.commit).await.map_err(unreadable)?;
         let fork_point = view.mirror.merge_base(&base, &facts.commit).await.map_err(unreadable)?;
-        is_behind = fork_point.as_ref() != Some(&base);
+        head.is_behind = fork_point.as_ref() != Some(&base);
         for workspace in candidates {
             if view.touches(workspace, fork_point.as_deref(), &facts.commit).await? {
                 touched.push(workspace);
@@ -134,26 +163,26 @@ pub(in crate::vcs) async fn take_head(
     }
 
     let mut tx = ctx.begin().await?;
-    let after_run = void(&mut tx, pull, "the pull request has a newer commit").await?;
-    let head =
-        Head { commit: facts.commit.clone(), base_branch: facts.base_branch.clone(), reference, is_behind, after_run };
-    sql("UPDATE pull_requests SET head = $1 WHERE id = $2").bind(Json(&head)).bind(&pull.id).execute(&mut tx).await?;
-    // One that it has locked stays listed, so that the change can be taken back.
-    let forget = sql(
-        "DELETE FROM pull_workspaces WHERE pull_id = $1 AND workspace_id NOT IN (SELECT workspace_id FROM pull_locks WHERE pull_id = $1)",
-    );
-    forget.bind(&pull.id).execute(&mut tx).await?;
+    if known.is_some() {
+        let listed = sql("SELECT workspace_id FROM pull_workspaces WHERE pull_id = $1").bind(&pull.id);
+        let listed: Vec<WorkspaceId> = listed.column(&mut tx).await?;
+        touched.retain(|workspace| !listed.contains(&workspace.id));
+    } else {
+        head.after_run = void(&mut tx, pull, "the pull request has a newer commit").await?;
+        // One that it has locked stays listed, so that the change can be taken back.
+        let forget = sql(
+            "DELETE FROM pull_workspaces WHERE pull_id = $1 AND workspace_id NOT IN (SELECT workspace_id FROM pull_locks WHERE pull_id = $1)",
+        );
+        forget.bind(&pull.id).execute(&mut tx).await?;
+    }
+    save_head(&mut tx, pull, &head).await?;
     let is_dormant = facts.changed_at.parse().is_ok_and(|at: Time| at + DORMANT_AFTER < repository.created_at);
     let (author_id, author) = accounts::author((&mut tx).into(), &repo.forge, &facts.author).await?;
     for workspace in touched {
         store::touch(&mut tx, &pull.id, &workspace.id).await?;
         if workspace.automation.plan_pull_requests && !facts.is_fork && !is_dormant {
-            runs::place(
-                &mut tx,
-                workspace,
-                Order { author_id: author_id.clone(), author: author.clone(), ..order(ctx, pull, &head, None) },
-            )
-            .await?;
+            let order = Order { author_id: author_id.clone(), author: author.clone(), ..order(ctx, pull, &head, None) };
+            runs::place(&mut tx, workspace, order).await?;
         }
     }
     report(&mut tx, &pull.id).await?;

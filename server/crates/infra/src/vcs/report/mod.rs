@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use self::text::Summary;
 use super::{
-    forges::{Host, Repo},
+    forges::{CommitStatus, Host, Repo},
     pulls::{self, Pull, Reported, State},
     repositories::{self, ReportPlace},
 };
@@ -60,15 +60,15 @@ async fn found(ctx: &Ctx, infra: &Infra, id: &PullId) -> Result<Option<(Pull, Re
         .and_then(|pull| infra.forges.find(&pull.address).map(|repo| (pull, repo))))
 }
 
-fn retry_at(ctx: &Ctx, repo: &Repo, failures: i64) -> Option<Time> {
+fn retry_at(ctx: &Ctx, repo: &Repo, failures: i64, most: i64) -> Option<Time> {
     let later = || ctx.now() + Period::seconds(1 << failures.min(10));
-    repo.forge.paused_until().or_else(|| (failures <= MOST_FAILURES).then(later))
+    repo.forge.paused_until().or_else(|| (failures <= most).then(later))
 }
 
 pub(super) async fn reply(ctx: Ctx, infra: Infra, job: Reply) -> Result<()> {
     let Some((pull, repo)) = found(&ctx, &infra, &job.pull).await? else { return Ok(()) };
     let has_failed = repo.host().add_comment(pull.facts.number, &job.text).await.is_err();
-    let Some(at) = retry_at(&ctx, &repo, job.failures).filter(|_| has_failed) else { return Ok(()) };
+    let Some(at) = retry_at(&ctx, &repo, job.failures, MOST_FAILURES).filter(|_| has_failed) else { return Ok(()) };
     let mut tx = ctx.begin().await?;
     tx.enqueue_at(&Reply { failures: job.failures + 1, ..job }, at).await?;
     tx.commit_bookkeeping().await
@@ -81,12 +81,14 @@ pub(super) async fn post(ctx: Ctx, infra: Infra, job: Report) -> Result<()> {
     };
     let (summary, host, mut reported) =
         (Summary::of(&ctx, &infra.public_url, &pull).await?, repo.host(), pull.reported.0.clone());
-    let statuses = set_statuses(&*host, &pull, &summary, &mut reported).await;
+    let statuses =
+        set_statuses(&*host, &pull, worst_statuses(&ctx, &infra, &pull, &summary).await?, &mut reported).await;
     let place = repositories::get(ctx.db(), &pull.repository_id).await?.report;
     let error = write(&*host, &pull, place, &summary, &mut reported).await.and(statuses).err();
     (reported.failures, reported.error) = error.map_or((0, None), |error| (reported.failures + 1, Some(error.message)));
     let mut tx = ctx.begin().await?;
-    if let Some(at) = retry_at(&ctx, &repo, reported.failures).filter(|_| reported.error.is_some()) {
+    let most = if pull.facts.state == State::Open { i64::MAX } else { MOST_FAILURES };
+    if let Some(at) = retry_at(&ctx, &repo, reported.failures, most).filter(|_| reported.error.is_some()) {
         tx.enqueue_at(&job, at).await?;
     }
     sql("UPDATE pull_requests SET reported = $1 WHERE id = $2")
@@ -97,9 +99,32 @@ pub(super) async fn post(ctx: Ctx, infra: Infra, job: Report) -> Result<()> {
     tx.commit_bookkeeping().await
 }
 
-async fn set_statuses(host: &dyn Host, pull: &Pull, summary: &Summary, reported: &mut Reported) -> Result<()> {
+/// A status belongs to a commit, so a second pull request of that commit must not turn it green.
+async fn worst_statuses(ctx: &Ctx, infra: &Infra, pull: &Pull, summary: &Summary) -> Result<Vec<CommitStatus>> {
+    let mut statuses = summary.statuses();
+    for twin in pulls::store::open_in(ctx.db(), &pull.repository_id).await? {
+        if twin.id == pull.id || twin.facts.commit != pull.facts.commit {
+            continue;
+        }
+        for other in Summary::of(ctx, &infra.public_url, &twin).await?.statuses() {
+            if let Some(own) =
+                statuses.iter_mut().find(|own| own.context == other.context && own.verdict < other.verdict)
+            {
+                *own = other;
+            }
+        }
+    }
+    Ok(statuses)
+}
+
+async fn set_statuses(
+    host: &dyn Host,
+    pull: &Pull,
+    statuses: Vec<CommitStatus>,
+    reported: &mut Reported,
+) -> Result<()> {
     let commit = &pull.facts.commit;
-    for status in summary.statuses().into_iter().filter(|_| pull.facts.state == State::Open && is_commit_id(commit)) {
+    for status in statuses.into_iter().filter(|_| pull.facts.state == State::Open && is_commit_id(commit)) {
         let said =
             sha256_hex(format!("{commit} {:?} {} {}", status.verdict, status.description, status.url).as_bytes());
         if reported.statuses.get(&status.context) != Some(&said) {
@@ -121,12 +146,13 @@ async fn write(
     let (number, description) = (pull.facts.number, host.pull(pull.facts.number).await?.description);
     let own = text::with_section(&description, None);
     let room = host.longest_text().saturating_sub(own.len() + text::FRAME);
-    let is_there = place == ReportPlace::Description && room >= LEAST_ROOM;
+    let is_safe = !host.runs_commands_in(&own);
+    let is_there = place == ReportPlace::Description && room >= LEAST_ROOM && is_safe;
     // A pull request that never touched a workspace is left alone.
     let is_wanted = !summary.is_empty() || own != description;
     let wanted =
         if is_there && is_wanted { text::with_section(&description, Some(&summary.markdown(room))) } else { own };
-    if wanted.replace('\r', "").trim() != description.replace('\r', "").trim() {
+    if is_safe && wanted.replace('\r', "").trim() != description.replace('\r', "").trim() {
         host.set_description(number, &wanted).await?;
     }
     if is_there && reported.comment.is_none() || summary.is_empty() && reported.comment.is_none() {
