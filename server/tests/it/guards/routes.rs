@@ -263,6 +263,7 @@ fn body(route: &str) -> Value {
             json!({ "name": "made", "service": "payments", "settings": { "repo": "https://git.example.com/a.git" } })
         }
         "/variable-sets" => json!({ "name": "made", "service": "payments" }),
+        "/variable-sets/{set}/remove" => json!({ "confirm_name": "shared" }),
         "/policy-sets" => {
             json!({ "name": "made", "service": "payments", "level": "warn", "repo": "https://git.example.com/a.git" })
         }

@@ -90,7 +90,7 @@ async fn a_policy_that_gives_no_answer_blocks_the_run_and_says_why() {
     let policies = scene.add_policy("advice", "--level warn", NOTHING_LARGE).await;
     let endless = "package main\ndeny contains 1 if {\n some a in numbers.range(1, 9999)\n some b in numbers.range(1, 9999)\n a + b < 0\n}";
     for (rego, words) in [
-        ("package main\n\ndeny contains if if", "rules.rego:3"),
+        ("package main\n\ndeny contains ) if {", "rules.rego:3"),
         (endless, "longer than the limit of 3s"),
         ("package main", "no deny"),
     ] {
@@ -124,7 +124,7 @@ async fn a_draft_is_tried_on_past_plans_and_cannot_tell_their_secrets() {
     assert_eq!((output.code, counts, &output.json()[2]["warnings"]), (1, vec![0, 1, 0], &json!(["small"])));
     assert!(!output.stdout.contains("kept-from"), "{}", output.stdout);
     assert_eq!(scene.by(&scene.app.user("reader", &[]).await, "policy try draft.rego").await.json(), json!([]));
-    scene.write("draft.rego", "package main\n\ndeny contains if if");
+    scene.write("draft.rego", "package main\n\ndeny contains ) if {");
     scene.refuses(&scene.owner, "policy try draft.rego", "draft.rego:3").await;
 }
 

@@ -15,6 +15,7 @@ async fn each_phase_gets_a_token_and_a_role_of_its_own() {
     let scene = Scene::start("", reading).await;
     for (key, value) in [
         ("AWS_ENDPOINT_URL", cloud.url.as_str()),
+        ("AWS_ENDPOINT_URL_STS", cloud.url.as_str()),
         ("HTTPS_PROXY", &closed_url()),
         ("AWS_EC2_METADATA_DISABLED", "true"),
         ("LOCKHOUSE_AWS_ROLE_ARN", "arn:aws:iam::123456789012:role/writer"),

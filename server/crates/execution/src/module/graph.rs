@@ -77,7 +77,7 @@ impl ModuleGraph {
                     open.extend(
                         joined(target, folder[link.len()..].trim_start_matches('/')).filter(|path| path.len() < 1_000),
                     );
-                } else if self.owner(link) == Some(&folder) {
+                } else if self.owner(link) == Some(&folder) && !self.modules.contains_key(target) {
                     linked.push(target);
                 }
             }

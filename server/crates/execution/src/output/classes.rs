@@ -168,7 +168,9 @@ pub(super) fn of(summary: &str, detail: &str) -> Option<&'static str> {
 
 /// Of several errors, the one with the lowest rank is the run's.
 pub(super) fn rank(class: &str) -> usize {
-    OF_THE_ENGINE.iter().position(|(known, _)| *known == class).unwrap_or(OF_THE_ENGINE.len())
+    // Code that does not parse causes other errors, which may be printed first.
+    let after = OF_THE_ENGINE.len() + usize::from(class != class::SYNTAX);
+    OF_THE_ENGINE.iter().position(|(known, _)| *known == class).unwrap_or(after)
 }
 
 pub(super) fn next_step(class: &str, engine: &Engine, address: Option<&str>) -> String {
