@@ -80,7 +80,8 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .under("Pull requests", "/pull-requests")
         .badge(badge(pull))
         .lead(lead)
-        .live(is_open.then(|| url::pull(&pull.id, "/events")), &model.live_status())
+        // The run of a merge comes a moment after the merge.
+        .live((pull.state != "closed").then(|| url::pull(&pull.id, "/events")), &model.live_status())
         .errors(&model.form)
         .facts(facts)
         .render(parts![

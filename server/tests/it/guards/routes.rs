@@ -203,7 +203,10 @@ impl World {
         match (route.door, route.method.as_str()) {
             (Door::Page | Door::PublicPage, "GET") => browser.get(&path).await,
             (Door::Page | Door::PublicPage, _) => {
-                browser.submit(&path, &[FORM, &[("definition", &self.service_file)]].concat()).await
+                let name = if route.path.contains("{set}") { "shared" } else { PRIVATE };
+                browser
+                    .submit(&path, &[FORM, &[("definition", &self.service_file), ("confirm_name", name)]].concat())
+                    .await
             }
             (_, "GET" | "DELETE") => Reply::of(person.request(&route.method, &path)).await,
             _ if route.path == "/api/v1/services" => person.post(&path, json!({ "toml": self.service_file })).await,
@@ -241,7 +244,6 @@ const FORM: &[(&str, &str)] = &[
     ("class", "test"),
     ("by", "1h"),
     ("workflow", "restart-deployment"),
-    ("confirm_name", PRIVATE),
     ("account", "admin"),
     ("level", "warn"),
     ("pattern", "a pattern"),
@@ -263,7 +265,6 @@ fn body(route: &str) -> Value {
             json!({ "name": "made", "service": "payments", "settings": { "repo": "https://git.example.com/a.git" } })
         }
         "/variable-sets" => json!({ "name": "made", "service": "payments" }),
-        "/variable-sets/{set}/remove" => json!({ "confirm_name": "shared" }),
         "/policy-sets" => {
             json!({ "name": "made", "service": "payments", "level": "warn", "repo": "https://git.example.com/a.git" })
         }
