@@ -170,6 +170,11 @@ impl Project {
         Some(next)
     }
 
+    /// The text of a project that has a single file.
+    pub fn edited_unchecked(&self, edits: &[Edit]) -> Option<String> {
+        splice::applied(&self.pieces.last()?.text, edits.iter(), self.layout.files.last()?.uses_crlf)
+    }
+
     pub fn text_of(&self, file: &File) -> String {
         self.pieces[file.pieces.clone()].iter().map(|piece| piece.text.as_str()).collect()
     }
@@ -345,7 +350,7 @@ impl<'a> Loader<'a> {
     fn data_files(&mut self) {
         let is_data = |path: &str| ![".tf", ".tofu", ".tfvars", ".tfvars.json"].iter().any(|end| path.ends_with(end));
         for (path, text) in self.sources.files.iter().filter(|(path, _)| is_data(path)) {
-            let form = if path.ends_with("tpl") || path.ends_with(".tmpl") { Form::Template } else { Form::Text };
+            let form = if text.contains("${") || text.contains("%{") { Form::Template } else { Form::Text };
             let file = self.add(path, text, 0, form);
             self.layout.data_files.insert(path.clone(), file);
         }

@@ -48,12 +48,17 @@ pub(crate) fn applied<'a>(old: &str, edits: impl Iterator<Item = &'a Edit>, uses
 pub(crate) struct Splicer<'a> {
     text: &'a str,
     is_json: bool,
+    takes_no_calls: bool,
 }
 
 impl<'a> Splicer<'a> {
     pub fn at(project: &'a Project, span: Span) -> Self {
         let piece = &project.pieces[span.piece];
-        Self { text: &piece.text, is_json: matches!(piece.content, Content::Json(_)) }
+        let takes_no_calls = match &piece.content {
+            Content::Code(body) => body.block("variable").is_some(),
+            _ => true,
+        };
+        Self { text: &piece.text, is_json: matches!(piece.content, Content::Json(_)), takes_no_calls }
     }
 
     fn line_start(&self, at: usize) -> usize {
@@ -102,7 +107,7 @@ impl<'a> Splicer<'a> {
     }
 
     pub fn printer(&self) -> Printer<'static> {
-        Printer { is_json: self.is_json, ..Printer::default() }
+        Printer { is_json: self.is_json, takes_no_calls: self.takes_no_calls, ..Printer::default() }
     }
 
     pub fn replace(&self, span: Span, value: &Value) -> Edit {

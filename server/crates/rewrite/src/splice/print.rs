@@ -12,6 +12,7 @@ pub(crate) type Substitute<'a> = &'a dyn Fn(&str, &str) -> Option<String>;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Printer<'a> {
     pub is_json: bool,
+    pub takes_no_calls: bool,
     /// Objects take a line for each field, however short.
     pub is_tall: bool,
     pub substitute: Option<Substitute<'a>>,
@@ -91,7 +92,7 @@ impl Printer<'_> {
             }
             _ if self.is_json => return value.to_json().to_string(),
             _ => {
-                let document = value.as_document().filter(|document| !document.is_empty());
+                let document = value.as_document().filter(|document| !document.is_empty() && !self.takes_no_calls);
                 let tall = Self { is_tall: true, ..*self };
                 return document.map_or_else(|| scalar(value), |it| format!("jsonencode({})", tall.value(&it, indent)));
             }

@@ -145,3 +145,17 @@ impl Expr {
         }
     }
 }
+
+impl Template {
+    /// `"${x}"` is `x`, whatever its type.
+    pub fn only_value(&self) -> Option<&Expr> {
+        if let [Part::Value(_, only)] = &self.parts[..] { Some(only) } else { None }
+    }
+}
+
+impl Part {
+    pub fn span(&self) -> Span {
+        let (Self::Text(span, _) | Self::Value(span, _)) = self;
+        *span
+    }
+}

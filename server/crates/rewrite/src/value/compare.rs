@@ -13,6 +13,8 @@ pub(crate) enum Step {
     Index(usize),
     /// A new element whose place does not matter.
     Anywhere,
+    /// From a text into the JSON that it spells.
+    Document,
 }
 
 impl Step {
@@ -27,7 +29,7 @@ impl Step {
         match self {
             Self::Key(key) => Some(key.clone()),
             Self::Index(index) => Some(index.to_string()),
-            Self::Anywhere => None,
+            Self::Anywhere | Self::Document => None,
         }
     }
 
@@ -35,7 +37,7 @@ impl Step {
         match self {
             Self::Key(key) => key.parse().ok(),
             Self::Index(index) => Some(*index),
-            Self::Anywhere => None,
+            Self::Anywhere | Self::Document => None,
         }
     }
 }
@@ -64,6 +66,9 @@ impl Op {
         let Some((step, rest)) = path.split_first() else {
             return Some(self.value().map_or(Value::Null, |value| value.typed_like(old)));
         };
+        if *step == Step::Document {
+            return Some(Value::text(self.applied(&old.as_document()?, rest)?.to_json().to_string()));
+        }
         if old.fields().is_some() || (*old == Value::Null && matches!(step, Step::Key(_))) {
             let (mut fields, key) = (old.fields().cloned().unwrap_or_default(), step.key()?);
             match (self, rest) {
@@ -78,7 +83,7 @@ impl Op {
             (Self::Insert(value), []) if index <= items.len() => items.insert(index, value.clone()),
             (Self::Remove, []) if index < items.len() => drop(items.remove(index)),
             _ if index == items.len() => items.push(self.applied(&Value::Null, rest)?),
-            _ => items[index] = self.applied(items.get(index)?, rest)?,
+            _ => *items.get_mut(index)? = self.applied(old.at(step)?, rest)?,
         }
         Some(Value::list(items))
     }
@@ -155,6 +160,8 @@ fn collect(current: &Value, wanted: &Value, path: &mut Vec<Step>, found: &mut Ve
                 (_, None) => found.push(Change { path: path.clone(), op: Op::Remove }),
             });
         }
+    } else if let (Some(own), Some(document)) = (current.as_document(), wanted.as_document()) {
+        below(Step::Document, &mut |path| collect(&own, &document, path, found));
     } else {
         let op = if *wanted == Value::Null && !path.is_empty() { Op::Remove } else { Op::Set(wanted.clone()) };
         found.push(Change { path: path.clone(), op });

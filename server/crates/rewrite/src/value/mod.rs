@@ -151,6 +151,31 @@ impl Value {
         }
     }
 
+    /// Null where the path leads nowhere.
+    pub fn get(&self, path: &[Step]) -> Self {
+        match path {
+            [] => self.clone(),
+            [Step::Document, rest @ ..] => self.as_document().unwrap_or_default().get(rest),
+            [step, rest @ ..] => self.at(step).map_or(Self::Null, |it| it.get(rest)),
+        }
+    }
+
+    /// The paths to this value and to each within it that passes the test, the outer ones first.
+    pub fn places(&self, test: &dyn Fn(&Self) -> bool) -> Vec<Vec<Step>> {
+        let below = self.entries().into_iter().flatten().flat_map(|(step, _, child)| {
+            child.places(test).into_iter().map(move |rest| [vec![step.clone()], rest].concat())
+        });
+        test(self).then(Vec::new).into_iter().chain(below).collect()
+    }
+
+    pub fn size(&self) -> usize {
+        1 + self.children().map(Self::size).sum::<usize>()
+    }
+
+    pub fn from_yaml(text: &str) -> Option<Self> {
+        serde_saphyr::from_str::<Json>(text).ok().map(|json| Self::from(&json))
+    }
+
     pub fn any_text(&self, test: &impl Fn(&str) -> bool) -> bool {
         self.to_text().is_some_and(|text| test(&text)) || self.children().any(|child| child.any_text(test))
     }
