@@ -61,6 +61,10 @@ impl Shape {
         self.fields.get(name).unwrap_or_else(|| self.element())
     }
 
+    pub fn only(&self, name: &str) -> Self {
+        Self { fields: BTreeMap::from([(name.to_owned(), self.field(name).clone())]), ..Self::default() }
+    }
+
     pub fn element(&self) -> &Self {
         self.element.as_deref().unwrap_or(Self::any())
     }

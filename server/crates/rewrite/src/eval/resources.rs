@@ -53,6 +53,21 @@ impl<'p> World<'p> {
         found
     }
 
+    pub fn resource(&self, address: &str) -> Option<Instance<'p>> {
+        self.resource_in(0, address)
+    }
+
+    fn resource_in(&self, module: usize, address: &str) -> Option<Instance<'p>> {
+        let own = self.module(module);
+        let rest = address.strip_prefix(&own.prefix)?;
+        own.declared.blocks.keys().filter(|name| rest.starts_with(*name)).find_map(|name| {
+            self.instances(module, name).iter().find_map(|it| match it.block.kind.as_str() {
+                "module" => self.resource_in(self.child(it)?, address),
+                _ => (it.address == address).then(|| it.clone()),
+            })
+        })
+    }
+
     pub fn snapshot(&self) -> Snapshot {
         let arguments = |it: &Instance<'p>| (it.address.clone(), self.arguments(&it.block.body, &it.scope, &META));
         let mut snapshot = Snapshot { values: self.resources().iter().map(arguments).collect(), failures: 0 };

@@ -47,10 +47,16 @@ pub(crate) struct Candidate {
     rise: usize,
 }
 
+impl Candidate {
+    pub fn risen(self, by: usize) -> Self {
+        Self { rise: self.rise + by, ..self }
+    }
+}
+
 pub(crate) type Candidates = Vec<Candidate>;
 
 pub(crate) struct Tracer<'w, 'p> {
-    world: &'w World<'p>,
+    pub world: &'w World<'p>,
     steps: Cell<usize>,
     depth: Cell<usize>,
 }
@@ -98,7 +104,7 @@ impl<'w, 'p> Tracer<'w, 'p> {
         })
     }
 
-    fn splicer(&self, span: Span) -> Splicer<'p> {
+    pub fn splicer(&self, span: Span) -> Splicer<'p> {
         Splicer::at(self.world.project, span)
     }
 

@@ -12,7 +12,7 @@ use crate::{
 const MOST_COPIED: usize = 24;
 
 impl<'p> Tracer<'_, 'p> {
-    pub(super) fn overrides(&self, expr: &'p Expr, scope: &Scope<'p>, path: &[Step], op: &Op) -> Candidates {
+    pub fn overrides(&self, expr: &'p Expr, scope: &Scope<'p>, path: &[Step], op: &Op) -> Candidates {
         let is_spelled_out = match &expr.kind {
             Kind::Literal(_) | Kind::List(_) | Kind::Object(_) => true,
             Kind::Template(template) => template.indent.is_some(),

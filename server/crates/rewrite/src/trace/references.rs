@@ -98,6 +98,6 @@ impl<'p> Tracer<'_, 'p> {
                 edits([splicer.add_attribute(body, |indent| format!("{name} = {}", splicer.printer().value(&value, indent)))])
             }
         };
-        Some(found.into_iter().map(|it| Candidate { rise: it.rise + 1, ..it }).collect())
+        Some(found.into_iter().map(|it| it.risen(1)).collect())
     }
 }

@@ -176,10 +176,6 @@ impl Value {
         serde_saphyr::from_str::<Json>(text).ok().map(|json| Self::from(&json))
     }
 
-    pub fn any_text(&self, test: &impl Fn(&str) -> bool) -> bool {
-        self.to_text().is_some_and(|text| test(&text)) || self.children().any(|child| child.any_text(test))
-    }
-
     /// The elements in the order in which the engine visits them, each with its place and its key.
     pub fn entries(&self) -> Option<Vec<(Step, Self, Self)>> {
         let numbered = || self.items().unwrap_or_default().iter().enumerate();
