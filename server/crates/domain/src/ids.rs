@@ -58,6 +58,7 @@ ids! {
     VariableSetId = "vars-", "variable set";
     RepositoryId = "repo-", "repository";
     PullId = "pull-", "pull request";
+    ProposalId = "prop-", "proposal";
     BlobId = "blob-", "stored file";
 }
 

@@ -1,9 +1,10 @@
 //! What the executor is asked to do, and what it answers.
 
-use std::{fmt, time::Duration};
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use async_trait::async_trait;
 use lockhouse_domain::{RunId, Secret, word_enum};
+use lockhouse_rewrite::{Choice, Finding, Revision, Settled, Wanted};
 use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Failure, PlanSummary, Stopped};
@@ -116,8 +117,24 @@ word_enum! {
     }
 }
 
+/// What to do besides planning.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Task {
+    #[default]
+    Plan,
+    /// Find drift, and where its values are written.
+    Check,
+    /// Write drift back to the code.
+    Fix(Vec<Choice>),
+    Import(Vec<Wanted>),
+    /// List the providers' resource types, in place of a plan.
+    ListTypes,
+}
+
 #[derive(Debug, Clone)]
 pub struct PlanJob {
+    pub task: Task,
+    pub settled: Settled,
     pub job: Job,
     pub source: Source,
     pub code: Code,
@@ -132,7 +149,20 @@ pub struct PlanJob {
 }
 
 #[derive(Clone)]
+pub struct Proposed {
+    /// Its files and variables are not masked.
+    pub revision: Revision,
+    pub diffs: BTreeMap<String, String>,
+}
+
+/// Where there is a proposal, the plan is that of its code.
+#[derive(Clone, Default)]
 pub struct Planned {
+    /// Empty unless something has changed outside, or this is a check.
+    pub findings: Vec<Finding>,
+    pub settled: Option<Settled>,
+    pub proposed: Option<Proposed>,
+    pub types: Vec<String>,
     pub summary: PlanSummary,
     /// All that the apply needs. It holds secrets in clear.
     pub bundle: Vec<u8>,

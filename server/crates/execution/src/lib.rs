@@ -21,7 +21,7 @@ pub use checks::{
 };
 pub use documents::{
     AttributeChange, ChangeAction, Counts, OutputChange, PlanSummary, ResourceChange, Shown, StateDiff, StateDocument,
-    StateHeader, StateOutput, StateResource, sensitive_in_plan, state_header, state_with,
+    StateHeader, StateOutput, StateResource, ManagedObject, Undone, managed_objects, sensitive_in_plan, state_header, state_with,
 };
 pub use engines::{
     DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, DEFAULT_TOFU_VERSION, Engine, EngineSettings, Engines,
@@ -29,11 +29,12 @@ pub use engines::{
 pub use executor::{Executor, ExecutorSettings};
 pub use failure::{Failure, Place, Stopped, class};
 pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder};
-pub use git::{Heads, Mirror, Snapshot};
+pub use git::{Heads, Mirror, NewCommit, Snapshot};
 pub use job::{
     Applied, ApplyJob, CREDENTIALS_FOLDER, Code, Commit, Credential, Credentials, ForeignBackend, Job, Leftover, Pin,
-    PlanJob, PlanMode, Planned, Reporter, ResourceEvent, ResourcePhase, Source, StateBackend, Variable, VariableKind,
+    PlanJob, PlanMode, Planned, Proposed, Task, Reporter, ResourceEvent, ResourcePhase, Source, StateBackend, Variable, VariableKind,
 };
+pub use lockhouse_rewrite as rewrite;
 pub use mask::masked;
 pub use module::{ModuleGraph, check_hcl_value, is_code_file, joined};
 pub use sandbox::Isolation;

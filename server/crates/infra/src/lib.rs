@@ -1,9 +1,11 @@
 //! Terraform and OpenTofu as a service: workspaces, their variables, their runs and their state.
 
 pub mod credentials;
+pub mod drift;
 pub mod failures;
 mod markdown;
 pub mod policies;
+pub mod proposals;
 mod reach;
 pub mod runs;
 pub mod sandboxes;
@@ -84,6 +86,8 @@ impl Infra {
 
     pub fn register(&self, handlers: &mut Handlers) {
         handlers.on(sandboxes::tend);
+        drift::register(handlers);
+        proposals::register(self, handlers);
         vcs::register(self, handlers);
     }
 

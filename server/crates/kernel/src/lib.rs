@@ -11,6 +11,7 @@ mod ctx;
 pub mod db;
 mod housekeeping;
 pub mod identity;
+pub mod interventions;
 pub mod jobs;
 mod kernel;
 mod master_key;

@@ -20,7 +20,7 @@ mod value;
 pub use findings::{Difference, Finding, FindingKind, FoundAttribute, findings};
 pub use fix::{Choice, Fix, Treatment};
 pub use import::{Import, Wanted, split_address};
-pub use plan::{IsSecret, Plan};
+pub use plan::{IsSecret, Plan, Settled};
 pub use project::{HeldVariable, Place, Sources};
 pub use revision::{Complaint, Draft, Edited, Imported, Reviser, Revision, Unresolved, Verdict};
 pub use schema::Schemas;

@@ -13,8 +13,13 @@ use crate::{
     value::{Change, Op, Step, Value, alike, changes, digest},
 };
 
-/// Whether a text is a secret, or holds one.
-pub type IsSecret = Arc<dyn Fn(&str) -> bool + Send + Sync>;
+/// Whether a text is a secret or holds one, given the name of its field, which may be empty.
+pub type IsSecret = Arc<dyn Fn(&str, &str) -> bool + Send + Sync>;
+
+/// By address and argument, the values on which code and reality agree although the state has older ones.
+///
+/// A plan with no changes writes no state, so without these a second drift would look like a change to the code.
+pub type Settled = BTreeMap<String, BTreeMap<String, Json>>;
 
 /// Stands for a value that only the apply will tell. Any other unknown value in a plan is a secret's digest.
 const LATER: Value = Value::Unknown(0);
@@ -28,6 +33,8 @@ pub struct Plan {
     pub(crate) imports: BTreeMap<String, Value>,
     pub(crate) secrets: HashMap<u64, Value>,
     pub(crate) is_secret: IsSecret,
+    /// Those that it was given, and those that it shows.
+    pub settled: Settled,
 }
 
 #[derive(Clone)]
@@ -39,8 +46,8 @@ pub(crate) struct Pending {
     pub planned: Value,
     /// Null for an object that does not exist.
     pub real: Value,
-    /// What the state has, if that is not what is real.
-    saved: Option<Value>,
+    /// What was real when code and reality last agreed.
+    saved: Value,
 }
 
 /// One argument on which code and reality disagree.
@@ -83,7 +90,7 @@ impl Entry {
 }
 
 impl Plan {
-    pub fn parse(json: &[u8], is_secret: IsSecret) -> Option<Self> {
+    pub fn parse(json: &[u8], is_secret: IsSecret, settled: &Settled) -> Option<Self> {
         let document: Document = serde_json::from_slice(json).ok()?;
         let (mut real, mut modules) = (Real::new(), vec![&document.prior_state["values"]["root_module"]]);
         while let Some(module) = modules.pop() {
@@ -92,21 +99,22 @@ impl Plan {
             modules.extend(module["child_modules"].as_array().into_iter().flatten());
         }
         let (pending, imports, secrets) = Default::default();
-        let mut plan = Self { real: Arc::new(real), pending, imports, secrets, is_secret };
+        let mut plan = Self { real: Arc::new(real), pending, imports, secrets, is_secret, settled: settled.clone() };
 
         let drift: HashMap<_, _> = document.resource_drift.iter().map(|it| ((&it.address, &it.deposed), it)).collect();
         for entry in document.resource_changes.iter().filter(|entry| entry.mode == "managed") {
             let (is_import, change) = (!entry.change["importing"].is_null(), &entry.change);
             let is_pending = ["create", "update", "delete"].iter().any(|action| entry.does(action));
-            if !is_pending && !is_import {
+            let drift = drift.get(&(&entry.address, &entry.deposed));
+            if !is_pending && !is_import && drift.is_none() {
                 continue;
             }
             let (before, after) = (&change["before_sensitive"], &change["after_sensitive"]);
-            let real = plan.masked(&change["before"], [before, after], &Json::Null);
+            let real = plan.masked("", &change["before"], [before, after], &Json::Null);
             plan.imports.extend(is_import.then(|| (entry.address.clone(), real.clone())));
-            let drift = drift.get(&(&entry.address, &entry.deposed));
-            let planned = plan.masked(&change["after"], [after, before], &change["after_unknown"]);
-            let saved = drift.map(|it| plan.masked(&it.change["before"], [&it.change["before_sensitive"], after], &Json::Null));
+            let planned = plan.masked("", &change["after"], [after, before], &change["after_unknown"]);
+            let saved = drift.map(|it| plan.masked("", &it.change["before"], [&it.change["before_sensitive"], after], &Json::Null));
+            let saved = plan.settle(&entry.address, saved.unwrap_or_else(|| real.clone()), &planned, &real);
             let (address, kind) = (entry.address.clone(), entry.kind.clone());
             let was_deleted = drift.is_some_and(|it| it.does("delete"));
             plan.pending.extend(is_pending.then_some(Pending { address, kind, was_deleted, planned, real, saved }));
@@ -114,9 +122,22 @@ impl Plan {
         Some(plan)
     }
 
+    /// Brings what the state has saved up to date.
+    fn settle(&mut self, address: &str, saved: Value, planned: &Value, real: &Value) -> Value {
+        let mut fields = saved.fields().cloned().unwrap_or_default();
+        fields.extend(self.settled.get(address).into_iter().flatten().map(|(name, it)| (name.clone(), Value::from(it))));
+        for (name, value) in real.fields().into_iter().flatten().filter(|(_, value)| !value.has_unknown()) {
+            let is_agreed = !planned.field(name).has_unknown() && alike(planned.field(name), value);
+            if is_agreed && fields.get(name).is_some_and(|old| !alike(old, value)) {
+                self.settled.entry(address.to_owned()).or_default().insert(name.clone(), value.to_json());
+            }
+        }
+        Value::map(fields)
+    }
+
     /// The first marks are the value's own. The second are of its other side, and hold until a list is entered.
-    fn masked(&mut self, value: &Json, marks: [&Json; 2], unknown: &Json) -> Value {
-        let is_marked = marks.iter().any(|mark| **mark == true) || value.as_str().is_some_and(|it| (self.is_secret)(it));
+    fn masked(&mut self, name: &str, value: &Json, marks: [&Json; 2], unknown: &Json) -> Value {
+        let is_marked = marks.iter().any(|mark| **mark == true) || value.as_str().is_some_and(|it| (self.is_secret)(name, it));
         match value {
             _ if *unknown == true => LATER,
             _ if is_marked && !Value::from(value).is_zero() => {
@@ -126,12 +147,12 @@ impl Plan {
                 Value::Unknown(key)
             }
             Json::Array(items) => {
-                Value::list(items.iter().enumerate().map(|(n, it)| self.masked(it, [&marks[0][n], &Json::Null], &unknown[n])))
+                Value::list(items.iter().enumerate().map(|(n, it)| self.masked(name, it, [&marks[0][n], &Json::Null], &unknown[n])))
             }
             Json::Object(fields) => {
                 let later = unknown.as_object().into_iter().flatten().filter(|(_, mark)| **mark == true);
                 let keys: BTreeSet<&String> = fields.keys().chain(later.map(|(key, _)| key)).collect();
-                let field = |key: &String| (key.clone(), self.masked(&value[key], marks.map(|it| &it[key]), &unknown[key]));
+                let field = |key: &String| (key.clone(), self.masked(key, &value[key], marks.map(|it| &it[key]), &unknown[key]));
                 Value::map(keys.into_iter().map(field))
             }
             _ => Value::from(value),
@@ -176,7 +197,7 @@ impl Pending {
 
     fn disagreement(&self, name: &str) -> Option<Disagreement> {
         let (planned, real) = (self.planned.field(name), self.real.field(name));
-        let saved = self.saved.as_ref().map_or(real, |saved| saved.field(name));
+        let saved = self.saved.field(name);
         let has_moved = |change: &Change| !alike(&saved.get(stable(&change.path)), &real.get(stable(&change.path)));
         let (outside, not_applied): (Vec<_>, Vec<_>) = differences(planned, real).into_iter().partition(has_moved);
         let conflicts = outside.iter().any(|change| {

@@ -5,6 +5,7 @@ use lockhouse_domain::{ErrorKind, OperationId, Result};
 use lockhouse_kernel::{
     Ctx, Json,
     identity::user_by_id,
+    interventions::{self, Intervention, Kind},
     jobs::{Handlers, Job},
     notices::{Audience, Occasion},
 };
@@ -48,6 +49,19 @@ async fn run(ctx: Ctx, access: Access, job: Perform) -> Result<()> {
     operation.ended_at = Some(ctx.now());
     let mut tx = ctx.begin().await?;
     store::save(&mut tx, &operation).await?;
+    if let Some(began_at) = operation.started_at {
+        let intervention = Intervention {
+            id: operation.id.to_string(),
+            service: operation.service.clone(),
+            kind: Kind::Operation,
+            person: operation.requester.to_string(),
+            what: operation.title(),
+            reason: operation.reason.clone(),
+            began_at,
+            ended_at: operation.ended_at,
+        };
+        interventions::record(&mut tx, intervention).await?;
+    }
     let cause = Some(&operation.message).filter(|message| !message.is_empty());
     tx.notify(
         operation

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use lockhouse_domain::{Period, RequestId, Result};
-use lockhouse_kernel::{Audit, Tx, notices::Occasion};
+use lockhouse_kernel::{Audit, Tx, interventions::{self, Intervention, Kind}, notices::Occasion};
 
 use super::{
     Decision, Event, Request, Status,
@@ -33,6 +33,9 @@ pub(crate) async fn advance(tx: &mut Tx, before: &Request, event: Event) -> Resu
     }
     for notice in notices::of_change(before, &after) {
         tx.notify(notice).await?;
+    }
+    if let Some(intervention) = as_intervention(&after).filter(|now| as_intervention(before).as_ref() != Some(now)) {
+        interventions::record(tx, intervention).await?;
     }
     if after.deadline() != before.deadline() {
         await_deadline(tx, &after).await?;
@@ -69,6 +72,20 @@ pub(crate) async fn advance(tx: &mut Tx, before: &Request, event: Event) -> Resu
         tx.enqueue_at(&SyncTarget { target: target.clone() }, at).await?;
     }
     Ok(after)
+}
+
+/// From when any of its roles is in force until none is.
+fn as_intervention(request: &Request) -> Option<Intervention> {
+    Some(Intervention {
+        id: request.id.to_string(),
+        service: request.service.clone(),
+        kind: if request.break_glass { Kind::BreakGlass } else { Kind::Grant },
+        person: request.requester.to_string(),
+        what: request.role_names().join(", "),
+        reason: request.reason.clone(),
+        began_at: request.grants.iter().filter_map(|grant| grant.granted_at).min()?,
+        ended_at: request.ended_at.filter(|_| !request.status.is_open()),
+    })
 }
 
 pub(super) async fn await_deadline(tx: &mut Tx, request: &Request) -> Result<()> {

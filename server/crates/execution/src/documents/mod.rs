@@ -1,11 +1,15 @@
 //! Reads the engine's JSON documents, plans and state, into forms that are safe to show.
 
 mod change;
+pub(crate) mod drift;
 mod header;
+mod objects;
 mod plan;
 mod state;
 
 pub use change::{AttributeChange, ChangeAction, OutputChange, ResourceChange, Shown};
+pub use drift::Undone;
+pub use objects::{ManagedObject, managed_objects};
 pub(crate) use header::with_a_lineage;
 pub use header::{StateHeader, state_header, state_with};
 pub(crate) use plan::read_plan;

@@ -31,6 +31,9 @@ pub struct PlanSummary {
     pub resources: Vec<ResourceChange>,
     /// Changes made outside the engine.
     pub drift: Vec<ResourceChange>,
+    /// The part of that which an apply would take back.
+    #[serde(default)]
+    pub undoes: Vec<super::Undone>,
     pub outputs: Vec<OutputChange>,
     /// The engine's own verdict, in which outputs and moves count too.
     pub has_changes: bool,
@@ -132,6 +135,7 @@ pub(crate) fn read_plan(
         counts: plan.counts(),
         resources: described(&plan.resource_changes),
         drift: described(&plan.resource_drift).into_iter().filter_map(meaningful_drift).collect(),
+        undoes: Vec::new(),
         outputs: outputs.collect(),
         has_changes,
     };

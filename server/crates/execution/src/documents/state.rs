@@ -305,16 +305,24 @@ pub(super) fn mark_by_name(value: &Value, marks: &mut Value, texts: &mut Vec<Str
         mark_by_name(item, child_marks(marks, &index.into()), texts);
     }
     for (key, field) in value.as_object().into_iter().flatten() {
-        let name: String = key.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
-        if field.is_boolean() || !SECRET_WORDS.iter().any(|word| name.contains(word)) {
+        if field.is_boolean() || !has_secret_word(key) {
             mark_by_name(field, &mut marks[key], texts);
             continue;
         }
         marks[key] = true.into();
-        if field.is_string() && SECRET_WORDS.iter().any(|word| name.ends_with(word)) {
+        if field.is_string() && SECRET_WORDS.iter().any(|word| letters(key).ends_with(word)) {
             collect_texts(field, texts);
         }
     }
+}
+
+fn letters(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+pub(super) fn has_secret_word(name: &str) -> bool {
+    let name = letters(name);
+    SECRET_WORDS.iter().any(|word| name.contains(word))
 }
 
 #[cfg(test)]

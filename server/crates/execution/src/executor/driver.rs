@@ -161,6 +161,10 @@ impl Driver {
 }
 
 impl Ended {
+    pub fn complaints(&self, session: &Session<'_>, root: &str) -> Vec<crate::rewrite::Complaint> {
+        self.errors.iter().map(|error| error.as_complaint(root, |text| session.log.safe(text, 2_000))).collect()
+    }
+
     /// Engines exit with 1 after an error, and with other codes when they crash. They die of SIGINT only before they
     /// have begun.
     pub fn was_killed(&self) -> bool {

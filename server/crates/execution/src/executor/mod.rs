@@ -4,6 +4,7 @@ mod apply;
 mod driver;
 mod environment;
 mod plan;
+mod revise;
 mod session;
 
 use std::{
@@ -69,12 +70,22 @@ impl Executor {
 
     /// Waits for the turn at this server's copy of the repository.
     pub async fn mirror(&self, source: Source) -> Result<Mirror, Failure> {
+        self.open_mirror(source, Vec::new()).await
+    }
+
+    /// The same, with the right to write to a repository on this machine.
+    pub async fn mirror_to_push(&self, source: Source) -> Result<Mirror, Failure> {
+        let writable = crate::checks::local_path(&source.url).into_iter().collect();
+        self.open_mirror(source, writable).await
+    }
+
+    async fn open_mirror(&self, source: Source, writable: Vec<PathBuf>) -> Result<Mirror, Failure> {
         let work_dir = self.work_dir.clone();
         let folder =
             blocking(move || work_dir.mirrors().map_err(|cause| Failure::internal("use the work folder", cause)))
                 .await?;
         let readable = self.settings.readable.iter().cloned().chain(certificate_paths()).collect();
-        let policy = Policy { hidden: self.settings.hidden.clone(), readable, writable: Vec::new() };
+        let policy = Policy { hidden: self.settings.hidden.clone(), readable, writable };
         Mirror::open(&self.turns, folder, source, policy, self.isolation()).await
     }
 

@@ -5,11 +5,14 @@ use lockhouse_domain::{EngineKind, Secret, text::quoted};
 use super::{
     Session,
     driver::{Backend, Driver},
+    revise::{Rounds, deep, read_schemas, read_sources},
 };
 use crate::{
-    Code, Failure, ForeignBackend, PlanJob, PlanMode, Planned, StateDocument, Stopped, blocking, class,
+    Code, Failure, ForeignBackend, PlanJob, PlanMode, Planned, StateDocument, Stopped, Task, blocking, class,
     clean_directory,
-    documents::read_plan,
+    documents::{drift, read_plan},
+    mask::Masker,
+    rewrite::{Sources, findings},
     folder::{
         bundle::{self, Manifest, PLAN_FILE},
         upload,
@@ -19,8 +22,15 @@ use crate::{
     output::Step,
 };
 
+pub(super) const PLAN: [&str; 5] = ["plan", "-json", "-input=false", "-lock=false", "-detailed-exitcode"];
 /// With `-detailed-exitcode`.
-const HAS_CHANGES: i32 = 2;
+pub(super) const HAS_CHANGES: i32 = 2;
+
+/// The output of `show -json`.
+pub(super) struct Document {
+    pub json: Vec<u8>,
+    pub has_changes: bool,
+}
 
 pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<Planned, Stopped> {
     let code = fetch(session, request).await?;
@@ -30,22 +40,53 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
     let driver = Driver::new(session, &directory, Backend::Lockhouse).await?;
     driver.init(session, &[]).await?;
 
-    let (tree, out) = (session.folder.tree(), session.folder.out());
-    let plan_file = out.root().join(PLAN_FILE).to_string_lossy().into_owned();
+    let (document, proposed) = match &request.task {
+        Task::Plan | Task::Check => (Some(plan(session, &driver, request).await?), None),
+        Task::ListTypes => {
+            let types = read_schemas(session, &driver).await?.types().map(str::to_owned).collect();
+            return Ok(Planned { types, ..Planned::default() });
+        }
+        Task::Fix(choices) => {
+            let rounds = Rounds::open(session, &driver, &directory, &request.settled).await?;
+            let first = plan(session, &driver, request).await?;
+            rounds.fix(session, first, choices).await.map(|(proof, proposed)| (proof, Some(proposed)))?
+        }
+        Task::Import(wanted) => {
+            let rounds = Rounds::open(session, &driver, &directory, &request.settled).await?;
+            rounds.import(session, wanted).await.map(|(proof, proposed)| (proof, Some(proposed)))?
+        }
+    };
+    let Some(Document { json, has_changes }) = document else { return Ok(Planned { proposed, ..Planned::default() }) };
+
+    let is_check = request.task == Task::Check;
+    let sources = if is_check && has_changes { read_sources(session, &directory).await? } else { Sources::default() };
+    let (tree, out, known) = (session.folder.tree(), session.folder.out(), session.secrets.clone());
+    let (keep_bundle, settled, is_normal) = (request.keep_bundle, request.settled.clone(), request.mode == PlanMode::Normal);
+    let planned = deep(move || {
+        let (summary, secrets) = read_plan(&json, &known, has_changes)?;
+        let mut planned = Planned { summary, code, proposed, ..Planned::default() };
+        if is_normal && (is_check || !planned.summary.drift.is_empty() || !settled.is_empty()) {
+            let (plan, marked) = drift::read(&json, &known, &settled)?;
+            let masker = Masker::new(known.iter().chain(&marked).map(Secret::expose));
+            planned.findings = findings(&plan, &sources);
+            planned.findings.iter_mut().for_each(|it| it.address = masker.mask_address(&it.address));
+            (planned.summary.undoes, planned.settled) = (drift::undone(&planned.findings), Some(plan.settled));
+        }
+        if keep_bundle {
+            planned.bundle = bundle::pack(&tree, &out, &Manifest { directory, secrets })?;
+        }
+        Ok::<_, Failure>(Planned { json, ..planned })
+    });
+    Ok(planned.await??)
+}
+
+async fn plan(session: &mut Session<'_>, driver: &Driver, request: &PlanJob) -> Result<Document, Stopped> {
+    let plan_file = session.folder.out().root().join(PLAN_FILE).to_string_lossy().into_owned();
     let options = options(request, &plan_file);
-    let mut args = vec!["plan", "-json", "-input=false", "-lock=false", "-detailed-exitcode"];
-    args.extend(options.iter().map(String::as_str));
+    let args: Vec<&str> = PLAN.into_iter().chain(options.iter().map(String::as_str)).collect();
     let exit = driver.stream(session, Step::Plan, &args).await?.into_result(session, &[0, HAS_CHANGES])?;
     let json = driver.document(session, &["show", "-json", "-no-color", &plan_file]).await?;
-
-    let (secrets, keep_bundle) = (session.secrets.clone(), request.keep_bundle);
-    let planned = blocking(move || {
-        let (summary, secrets) = read_plan(&json, &secrets, exit.status.code() == Some(HAS_CHANGES))?;
-        let bundle =
-            if keep_bundle { bundle::pack(&tree, &out, &Manifest { directory, secrets })? } else { Vec::new() };
-        Ok(Planned { summary, bundle, json, code })
-    });
-    Ok(planned.await?)
+    Ok(Document { json, has_changes: exit.status.code() == Some(HAS_CHANGES) })
 }
 
 fn options(request: &PlanJob, plan_file: &str) -> Vec<String> {

@@ -5,6 +5,7 @@
 
 pub(crate) mod bundle;
 mod orphans;
+pub(crate) mod sources;
 mod tree;
 pub(crate) mod upload;
 

@@ -88,7 +88,7 @@ impl Mirror {
         let turn = turns.0.lock().unwrap_or_else(PoisonError::into_inner).entry(name.clone()).or_default().clone();
         let (turn, home, bare) = (turn.lock_owned().await, folder.join(format!("{name}.home")), folder.join(name));
         policy.readable.extend(local_path(&source.url));
-        policy.writable = vec![home.clone(), bare.clone()];
+        policy.writable.extend([home.clone(), bare.clone()]);
         let open = blocking(move || {
             let prepared =
                 remove_all(&home).and_then(|()| write_home(&home, &source)).and_then(|()| create_private(&bare));
@@ -196,11 +196,15 @@ impl Mirror {
         Ok(snapshot)
     }
 
-    async fn expect(&self, args: &[&str], input: Vec<u8>) -> Result<Vec<u8>, Failure> {
+    pub(super) fn url(&self) -> &str {
+        &self.0.source.url
+    }
+
+    pub(super) async fn expect(&self, args: &[&str], input: Vec<u8>) -> Result<Vec<u8>, Failure> {
         self.run(args, input).await?.map_err(|said| explain(&self.0.source, "The repository", &said))
     }
 
-    async fn run(&self, args: &[&str], input: Vec<u8>) -> Result<Answer<Vec<u8>>, Failure> {
+    pub(super) async fn run(&self, args: &[&str], input: Vec<u8>) -> Result<Answer<Vec<u8>>, Failure> {
         let open = self.0.clone();
         let mut git = command(&open.source, &open.home, &open.bare, &open.sandbox, args);
         git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);

@@ -5,6 +5,7 @@
 
 mod checkout;
 mod mirror;
+mod writing;
 
 use std::{
     fs::OpenOptions,
@@ -20,6 +21,7 @@ pub(crate) use mirror::Turns;
 pub use mirror::{Heads, Mirror, Snapshot};
 use tokio::process::Command;
 use url::Url;
+pub use writing::NewCommit;
 
 use crate::{
     Credential, Failure, Source, check_branch, check_repository_url, class, executor::inherited,

@@ -162,7 +162,7 @@ fn code_files(sorted_names: &[String], reads_tofu_files: bool) -> Vec<&str> {
 }
 
 /// The HCL parser bounds its nesting, but an unoptimised build needs more than a task's stack to reach the bound.
-fn with_deep_stack<T: Send>(parse: impl FnOnce() -> Option<T> + Send) -> Option<T> {
+pub(crate) fn with_deep_stack<T: Send>(parse: impl FnOnce() -> Option<T> + Send) -> Option<T> {
     std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, parse).ok()?.join().ok()?
     })

@@ -4,7 +4,7 @@ use lockhouse_domain::text::counted;
 use serde::Deserialize;
 
 use super::classes;
-use crate::{Engine, Failure, Place, class};
+use crate::{Engine, Failure, Place, class, joined, rewrite};
 
 const MOST_KEPT: usize = 100;
 const LONGEST_DETAIL: usize = 64 * 1024;
@@ -48,6 +48,13 @@ impl Diagnostic {
             (Some(source), Some(address)) => Some(format!("{source}, {address}")),
             (source, address) => source.or_else(|| address.clone()),
         }
+    }
+
+    /// `root` is the root module's folder, from which the engine names files.
+    pub fn as_complaint(&self, root: &str, safe: impl Fn(&str) -> String) -> rewrite::Complaint {
+        let place = |it: &SourceRange| Some(rewrite::Place::Line { file: joined(root, &it.filename)?, line: it.start.line as usize });
+        let (address, place) = (self.address.clone(), self.range.as_ref().and_then(place));
+        rewrite::Complaint { address, place, summary: safe(&self.summary), detail: safe(&self.detail) }
     }
 
     /// For the log.

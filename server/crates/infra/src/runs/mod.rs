@@ -19,10 +19,10 @@ pub use logs::{LARGEST_LOG_PIECE, LogPiece, log};
 pub(crate) use model::Order;
 pub use model::{Basis, Cause, Decision, NewRun, Options, Run};
 pub use queue::{authorize_upload, create, create_from_upload, start_empty, take_over};
-pub(crate) use queue::{place, withdraw};
+pub(crate) use queue::{enqueue, place, withdraw};
 pub use reading::{
     LARGEST_PAGE, ahead, count_needing, counts_by_status, get, in_progress, latest_by_workspace, list, needing, plan,
-    recently_ended, subscribe,
+    errand, recently_ended, subscribe,
 };
 pub(crate) use reading::{failed, shown, with_plan_json};
 pub use status::Status;

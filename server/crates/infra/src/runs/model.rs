@@ -23,6 +23,20 @@ word_enum! {
         ApplyBeforeMerge = "apply_before_merge",
         /// The end of a sandbox.
         CleanUp = "clean_up",
+        UndoDrift = "undo_drift",
+        /// The merge of a proposal.
+        Merge = "merge",
+        DriftCheck = "drift_check",
+        /// Writing a proposal, and proving it.
+        Proposal = "proposal",
+        ListTypes = "list_types",
+    }
+}
+
+impl Cause {
+    /// Such a run works for another page, and stays out of the lists of runs.
+    pub fn is_errand(self) -> bool {
+        matches!(self, Self::DriftCheck | Self::Proposal | Self::ListTypes)
     }
 }
 
@@ -181,6 +195,11 @@ pub struct Run {
 impl Run {
     pub fn holds_workspace(&self) -> bool {
         self.status == Status::Interrupted && self.resolution.is_none()
+    }
+
+    /// It plans all of the workspace's branch, in the ordinary way.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.options.mode == PlanMode::Normal && self.options.targets.is_empty() && self.options.pin.is_none()
     }
 
     pub(super) fn advance(&mut self, event: Event, now: Time) -> Result<()> {

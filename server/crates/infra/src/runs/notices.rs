@@ -10,7 +10,7 @@ use super::{Cause, Run, Status};
 /// A failure's message quotes the engine, so only its class leaves Lockhouse.
 pub(super) fn of_status(run: &Run) -> Option<Notice> {
     // A pull request shows how its plans went, and a sandbox says once that it is stuck.
-    if matches!(run.cause, Cause::PullRequest | Cause::CleanUp) {
+    if matches!(run.cause, Cause::PullRequest | Cause::CleanUp) || run.cause.is_errand() {
         return None;
     }
     let (workspace, owners) = (&run.workspace, Audience::Holders(Permission::Manage));

@@ -21,7 +21,7 @@ pub(super) const FOREIGN_BACKEND: &str = "foreign_backend";
 pub async fn create(ctx: &Ctx, name: &WorkspaceName, new: NewRun) -> Result<Run> {
     let mut tx = ctx.begin().await?;
     let workspace = workspaces::store::by_name(&mut tx, name).await?;
-    let run = enqueue(&mut tx, &workspace, new, None).await?;
+    let run = enqueue(&mut tx, &workspace, new, Cause::Manual).await?;
     tx.commit_bookkeeping().await?;
     Ok(run)
 }
@@ -45,7 +45,7 @@ pub async fn create_from_upload(ctx: &Ctx, name: &WorkspaceName, new: NewRun, ar
     let mut tx = ctx.begin().await?;
     let workspace = workspaces::store::by_name(&mut tx, name).await?;
     blobs::keep(&mut tx, &blob.id).await?;
-    let run = enqueue(&mut tx, &workspace, new, Some(blob.id)).await?;
+    let run = enqueue_with(&mut tx, &workspace, new, Cause::Manual, Some(blob.id)).await?;
     tx.commit(run.entry("run.uploaded").with("sha256", blob.sha256)).await?;
     Ok(run)
 }
@@ -55,7 +55,7 @@ pub async fn take_over(ctx: &Ctx, failed: &RunId) -> Result<Run> {
     let mut tx = ctx.begin().await?;
     let (workspace, mut again) = answering_foreign_backend(&mut tx, failed).await?;
     again.options.take_over = true;
-    let run = enqueue(&mut tx, &workspace, again, None).await?;
+    let run = enqueue(&mut tx, &workspace, again, Cause::Manual).await?;
     tx.commit_bookkeeping().await?;
     Ok(run)
 }
@@ -66,7 +66,7 @@ pub async fn start_empty(ctx: &Ctx, failed: &RunId) -> Result<Run> {
     let (mut workspace, again) = answering_foreign_backend(&mut tx, failed).await?;
     workspace.starts_empty = true;
     workspaces::store::save(&mut tx, &workspace).await?;
-    let run = enqueue(&mut tx, &workspace, again, None).await?;
+    let run = enqueue(&mut tx, &workspace, again, Cause::Manual).await?;
     tx.commit(state::entry("state.started_empty", &workspace)).await?;
     Ok(run)
 }
@@ -91,7 +91,12 @@ async fn answering_foreign_backend(tx: &mut Tx, id: &RunId) -> Result<(Workspace
     Ok((workspaces::store::by_id(tx, &failed.workspace_id).await?, NewRun { plan_only: failed.plan_only, options }))
 }
 
-async fn enqueue(tx: &mut Tx, workspace: &Workspace, mut new: NewRun, code: Option<BlobId>) -> Result<Run> {
+/// Queues a run for the transaction's caller, if they may.
+pub(crate) async fn enqueue(tx: &mut Tx, workspace: &Workspace, new: NewRun, cause: Cause) -> Result<Run> {
+    enqueue_with(tx, workspace, new, cause, None).await
+}
+
+async fn enqueue_with(tx: &mut Tx, workspace: &Workspace, mut new: NewRun, cause: Cause, code: Option<BlobId>) -> Result<Run> {
     let ctx = tx.ctx().clone();
     ctx.authorize(if new.plan_only { Permission::Plan } else { Permission::Apply }, &workspace.service)?;
     ctx.authorize(Permission::Plan, &workspace.service)?;
@@ -115,7 +120,7 @@ async fn enqueue(tx: &mut Tx, workspace: &Workspace, mut new: NewRun, code: Opti
         )
         .hint("wait for them, or cancel some"));
     }
-    place(tx, workspace, Order { code, ..Order::by(&ctx, new, Cause::Manual) }).await
+    place(tx, workspace, Order { code, ..Order::by(&ctx, new, cause) }).await
 }
 
 pub(crate) async fn place(tx: &mut Tx, workspace: &Workspace, mut order: Order) -> Result<Run> {

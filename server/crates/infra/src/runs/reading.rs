@@ -6,11 +6,12 @@ use lockhouse_domain::{Error, Result, RunId, ServiceId, WorkspaceName};
 use lockhouse_execution::PlanSummary;
 use lockhouse_kernel::{Ctx, Kernel, Permission, Subscription, blobs, catalogue, db::Sql, sql};
 
-use super::{Run, Status, store};
+use super::{Cause, Run, Status, store};
 use crate::workspaces;
 
 pub const LARGEST_PAGE: i64 = 1_000;
 const LONGEST_INBOX_LIST: i64 = 200;
+const NO_ERRAND: &str = "cause NOT IN ('drift_check', 'proposal', 'list_types')";
 
 pub async fn get(ctx: &Ctx, id: &RunId) -> Result<Run> {
     shown(ctx, readable(ctx, id).await?).await
@@ -46,13 +47,19 @@ pub async fn list(ctx: &Ctx, name: &WorkspaceName, before: Option<i64>, limit: i
     }
     let query =
         store::select_where().push_bind(" run.workspace_id = ", &workspace.id).push_if(" AND run.seq < ", before);
-    all_shown(ctx, query.push_bind(" ORDER BY run.seq DESC LIMIT ", limit)).await
+    all_shown(ctx, query.push(" AND ").push(NO_ERRAND).push_bind(" ORDER BY run.seq DESC LIMIT ", limit)).await
+}
+
+/// The workspace's newest run with that cause.
+pub async fn errand(ctx: &Ctx, name: &WorkspaceName, cause: Cause) -> Result<Option<Run>> {
+    let query = store::select_where().push_bind(" run.workspace_id = ", workspaces::get(ctx, name).await?.id);
+    Ok(all_shown(ctx, query.push_bind(" AND cause = ", cause).push(" ORDER BY run.seq DESC LIMIT 1")).await?.pop())
 }
 
 /// The run that the workspace is busy with or waits on, if any.
 pub async fn ahead(ctx: &Ctx, name: &WorkspaceName) -> Result<Option<Run>> {
     let unfinished = store::unfinished(ctx.db(), &workspaces::get(ctx, name).await?.id).await?;
-    match unfinished.into_iter().min_by_key(|run| (run.status == Status::Queued, !run.status.is_moving())) {
+    match unfinished.into_iter().filter(|run| run.cause != Cause::DriftCheck).min_by_key(|run| (run.status == Status::Queued, !run.status.is_moving())) {
         Some(run) => shown(ctx, run).await.map(Some),
         None => Ok(None),
     }
@@ -72,7 +79,7 @@ pub fn subscribe(ctx: &Ctx, id: &RunId) -> Subscription {
 /// For each workspace that the caller may read: the run that waits for a person, or else the newest.
 pub async fn latest_by_workspace(ctx: &Ctx) -> Result<HashMap<WorkspaceName, Run>> {
     let query = within(ctx, Permission::Read)
-        .push(" AND run.seq = (SELECT MAX(seq) FROM runs WHERE workspace_id = workspace.id)");
+        .push(" AND run.seq = (SELECT MAX(seq) FROM runs WHERE workspace_id = workspace.id AND ").push(NO_ERRAND).push(")");
     let waiting = within(ctx, Permission::Read)
         .push(" AND run.status IN ('needs_confirmation', 'interrupted') AND run.resolution IS NULL");
     let runs = [all_shown(ctx, query).await?, all_shown(ctx, waiting).await?];
@@ -80,7 +87,7 @@ pub async fn latest_by_workspace(ctx: &Ctx) -> Result<HashMap<WorkspaceName, Run
 }
 
 fn within(ctx: &Ctx, permission: Permission) -> Sql {
-    ctx.scope(permission).limit(store::select_where(), "workspace.service")
+    ctx.scope(permission).limit(store::select_where(), "workspace.service").push(" AND ").push(NO_ERRAND)
 }
 
 fn needing_query(ctx: &Ctx) -> Result<Sql> {

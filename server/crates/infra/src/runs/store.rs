@@ -7,9 +7,10 @@ use lockhouse_kernel::{
 };
 
 use super::{Cause, Order, Run, Status};
-use crate::{sandboxes, vcs, workspaces::Workspace};
+use crate::{drift, proposals, sandboxes, vcs, workspaces::Workspace};
 
 const KEPT_PLANS: usize = 5;
+const KEPT_CHECKS: usize = 20;
 
 /// Signalled when a worker may find something to do.
 pub(super) const QUEUE_TOPIC: &str = "runs";
@@ -127,8 +128,30 @@ async fn tell_of_status(tx: &mut Tx, run: &Run) -> Result<()> {
     if let Some(pull) = &run.pull_id {
         vcs::report(tx, pull).await?;
     }
+    match (run.cause, run.status) {
+        (_, Status::Applied | Status::NoChanges) => Box::pin(drift::run_ended(tx, run)).await?,
+        (Cause::DriftCheck, Status::Failed) => drift::check_failed(tx, run).await?,
+        (Cause::Proposal, Status::Failed | Status::Canceled | Status::Discarded) => Box::pin(proposals::run_stopped(tx, run)).await?,
+        _ => {}
+    }
+    if run.cause == Cause::DriftCheck && run.status.is_final() {
+        tx.signal(drift::topic(&run.workspace));
+        drop_old_checks(tx, &run.workspace_id).await?;
+    }
     if run.cause == Cause::CleanUp && !run.status.is_moving() {
         tx.enqueue(&sandboxes::Tend { workspace: run.workspace_id.clone() }).await?;
+    }
+    Ok(())
+}
+
+/// The audit trail keeps the record of them.
+async fn drop_old_checks(tx: &mut Tx, workspace: &WorkspaceId) -> Result<()> {
+    let all = sql("SELECT id, summary_blob FROM runs WHERE workspace_id = $1 AND cause = 'drift_check' AND status IN ('planned', 'failed') ORDER BY seq DESC");
+    for (id, blob) in all.bind(workspace).all::<(RunId, Option<BlobId>)>(&mut *tx).await?.into_iter().skip(KEPT_CHECKS) {
+        sql("DELETE FROM runs WHERE id = $1").bind(id).execute(&mut *tx).await?;
+        if let Some(blob) = blob {
+            blobs::delete(tx, &blob).await?;
+        }
     }
     Ok(())
 }

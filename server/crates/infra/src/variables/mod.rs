@@ -10,6 +10,7 @@ pub use lockhouse_execution::VariableKind;
 pub(crate) use resolve::for_run;
 pub use resolve::{Offer, Resolved, resolved};
 pub use service::{delete, list, set};
+pub(crate) use service::{set_for, unset_for};
 
 #[derive(Debug, Clone)]
 pub struct Variable {

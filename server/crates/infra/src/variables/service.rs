@@ -1,4 +1,4 @@
-use lockhouse_domain::{Error, ErrorKind, Result, WorkspaceName, text::quoted};
+use lockhouse_domain::{Error, ErrorKind, Result, WorkspaceId, WorkspaceName, text::quoted};
 use lockhouse_execution::{VariableKind, check_env_name, check_hcl_value};
 use lockhouse_kernel::{Audit, Ctx, Permission, Tx};
 
@@ -40,10 +40,30 @@ pub async fn delete(ctx: &Ctx, name: &WorkspaceName, kind: VariableKind, key: &s
     commit(tx, workspace, "variable.deleted", &old).await
 }
 
-async fn commit(mut tx: Tx, mut workspace: Workspace, action: &'static str, variable: &Stored) -> Result<()> {
+/// For a proposal, whose permission has been checked.
+pub(crate) async fn set_for(tx: &mut Tx, id: &WorkspaceId, new: NewVariable) -> Result<()> {
+    let workspace = workspaces::store::by_id(&mut *tx, id).await?;
+    let (stored, has_changed) = put(tx, Holder::Workspace(id), workspace.name.as_str(), new).await?;
+    if has_changed { record(tx, workspace, "variable.set", &stored).await } else { Ok(()) }
+}
+
+pub(crate) async fn unset_for(tx: &mut Tx, id: &WorkspaceId, key: &str) -> Result<()> {
+    let workspace = workspaces::store::by_id(&mut *tx, id).await?;
+    match remove(tx, Holder::Workspace(id), workspace.name.as_str(), VariableKind::Terraform, key).await {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(()),
+        old => record(tx, workspace, "variable.deleted", &old?).await,
+    }
+}
+
+async fn commit(mut tx: Tx, workspace: Workspace, action: &'static str, variable: &Stored) -> Result<()> {
+    record(&mut tx, workspace, action, variable).await?;
+    tx.commit_bookkeeping().await
+}
+
+async fn record(tx: &mut Tx, mut workspace: Workspace, action: &'static str, variable: &Stored) -> Result<()> {
     workspace.variables_version += 1;
-    workspaces::store::save(&mut tx, &workspace).await?;
-    tx.commit(variable.described(Audit::new(action, &workspace.name).service(&workspace.service))).await
+    tx.audit(variable.described(Audit::new(action, &workspace.name).service(&workspace.service)));
+    workspaces::store::save(tx, &workspace).await
 }
 
 /// Also says whether anything changed. `name` is the holder's.

@@ -9,6 +9,7 @@ mod commands;
 mod forges;
 pub mod onboarding;
 pub mod pulls;
+mod remote;
 mod report;
 pub mod repositories;
 mod sync;
@@ -17,14 +18,16 @@ mod webhook;
 pub(crate) use forges::Forges;
 use lockhouse_kernel::jobs::Handlers;
 pub(crate) use pulls::obstacle;
+pub(crate) use remote::Remote;
 pub(crate) use report::report;
+pub(crate) use sync::unreadable;
 pub(crate) use repositories::{follow, reconcile};
 pub use webhook::{HOOK_PATH, receive};
 
 use crate::Infra;
 
 /// Few lanes for all repositories, so that slow Git hosts cannot take every place from the jobs that end access.
-fn lane(work: &str, id: &str) -> Option<String> {
+pub(crate) fn lane(work: &str, id: &str) -> Option<String> {
     Some(format!("{work}:{}", id.bytes().map(usize::from).sum::<usize>() % 2))
 }
 

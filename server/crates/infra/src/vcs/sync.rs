@@ -6,7 +6,7 @@ use std::{
 };
 
 use lockhouse_domain::{Error, Period, RepositoryId, Result};
-use lockhouse_execution::{Failure, Heads, Mirror, ModuleGraph, PlanMode, is_code_file};
+use lockhouse_execution::{Failure, Heads, Mirror, ModuleGraph, is_code_file};
 use lockhouse_kernel::{Ctx, jobs::Job, sql};
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +41,7 @@ impl Job for Sync {
     }
 }
 
-pub(super) fn unreadable(failure: Failure) -> Error {
+pub(crate) fn unreadable(failure: Failure) -> Error {
     Error::unavailable(failure.message).hint(failure.next_step)
 }
 
@@ -252,8 +252,7 @@ async fn follow_branch(
 
 /// Whether a run is, or will be, a whole apply of that commit or a later one.
 fn covers(run: &Run, commit: &str) -> bool {
-    let is_whole = run.options.mode == PlanMode::Normal && run.options.targets.is_empty() && run.options.pin.is_none();
     let has_it = run.commit.as_ref().map(|own| &own.sha).into_iter().chain(&run.options.pushed).any(|it| it == commit);
     // A run has one author, so where that matters, each push gets its own.
-    is_whole && (has_it || run.status == runs::Status::Queued && !run.require_other_confirmer)
+    run.is_whole() && (has_it || run.status == runs::Status::Queued && !run.require_other_confirmer)
 }

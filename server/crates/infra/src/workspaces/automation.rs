@@ -1,14 +1,28 @@
-//! What a workspace does about pushes and pull requests.
+//! What a workspace does about pushes, pull requests and drift.
+
+use std::ops::RangeInclusive;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use lockhouse_domain::{
-    Error, Result,
+    Error, Period, Result,
     text::{self, quoted},
     word_enum,
 };
 use serde::{Deserialize, Serialize};
 
 const MOST_PATTERNS: usize = 50;
+const DRIFT_PERIODS: RangeInclusive<Period> = Period::minutes(5)..=Period::days(90);
+
+word_enum! {
+    /// What follows when a check finds drift, besides a notice.
+    pub enum OnDrift {
+        Nothing = "nothing",
+        /// A proposal that keeps the change.
+        Propose = "propose",
+        /// A run that undoes it. Whatever would hold another run holds this one.
+        Undo = "undo",
+    }
+}
 
 word_enum! {
     /// What a new commit on the branch starts, if it touches the workspace.
@@ -31,11 +45,15 @@ pub struct Automation {
     pub counts_only: bool,
     /// Globs, from the top of the repository, of more files that touch it.
     pub also_watch: Vec<String>,
+    /// On a schedule, and after each grant or operation on the service.
+    pub check_drift: bool,
+    pub drift_every: Period,
+    pub on_drift: OnDrift,
 }
 
 impl Default for Automation {
     fn default() -> Self {
-        Self { on_push: OnPush::Plan, plan_pull_requests: true, ..Self::none() }
+        Self { on_push: OnPush::Plan, plan_pull_requests: true, check_drift: true, ..Self::none() }
     }
 }
 
@@ -46,6 +64,9 @@ pub struct AutomationEdit {
     pub apply_before_merge: Option<bool>,
     pub counts_only: Option<bool>,
     pub also_watch: Option<Vec<String>>,
+    pub check_drift: Option<bool>,
+    pub drift_every: Option<Period>,
+    pub on_drift: Option<OnDrift>,
 }
 
 impl Automation {
@@ -56,20 +77,23 @@ impl Automation {
             apply_before_merge: false,
             counts_only: false,
             also_watch: Vec::new(),
+            check_drift: false,
+            drift_every: Period::days(1),
+            on_drift: OnDrift::Nothing,
         }
     }
 
     /// Whether it starts plans with nobody there.
     pub(super) fn plans(&self) -> bool {
-        self.on_push != OnPush::Nothing || self.plan_pull_requests
+        self.on_push != OnPush::Nothing || self.plan_pull_requests || self.check_drift || self.on_drift != OnDrift::Nothing
     }
 
     pub(super) fn applies(&self) -> bool {
-        self.on_push == OnPush::Apply
+        self.on_push == OnPush::Apply || self.on_drift == OnDrift::Undo
     }
 
     pub(super) fn does_more_than(&self, before: &Self) -> bool {
-        self.on_push > before.on_push || self.plan_pull_requests && !before.plan_pull_requests
+        self.on_push > before.on_push || self.plan_pull_requests && !before.plan_pull_requests || self.check_drift && !before.check_drift || self.on_drift > before.on_drift
     }
 
     pub(super) fn edited(&self, edit: AutomationEdit) -> Result<Self> {
@@ -77,7 +101,14 @@ impl Automation {
         if also_watch.len() > MOST_PATTERNS {
             return Err(Error::invalid("also_watch", format!("a workspace watches at most {MOST_PATTERNS} patterns")));
         }
+        if edit.drift_every.is_some_and(|every| !DRIFT_PERIODS.contains(&every)) {
+            let (least, most) = DRIFT_PERIODS.into_inner();
+            return Err(Error::invalid("drift_every", format!("checks for drift must be from {least} to {most} apart")));
+        }
         let edited = Self {
+            check_drift: edit.check_drift.unwrap_or(self.check_drift),
+            drift_every: edit.drift_every.unwrap_or(self.drift_every),
+            on_drift: edit.on_drift.unwrap_or(self.on_drift),
             on_push: edit.on_push.unwrap_or(self.on_push),
             plan_pull_requests: edit.plan_pull_requests.unwrap_or(self.plan_pull_requests),
             apply_before_merge: edit.apply_before_merge.unwrap_or(self.apply_before_merge),

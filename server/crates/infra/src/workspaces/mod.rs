@@ -7,7 +7,7 @@ mod model;
 mod service;
 pub(crate) mod store;
 
-pub use automation::{Automation, AutomationEdit, OnPush};
+pub use automation::{Automation, AutomationEdit, OnDrift, OnPush};
 pub use credential::without_credential;
 pub(crate) use lasting::authorize_standing;
 pub use lockhouse_execution::Credential;

@@ -14,7 +14,7 @@ use super::{
     lasting::{authorize_unattended, holds_for_good, prove_access},
     store,
 };
-use crate::{Infra, policies, runs, state, vcs};
+use crate::{Infra, drift, policies, runs, state, vcs};
 
 const LONGEST_TIMEOUT: Period = Period::days(1);
 
@@ -83,6 +83,7 @@ pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Works
     authorize_unattended(&mut tx, &workspace).await?;
     store::save(&mut tx, &workspace).await?;
     vcs::follow(&mut tx, infra, &workspace, true).await?;
+    drift::reschedule(&mut tx, &workspace).await?;
     tx.commit(entry("workspace.created", &workspace)).await?;
     Ok(workspace)
 }
@@ -142,6 +143,7 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
     store::save(&mut tx, &workspace).await?;
     vcs::follow(&mut tx, infra, &workspace, (&workspace.repo, &workspace.branch) != (&before.repo, &before.branch))
         .await?;
+    drift::reschedule(&mut tx, &workspace).await?;
     let credential_changed = workspace.sealed_credential != before.sealed_credential;
     tx.commit(entry("workspace.updated", &workspace).with("credential_changed", credential_changed)).await?;
     Ok(workspace)
@@ -151,7 +153,7 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
 pub async fn delete(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<()> {
     let mut tx = ctx.begin().await?;
     let workspace = authorized(ctx, &mut tx, name, Permission::Manage).await?;
-    if let Some(run) = runs::store::unfinished(&mut tx, &workspace.id).await?.first() {
+    if let Some(run) = runs::store::unfinished(&mut tx, &workspace.id).await?.iter().find(|run| run.cause != runs::Cause::DriftCheck) {
         let verb = if run.holds_workspace() { "resolve" } else { "cancel" };
         return Err(Error::conflict(format!("{name} has a run that is {}", run.status.in_words()))
             .hint(format!("end it first: lockhouse run {verb} {}", run.id)));

@@ -92,7 +92,7 @@ impl Search<'_> {
             return Err(Refusal::Banned(complaint.clone()));
         }
         let is_secret = &self.plan.is_secret;
-        if candidate.edits.iter().any(|edit| is_secret(&edit.text) && !is_secret(project.source(edit.span))) {
+        if candidate.edits.iter().any(|edit| is_secret("", &edit.text) && !is_secret("", project.source(edit.span))) {
             return Err(Refusal::Secret);
         }
         project.edited(&candidate.edits).ok_or(Refusal::NoEffect)

@@ -149,6 +149,8 @@ impl Rig {
 
     pub fn request(&self) -> PlanJob {
         PlanJob {
+            task: Default::default(),
+            settled: Default::default(),
             job: Job {
                 run: RunId::random(),
                 engine: self.engine.clone(),

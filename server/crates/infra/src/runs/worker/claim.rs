@@ -19,23 +19,33 @@ pub(super) struct Claim {
     pub token: Secret,
 }
 
-/// Confirmed applies go first, and plans of pull requests last. A plan waits while its workspace is busy; one that may apply also waits while an
-/// interrupted run holds it.
-fn claimable() -> Sql {
-    store::select_where().push(
-        " (run.status = 'applying' AND run.apply_started_at IS NULL)
-          OR (run.status = 'queued' AND NOT EXISTS (
-              SELECT 1 FROM runs other WHERE other.workspace_id = run.workspace_id AND (
-                  other.status IN ('planning', 'applying')
-                  OR (other.status = 'interrupted' AND other.resolution IS NULL AND NOT run.plan_only))))
-          ORDER BY CASE WHEN run.status = 'applying' THEN 0 WHEN run.cause = 'pull_request' THEN 2 ELSE 1 END, run.seq",
-    )
+/// Confirmed applies go first, then what people wait for, plans of pull requests, and last the checks for drift that
+/// nobody asked for, which get at most half of the workers.
+///
+/// A plan waits while its workspace is busy, but not for such a check. One that may apply also waits while an
+/// interrupted run holds the workspace.
+fn claimable(kernel: &Kernel) -> Sql {
+    store::select_where()
+        .push(
+            " (run.status = 'applying' AND run.apply_started_at IS NULL)
+              OR (run.status = 'queued' AND NOT EXISTS (
+                  SELECT 1 FROM runs other WHERE other.workspace_id = run.workspace_id AND (
+                      (other.status IN ('planning', 'applying') AND (other.cause <> 'drift_check' OR run.cause = 'drift_check'))
+                      OR (other.status = 'interrupted' AND other.resolution IS NULL AND NOT run.plan_only)))
+                  AND (run.cause <> 'drift_check' OR run.author_id IS NOT NULL OR
+                       (SELECT COUNT(*) FROM runs WHERE status = 'planning' AND cause = 'drift_check' AND author_id IS NULL)",
+        )
+        .push_bind(" < ", i64::from(kernel.config().execution.workers / 2).max(1))
+        .push(
+            ")) ORDER BY CASE WHEN run.status = 'applying' THEN 0 WHEN run.cause = 'pull_request' THEN 2
+                              WHEN run.cause = 'drift_check' AND run.author_id IS NULL THEN 3 ELSE 1 END, run.seq",
+        )
 }
 
 pub(super) async fn next(kernel: &Kernel) -> Result<Option<Claim>> {
-    while claimable().exists(kernel.db()).await? {
+    while claimable(kernel).exists(kernel.db()).await? {
         let mut tx = Ctx::system(kernel, None).begin().await?;
-        let Some(run) = claimable().push(" LIMIT 1").optional(&mut tx).await? else { break };
+        let Some(run) = claimable(kernel).push(" LIMIT 1").optional(&mut tx).await? else { break };
         let claim = take(&mut tx, run).await?;
         tx.commit_bookkeeping().await?;
         if claim.is_some() {

@@ -1,7 +1,7 @@
 //! The closing commit of a plan or an apply, and what becomes of a run whose worker is gone.
 
 use lockhouse_domain::{Error, Result};
-use lockhouse_execution::{Applied, Failure, PlanSummary, Planned, Stopped, class};
+use lockhouse_execution::{Applied, Counts, Failure, Planned, Stopped, class, rewrite::FindingKind};
 use lockhouse_kernel::{
     Ctx, Json, Kernel, Tx,
     blobs::{self, Blob},
@@ -10,10 +10,10 @@ use lockhouse_kernel::{
 
 use super::{claim, self_configuration::take_settings};
 use crate::{
-    failures,
+    drift, failures, proposals, state,
     policies::{self, Verdict},
     runs::{self, Cause, Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store},
-    workspaces::{self, OnPush},
+    workspaces::{self, OnDrift, OnPush},
 };
 
 /// A plan that keeps taking its worker down is not tried for ever.
@@ -37,18 +37,24 @@ pub(super) async fn record_plan(
     let summary = write(Some(&serde_json::to_vec(&planned.summary).map_err(Error::internal)?)).await?;
     let said =
         write(Some(&serde_json::to_vec(verdicts).map_err(Error::internal)?[..]).filter(|_| policy.is_some())).await?;
-    let json = write(Some(&planned.json)).await?;
+    let json = write(Some(&planned.json[..]).filter(|_| !claimed.cause.is_errand())).await?;
     let (bundle, code) = (
         write(may_apply.then_some(&planned.bundle)).await?,
         write(planned.code.as_deref().filter(|_| may_apply)).await?,
     );
-    let confirmer = if may_apply { advance_confirmer(kernel, claimed, &planned.summary).await? } else { None };
-    let is_settled = !planned.summary.has_changes && !policy.as_ref().is_some_and(policies::Outcome::stands_in_the_way);
+    let confirmer = if may_apply { advance_confirmer(kernel, claimed, planned).await? } else { None };
+    let is_settled = !claimed.cause.is_errand() && !planned.summary.has_changes && !policy.as_ref().is_some_and(policies::Outcome::stands_in_the_way);
     let settings = if is_settled { take_settings(kernel, claimed).await? } else { String::new() };
 
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
     logs::append(&mut tx, &mut run, &(policies::log_text(verdicts) + &settings)).await?;
-    store::drop_old_json(&mut tx, &run.workspace_id).await?;
+    if run.cause == Cause::DriftCheck && is_overtaken(&mut tx, &run).await? {
+        abandon(&mut tx, &mut run, "an apply ran beside it").await?;
+        return tx.commit_bookkeeping().await;
+    }
+    if json.is_some() {
+        store::drop_old_json(&mut tx, &run.workspace_id).await?;
+    }
     run.plan_digest = bundle.as_ref().map(|bundle| bundle.sha256.clone());
     let places =
         [&mut run.summary_blob, &mut run.verdicts_blob, &mut run.json_blob, &mut run.bundle_blob, &mut run.code_blob];
@@ -72,12 +78,24 @@ pub(super) async fn record_plan(
     if let Some(confirmer) = confirmer.filter(|_| run.status == Status::NeedsConfirmation) {
         decisions::confirm_in_advance(&mut tx, &mut run, &confirmer).await?;
     }
+    store::save(&mut tx, &mut run).await?;
+    if run.status != Status::Canceled {
+        drift::planned(&mut tx, &run, planned).await?;
+        proposals::planned(&mut tx, &run, planned).await?;
+    }
     commit(tx, run).await
 }
 
+/// What an apply does would look like drift.
+async fn is_overtaken(tx: &mut Tx, run: &Run) -> Result<bool> {
+    let version = state::store::current(&mut *tx, &run.workspace_id).await?.map(|version| version.number);
+    let is_applying = store::writer(tx, &run.workspace_id).await?.is_some_and(|writer| writer.status == Status::Applying);
+    Ok(is_applying || run.basis.as_ref().is_some_and(|basis| basis.state_version != version))
+}
+
 /// Whoever confirmed this plan in advance, with the rights that they have now.
-async fn advance_confirmer(kernel: &Kernel, run: &Run, plan: &PlanSummary) -> Result<Option<Ctx>> {
-    let system = Ctx::system(kernel, None);
+async fn advance_confirmer(kernel: &Kernel, run: &Run, planned: &Planned) -> Result<Option<Ctx>> {
+    let (system, plan) = (Ctx::system(kernel, None), &planned.summary);
     if let Some(reviewed) = &run.options.reviewed
         && runs::plan(&system, reviewed)
             .await?
@@ -85,12 +103,16 @@ async fn advance_confirmer(kernel: &Kernel, run: &Run, plan: &PlanSummary) -> Re
     {
         return Ok(None);
     }
+    let automation = workspaces::store::by_id(kernel.db(), &run.workspace_id).await?.automation;
+    let only_undoes = !plan.undoes.is_empty() && planned.findings.iter().all(|it| it.kind != FindingKind::NotApplied);
+    let only_records = Counts { import: 0, ..plan.counts } == Counts::default();
     match (run.cause, &run.author_id) {
         _ if !run.options.auto_confirm => Ok(None),
+        (Cause::UndoDrift, _) if !only_undoes => Ok(None),
+        (Cause::UndoDrift, None) => Ok((automation.on_drift == OnDrift::Undo).then_some(system)),
+        (Cause::Merge, _) if !only_records && automation.on_push != OnPush::Apply => Ok(None),
         (Cause::CleanUp, _) => Ok(Some(system)),
-        (Cause::Push, _) => Ok((workspaces::store::by_id(kernel.db(), &run.workspace_id).await?.automation.on_push
-            == OnPush::Apply)
-            .then_some(system)),
+        (Cause::Push, _) => Ok((automation.on_push == OnPush::Apply).then_some(system)),
         (_, Some(author)) => {
             let user = identity::user_by_id(kernel.db(), author).await?;
             if user.disabled { Ok(None) } else { Ctx::for_user(kernel, user).await.map(Some) }

@@ -14,7 +14,7 @@ use super::{
     report::Report,
 };
 use crate::{
-    Infra, credentials, policies,
+    Infra, credentials, drift, policies, proposals,
     runs::{Run, Status, store},
     state, workspaces,
 };
@@ -56,6 +56,10 @@ async fn perform_and_record(infra: Infra, claim: Claim, cancel: CancellationToke
     if run.status == Status::Planning {
         let outcome = async {
             let planned = plan(&infra, &claim, cancel.clone()).await?;
+            // The run that follows a merge is checked like any other.
+            if run.cause.is_errand() {
+                return Ok((planned, Vec::new()));
+            }
             let verdicts =
                 cancel.run_until_cancelled(policies::check(&infra, run, &claim.workspace, &planned.json)).await;
             Ok((planned, verdicts.ok_or(Stopped::Canceled)?.map_err(internal)?))
@@ -79,6 +83,8 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
         (None, pin) => pin.clone().map_or(Code::Branch, Code::Pinned),
     };
     let job = PlanJob {
+        task: proposals::task(&infra.kernel, run).await.map_err(internal)?,
+        settled: drift::settled(&infra.kernel, run).await.map_err(internal)?,
         job: job(infra, claim, &cancel).await?,
         source: match code {
             // A sandbox must be able to destroy itself while its Git host is down.

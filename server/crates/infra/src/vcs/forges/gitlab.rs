@@ -47,6 +47,19 @@ impl Host for GitLab<'_> {
         facts(&self.0.call(Method::GET, &format!("/merge_requests/{number}"), Value::Null).await?)
     }
 
+    async fn open_pull(&self, branch: &str, base: &str, title: &str, text: &str) -> Result<Facts> {
+        let body = json!({ "source_branch": branch, "target_branch": base, "title": title, "description": text });
+        facts(&self.0.call(Method::POST, "/merge_requests", body).await?)
+    }
+
+    async fn merge_pull(&self, number: i64, commit: &str) -> Result<()> {
+        self.0.call(Method::PUT, &format!("/merge_requests/{number}/merge"), json!({ "sha": commit })).await.map(drop)
+    }
+
+    async fn close_pull(&self, number: i64) -> Result<()> {
+        self.0.call(Method::PUT, &format!("/merge_requests/{number}"), json!({ "state_event": "close" })).await.map(drop)
+    }
+
     async fn is_approved(&self, pull: &Facts) -> Result<bool> {
         let approvals =
             self.0.call(Method::GET, &format!("/merge_requests/{}/approvals", pull.number), Value::Null).await?;

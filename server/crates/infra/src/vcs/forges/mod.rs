@@ -20,6 +20,10 @@ pub(super) use self::api::{Forge, Repo};
 pub(super) trait Host: Send + Sync {
     async fn open_pulls(&self) -> Result<Vec<Facts>>;
     async fn pull(&self, number: i64) -> Result<Facts>;
+    async fn open_pull(&self, branch: &str, base: &str, title: &str, text: &str) -> Result<Facts>;
+    /// Fails if its newest commit is another.
+    async fn merge_pull(&self, number: i64, commit: &str) -> Result<()>;
+    async fn close_pull(&self, number: i64) -> Result<()>;
     /// By someone who may write to the repository, with no objection standing.
     async fn is_approved(&self, pull: &Facts) -> Result<bool>;
     async fn set_description(&self, number: i64, text: &str) -> Result<()>;

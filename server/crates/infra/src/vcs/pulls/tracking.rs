@@ -66,6 +66,7 @@ async fn void(tx: &mut Tx, pull: &Pull, why: &str) -> Result<i64> {
 }
 
 async fn close(tx: &mut Tx, repo: &Repo, pull: &Pull) -> Result<()> {
+    crate::proposals::ended_on_forge(tx, &pull.facts.url, pull.facts.state == State::Merged).await?;
     let after_run = void(tx, pull, &format!("the pull request was {}", pull.facts.state)).await?;
     if !pull.is_current() {
         // Only a head that is current is reported on.

@@ -162,7 +162,12 @@ impl Part {
         let mut verdicts = policies::verdicts(ctx, &run).await?;
         verdicts.retain(|verdict| verdict.effect() != Effect::Passed);
         part.problems += policies::log_text(&verdicts).trim_start();
-        part.diff = runs::plan(ctx, &run.id).await?.map(diff_of).unwrap_or_default();
+        let plan = runs::plan(ctx, &run.id).await?.unwrap_or_default();
+        if !plan.undoes.is_empty() {
+            let addresses: Vec<_> = plan.undoes.iter().map(|it| it.address.as_str()).collect();
+            part.problems.insert_str(0, &format!("This undoes changes made by hand to: {}\n", shortened(&addresses.join(", "), 400)));
+        }
+        part.diff = diff_of(plan);
         Ok(part)
     }
 }

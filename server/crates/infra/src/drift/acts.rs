@@ -1,0 +1,55 @@
+//! Checking for drift, and undoing it.
+
+use lockhouse_domain::{Result, WorkspaceName};
+use lockhouse_execution::rewrite::Finding;
+use lockhouse_kernel::{Ctx, Permission, Tx};
+
+use super::{is_drift, store, topic};
+use crate::{
+    runs::{self, Cause, NewRun, Options, Order, Run, Status},
+    workspaces::{self, Workspace},
+};
+
+fn new_check() -> NewRun {
+    NewRun { plan_only: true, options: Options { message: "Check for drift".to_owned(), ..Options::default() } }
+}
+
+pub async fn check(ctx: &Ctx, name: &WorkspaceName) -> Result<Run> {
+    let mut tx = ctx.begin().await?;
+    let workspace = workspaces::store::by_name(&mut tx, name).await?;
+    let run = runs::enqueue(&mut tx, &workspace, new_check(), Cause::DriftCheck).await?;
+    tx.signal(topic(name));
+    tx.commit_bookkeeping().await?;
+    Ok(run)
+}
+
+/// Queues a check that nobody waits for, unless one is queued already or there is nothing to check.
+pub(super) async fn check_unattended(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
+    let has_resources = crate::state::store::current(&mut *tx, &workspace.id).await?.is_some_and(|it| it.resource_count > 0 || it.opaque);
+    let unfinished = runs::store::unfinished(&mut *tx, &workspace.id).await?;
+    let is_queued = unfinished.iter().any(|run| run.cause == Cause::DriftCheck && run.status == Status::Queued);
+    if workspace.automation.check_drift && has_resources && !is_queued {
+        let order = Order { author_id: None, ..Order::by(&Ctx::system(tx.ctx().kernel(), None), new_check(), Cause::DriftCheck) };
+        runs::place(tx, workspace, order).await?;
+        tx.signal(topic(&workspace.name));
+    }
+    Ok(())
+}
+
+/// Leaves code that is not applied yet alone, as far as targets can.
+pub(super) fn new_undo(findings: &[Finding], mut targets: Vec<String>, auto_confirm: bool) -> NewRun {
+    if targets.is_empty() && !findings.iter().all(|it| is_drift(&it)) {
+        targets = findings.iter().filter(is_drift).map(|it| it.address.clone()).collect();
+    }
+    NewRun { plan_only: false, options: Options { message: "Undo drift".to_owned(), targets, auto_confirm, ..Options::default() } }
+}
+
+/// `auto_confirm` holds only for a plan that does nothing but undo drift.
+pub async fn undo(ctx: &Ctx, name: &WorkspaceName, targets: Vec<String>, auto_confirm: bool) -> Result<Run> {
+    let mut tx = ctx.begin().await?;
+    let workspace = workspaces::authorized(ctx, &mut tx, name, Permission::Apply).await?;
+    let findings = store::get(&mut tx, &workspace.id).await?.findings(ctx.kernel().vault())?;
+    let run = runs::enqueue(&mut tx, &workspace, new_undo(&findings, targets, auto_confirm), Cause::UndoDrift).await?;
+    tx.commit_bookkeeping().await?;
+    Ok(run)
+}

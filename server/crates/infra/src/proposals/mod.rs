@@ -1,0 +1,142 @@
+//! A proposal is a change to code that Lockhouse wrote, proved with a plan, and pushed to a branch.
+
+mod asking;
+mod description;
+mod ending;
+pub mod import;
+mod publishing;
+mod reading;
+mod store;
+
+use std::collections::BTreeMap;
+
+pub(crate) use asking::{follow_drift, planned, run_stopped, task};
+pub use asking::{fix_drift, open};
+pub use ending::{close, merge};
+pub(crate) use ending::{drift_is_gone, ended_on_forge};
+use lockhouse_domain::{ProposalId, RunId, ServiceId, Time, UserId, WorkspaceId, WorkspaceName, word_enum};
+use lockhouse_execution::{
+    Counts,
+    rewrite::{Choice, Revision, Wanted},
+};
+use lockhouse_kernel::{Audit, Json, interventions::Intervention, jobs::Handlers};
+pub use reading::{after, get, list, may_merge, topic};
+use serde::{Deserialize, Serialize};
+
+use crate::Infra;
+
+word_enum! {
+    pub enum Kind {
+        Drift = "drift",
+        Import = "import",
+    }
+}
+
+word_enum! {
+    pub enum Status {
+        /// Its code is being written, proved or pushed. An open one returns here while it is updated.
+        Preparing = "preparing",
+        /// Its code is ready, and waits for its author to push it.
+        Preview = "preview",
+        Open = "open",
+        Merged = "merged",
+        Closed = "closed",
+        /// Nothing could be written, or nothing needed to be.
+        Empty = "empty",
+        Failed = "failed",
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    pub choices: Vec<Choice>,
+    pub imports: Vec<Wanted>,
+    /// Stop before the push.
+    pub is_preview: bool,
+    /// Its author says that the objects are not the ones with the same ids in other workspaces.
+    pub is_distinct: bool,
+}
+
+/// What the last run made. Its files and variables may hold secrets, so it is sealed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Content {
+    pub revision: Revision,
+    /// By path, with secrets masked.
+    pub diffs: BTreeMap<String, String>,
+    /// The commit that it changes.
+    pub base: String,
+    pub proved_by: RunId,
+    pub counts: Counts,
+    pub leads: Vec<Intervention>,
+    pub at: Time,
+}
+
+/// Where it is in the repository.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pushed {
+    pub branch: String,
+    pub base_branch: String,
+    pub commit: String,
+    /// The number and the address of its pull request.
+    pub pull: Option<(i64, String)>,
+}
+
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Proposal {
+    pub id: ProposalId,
+    pub(crate) workspace_id: WorkspaceId,
+    pub workspace: WorkspaceName,
+    pub service: ServiceId,
+    pub kind: Kind,
+    pub status: Status,
+    pub request: Json<Request>,
+    author_id: Option<UserId>,
+    pub author: String,
+    pub created_at: Time,
+    /// The run that writes and proves it, or did so last.
+    pub run_id: RunId,
+    sealed_content: Option<Vec<u8>>,
+    pub pushed: Option<Json<Pushed>>,
+    /// Its branch has the content that was proved, and nothing else.
+    is_current: bool,
+    /// Why it failed or closed, or what went wrong since it was opened.
+    pub note: String,
+    /// The run that its merge started.
+    pub merge_run_id: Option<RunId>,
+    pub ended_by: Option<String>,
+    pub updated_at: Time,
+    #[sqlx(skip)]
+    pub content: Option<Content>,
+}
+
+impl Proposal {
+    pub fn is_verified(&self) -> bool {
+        self.is_current && self.content.as_ref().is_some_and(|it| it.revision.is_verified)
+    }
+
+    /// Made of Lockhouse's own words and the workspace's name.
+    pub fn title(&self) -> String {
+        let imported = self.content.as_ref().map(|it| it.revision.imported.len()).filter(|count| *count > 0);
+        match self.kind {
+            Kind::Drift => format!("Keep the changes made by hand in {}", self.workspace),
+            Kind::Import => {
+                let count = imported.unwrap_or(self.request.imports.len());
+                format!("Import {} into {}", lockhouse_domain::text::counted(count, "object"), self.workspace)
+            }
+        }
+    }
+
+    pub fn pull(&self) -> Option<&(i64, String)> {
+        self.pushed.as_ref()?.pull.as_ref()
+    }
+
+    fn entry(&self, action: &'static str) -> Audit {
+        Audit::new(action, &self.id).service(&self.service).with("workspace", &self.workspace).with("kind", self.kind)
+    }
+}
+
+pub(crate) fn register(infra: &Infra, handlers: &mut Handlers) {
+    let infra = infra.clone();
+    handlers.on(move |ctx, job| publishing::run(ctx, infra.clone(), job));
+}
