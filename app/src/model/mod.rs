@@ -3,6 +3,7 @@
 mod access;
 mod change;
 mod connection;
+mod drift;
 mod form;
 mod operation;
 mod run;
@@ -13,6 +14,7 @@ mod workspace;
 pub use access::*;
 pub use change::*;
 pub use connection::*;
+pub use drift::*;
 pub use form::*;
 pub use operation::*;
 pub use run::*;

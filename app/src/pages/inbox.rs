@@ -1,7 +1,7 @@
 //! `/`: what needs the viewer, the access they hold, and what is under way.
 
 use crate::ui::*;
-use crate::{OperationSummary, RequestStatus, RequestSummary, RunSummary, Shell};
+use crate::{DriftSummary, OperationSummary, RequestStatus, RequestSummary, RunSummary, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -15,6 +15,7 @@ pub struct Model {
     /// Interrupted applies that nobody has resolved.
     pub interrupted: Vec<RunSummary>,
     pub failing_grants: Vec<FailingGrant>,
+    pub drift: Vec<DriftSummary>,
     /// The viewer's requests that are pending, approved, active or ending.
     pub access: Vec<RequestSummary>,
     /// Runs that are queued, running or waiting for someone else.
@@ -40,6 +41,7 @@ impl Model {
             + self.to_confirm.len()
             + self.interrupted.len()
             + self.failing_grants.len()
+            + self.drift.len()
     }
 }
 
@@ -155,7 +157,8 @@ fn needs_you(now: i64, model: &Model) -> Html {
         row(Tone::Glass, title, about, act(&href, "Look into it"))
     });
     let all = interrupted.chain(failing).chain(reviews).chain(operations).chain(plans).chain(glass);
-    rows(all, "Requests to review and plans to confirm will appear here.")
+    let all = all.chain(model.drift.iter().map(|it| drift::drift_row(now, it)));
+    rows(all, "Requests to review, plans to confirm and drift will appear here.")
 }
 
 fn started(now: i64, run: &RunSummary) -> Html {

@@ -4,7 +4,7 @@
 //! - `GET /operations/ID/events` streams `status` events whose data is [`Model::live_status`], on connecting too.
 
 use crate::ui::*;
-use crate::{Act, Form, OperationPlace, OperationStatus, OperationSummary, Permit, Shell};
+use crate::{Act, Aftermath, Form, OperationPlace, OperationStatus, OperationSummary, Permit, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -18,6 +18,7 @@ pub struct Model {
     /// Why it failed.
     pub error: String,
     pub ended_at: Option<i64>,
+    pub aftermath: Aftermath,
     pub form: Form,
     pub decide: Permit,
     pub cancel: Permit,
@@ -64,6 +65,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             steps(shell.now, model),
             section("Reason", parts![access::quote(&it.requester, &it.reason), comment]),
             section("What was seen", seen(model)),
+            drift::aftermath(shell.now, &model.aftermath),
             (it.status == OperationStatus::Pending).then(|| decide(shell, model)),
         ])
 }

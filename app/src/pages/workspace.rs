@@ -151,6 +151,7 @@ fn start(shell: &Shell, model: &Model) -> Html {
     let controls = parts![
         (model.sandbox.is_none() && model.apply.is_allowed())
             .then(|| link(&url::workspace(name, "/sandbox"), "Make a sandbox")),
+        (model.sandbox.is_none() && model.plan.is_allowed()).then(|| link(&url::workspace(name, "/import"), "Import")),
         model.plan.is_allowed().then(|| link(&url::workspace(name, "/runs/new"), "More options")),
         button("Plan").sends("plan_only", "on").disabled_unless(&model.plan),
         button("Plan and apply").primary().disabled_unless(&model.apply),

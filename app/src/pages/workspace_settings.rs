@@ -2,7 +2,8 @@
 //!
 //! - `POST /workspaces/WS/settings {description, repo, branch, dir, environment, engine, engine_version,
 //!   credential: keep|none|token|ssh, token, username, ssh_key, known_hosts, require_other_confirmer, timeout,
-//!   on_push: plan|apply|nothing, plan_pull_requests, apply_before_merge, counts_only, also_watch}`.
+//!   on_push: plan|apply|nothing, plan_pull_requests, apply_before_merge, counts_only, also_watch, check_drift,
+//!   drift_every, on_drift: nothing|propose|undo}`.
 //!   `keep` is offered, and is the default, when a credential is stored.
 //! - `POST /workspaces/WS/delete {confirm_name, force}`. `force` is offered when the state still has resources.
 
@@ -79,7 +80,22 @@ fn automation(fields: &Fields) -> Html {
     parts![
         fieldset("On a new commit", fields.radios("on_push", &on_push)),
         fieldset("Pull requests", pull_requests),
-        also
+        also,
+        fieldset("Drift", drift_fields(fields)),
+    ]
+    .html()
+}
+
+fn drift_fields(fields: &Fields) -> Html {
+    let on_drift = [
+        ("nothing", "Only tell the owners", ""),
+        ("propose", "Propose to keep it", "A change to the code waits for a merge."),
+        ("undo", "Undo it", "Not while a grant is in force. It still waits for a destroy code."),
+    ];
+    parts![
+        fields.checkbox("check_drift", "Check for drift", "On a schedule, and after each grant or operation on the service."),
+        fields.text("drift_every", "Time between checks").mono().example("1d"),
+        fields.radios("on_drift", &on_drift),
     ]
     .html()
 }

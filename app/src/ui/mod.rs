@@ -14,6 +14,7 @@ mod blocks;
 mod button;
 pub mod connection;
 pub mod diff;
+pub mod drift;
 mod form;
 mod frame;
 pub mod log;

@@ -39,6 +39,10 @@ pub fn pull(id: &str, tail: &str) -> String {
     format!("/pull-requests/{}{tail}", encode(id))
 }
 
+pub fn proposal(id: &str, tail: &str) -> String {
+    format!("/proposals/{}{tail}", encode(id))
+}
+
 pub fn service(id: &str, tail: &str) -> String {
     format!("/services/{}{tail}", encode(id))
 }

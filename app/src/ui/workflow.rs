@@ -7,6 +7,7 @@ use crate::{Findings, Reaches, Sandbox, SandboxPhase, Shell};
 pub fn page<'a>(shell: &'a Shell, current: &str) -> Page<'a> {
     let tabs = [
         ("Workspaces", "/workspaces"),
+        ("Drift", "/drift"),
         ("Pull requests", "/pull-requests"),
         ("Sandboxes", "/sandboxes"),
         ("Variable sets", "/variable-sets"),

@@ -7,6 +7,7 @@ use crate::{Engine, Lock, Shell, WorkspaceHead};
 pub enum Tab {
     Overview,
     Runs,
+    Drift,
     State,
     Variables,
     Settings,
@@ -17,6 +18,7 @@ pub fn tab<'a>(shell: &'a Shell, head: &WorkspaceHead, current: Tab) -> Page<'a>
     let tabs = [
         (Tab::Overview, "Overview", ""),
         (Tab::Runs, "Runs", "/runs"),
+        (Tab::Drift, "Drift", "/drift"),
         (Tab::State, "State", "/state"),
         (Tab::Variables, "Variables", "/variables"),
         (Tab::Settings, "Settings", "/settings"),

@@ -157,6 +157,7 @@ impl Samples {
             apply_started_at: applied.then_some(NOW - 4 * MINUTE),
             plan: run.counts.map(|_| Plan {
                 changes: self.changes(),
+                undoes: vec![(self.text("postgresql_role.batch"), self.texts(&["login"]))],
                 outputs: vec![self.attribute("database", Some("\"payments\""), Some("\"ledger\""))],
                 drift: vec![self.change(
                     "postgresql_role.batch",

@@ -6,6 +6,7 @@ mod changes;
 mod connection;
 mod connections;
 mod console;
+mod drift;
 mod failures;
 mod forges;
 mod git;
@@ -17,6 +18,7 @@ mod paging;
 mod people;
 mod policies;
 mod printable;
+mod proposals;
 mod pulls;
 mod reports;
 mod repositories;
@@ -106,6 +108,14 @@ enum Command {
     /// Read, push, roll back and unlock state
     #[command(subcommand)]
     State(state::Command),
+    /// Find changes made outside the code, and keep or undo them
+    #[command(subcommand)]
+    Drift(drift::Command),
+    /// Write the code for objects that exist already
+    Import(proposals::Import),
+    /// Show, merge and close the changes to code that Lockhouse wrote
+    #[command(subcommand)]
+    Proposal(proposals::Command),
     /// List, plan and apply pull requests
     #[command(subcommand)]
     Pr(pulls::Command),
@@ -166,6 +176,9 @@ impl Command {
             Self::Workspace(command) => command.run(console).await,
             Self::Var(command) => command.run(console).await,
             Self::Varset(command) => command.run(console).await,
+            Self::Drift(command) => command.run(console).await,
+            Self::Import(command) => command.run(console).await,
+            Self::Proposal(command) => command.run(console).await,
             Self::Pr(command) => command.run(console).await,
             Self::Repo(command) => command.run(console).await,
             Self::Sandbox(command) => command.run(console).await,

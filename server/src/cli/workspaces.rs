@@ -102,6 +102,15 @@ pub struct Settings {
     /// More files that touch it, from the top of the repository; repeat for more, or give "" for none
     #[arg(long, value_name = "GLOB")]
     also_watch: Option<Vec<String>>,
+    /// Whether it is checked for drift on a schedule, and after each grant on its service [default: on]
+    #[arg(long)]
+    check_drift: Option<Switch>,
+    /// How far apart the scheduled checks are [default: 1d]
+    #[arg(long, value_name = "D")]
+    drift_every: Option<String>,
+    /// What follows when a check finds drift, besides a notice [default: nothing]
+    #[arg(long, value_parser = ["nothing", "propose", "undo"])]
+    on_drift: Option<String>,
     #[command(flatten)]
     credential: git::Credential,
 }
@@ -123,6 +132,9 @@ impl Settings {
             on_push: self.on_push,
             plan_pull_requests: is_on(self.plan_pull_requests),
             apply_before_merge: is_on(self.apply_before_merge),
+            check_drift: is_on(self.check_drift),
+            drift_every: self.drift_every,
+            on_drift: self.on_drift,
             counts_only: is_on(self.counts_only),
             also_watch: self.also_watch.map(|all| all.into_iter().filter(|pattern| !pattern.is_empty()).collect()),
         })
@@ -175,19 +187,21 @@ fn engine(workspace: &Workspace) -> String {
 
 pub fn describe(workspace: &Workspace) -> String {
     let particular = match &workspace.sandbox {
-        Some(sandbox) => [
+        Some(sandbox) => vec![
             ("Sandbox", sandbox.phase.clone()),
             ("Expires", sandbox.expires_at.to_string()),
             ("Destroys itself", sandbox.destroy_at.to_string()),
             ("Problem", cell(sandbox.problem.as_ref())),
             ("Next attempt", cell(sandbox.retry_at)),
         ],
-        None => [
+        None => vec![
             ("On a new commit", workspace.on_push.clone()),
             ("Plans pull requests", yes_or_no(workspace.plan_pull_requests)),
             ("Applies before merge", yes_or_no(workspace.apply_before_merge)),
             ("Reports counts only", yes_or_no(workspace.counts_only)),
             ("Also watches", workspace.also_watch.join(", ")),
+            ("Checks for drift", if workspace.check_drift { format!("every {}", workspace.drift_every) } else { yes_or_no(false) }),
+            ("On drift", workspace.on_drift.clone()),
         ],
     };
     facts(

@@ -21,6 +21,7 @@ pub const DEVELOPER: &str = "developer";
 pub const REVIEWER: &str = "reviewer";
 pub const NETWORK: &str = "payments-network";
 pub const LEDGER: &str = "payments-ledger";
+pub const QUEUES: &str = "payments-queues";
 pub const INDEX: &str = "search-index";
 
 const ACCOUNTS: [(&str, &[&str], &str); 3] = [
@@ -32,9 +33,10 @@ const SERVICES: [(&str, &str); 2] =
     [("payments", include_str!("samples/payments.toml")), ("search", include_str!("samples/search.toml"))];
 
 /// Name, service (which is also the repository), folder, environment and description.
-const WORKSPACES: [[&str; 5]; 4] = [
+const WORKSPACES: [[&str; 5]; 5] = [
     [NETWORK, "payments", "network", "production", "The network and its subnets"],
     [LEDGER, "payments", "ledger", "production", "The ledger's database, replicas and connection pool"],
+    [QUEUES, "payments", "queues", "production", "The queues of charges and refunds. Try its Drift tab"],
     ["payments-network-test", "payments", "network", "test", "A copy of the network that nobody has applied yet"],
     [INDEX, "search", ".", "production", "The shards of the catalogue's index"],
 ];

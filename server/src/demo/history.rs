@@ -6,7 +6,7 @@ use lockhouse_infra::runs::{self, NewRun, Options, Run, Status};
 use lockhouse_kernel::{Ctx, Kernel, identity::FIRST_ADMIN};
 
 use super::{
-    catalogue::{DEVELOPER, INDEX, LEDGER, NETWORK, REVIEWER, acting_as},
+    catalogue::{DEVELOPER, INDEX, LEDGER, NETWORK, QUEUES, REVIEWER, acting_as},
     repositories,
 };
 
@@ -21,7 +21,8 @@ pub async fn play(kernel: &Kernel) -> Result<()> {
         }
         Ok(())
     };
-    tokio::try_join!(ledger, first_apply(&developer, &reviewer, NETWORK), first_apply(&admin, &admin, INDEX)).map(drop)
+    let queues = first_apply(&developer, &developer, QUEUES);
+    tokio::try_join!(ledger, queues, first_apply(&developer, &reviewer, NETWORK), first_apply(&admin, &admin, INDEX)).map(drop)
 }
 
 async fn ask_for_access(developer: &Ctx) -> Result<()> {

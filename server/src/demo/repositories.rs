@@ -12,6 +12,8 @@ use tokio::process::Command;
 const LEDGER_VALUES: &str = "ledger/terraform.tfvars";
 const PAYMENTS: &[(&str, &str)] = &[
     ("network/main.tf", include_str!("samples/payments/network/main.tf")),
+    ("queues/main.tf", include_str!("samples/payments/queues/main.tf")),
+    ("queues/queue/main.tf", include_str!("samples/payments/queues/queue.tf")),
     ("ledger/main.tf", include_str!("samples/payments/ledger/main.tf")),
     (LEDGER_VALUES, include_str!("samples/payments/ledger/first.tfvars")),
 ];
@@ -25,7 +27,7 @@ pub fn folder(kernel: &Kernel) -> PathBuf {
 
 pub async fn create(kernel: &Kernel) -> Result<()> {
     for (name, files, message) in [
-        ("payments", PAYMENTS, "Add the network and the ledger"),
+        ("payments", PAYMENTS, "Add the network, the queues and the ledger"),
         ("search", SEARCH, "Add the index"),
         ("policies", POLICIES, "Protect the ledger"),
     ] {

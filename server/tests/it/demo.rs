@@ -14,7 +14,7 @@ async fn the_demo_really_runs_its_samples_and_keeps_them_across_a_restart() {
     let reviewer = as_account(&demo, "reviewer").await;
     let has_settled = async || {
         let (inbox, workspaces) = (reviewer.get("/").await, reviewer.get("/workspaces").await.text);
-        (inbox.text.contains("Review plan") && workspaces.matches("Applied").count() == 2).then_some(inbox)
+        (inbox.text.contains("Review plan") && workspaces.matches("Applied").count() == 3).then_some(inbox)
     };
     let inbox = eventually("the sample runs", || async {
         let inbox = has_settled().await?;

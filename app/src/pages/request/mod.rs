@@ -13,7 +13,7 @@ mod story;
 pub use grants::{Grant, GrantState, Usage};
 
 use crate::ui::*;
-use crate::{Act, Form, Permit, RequestStatus, RequestSummary, Shell};
+use crate::{Act, Aftermath, Form, Permit, RequestStatus, RequestSummary, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -39,6 +39,7 @@ pub struct Model {
     /// One for each role, before approval too.
     pub grants: Vec<Grant>,
     pub alerts: Vec<Alert>,
+    pub aftermath: Aftermath,
     /// Whichever of the page's forms was refused.
     pub form: Form,
     /// Approving and denying.
@@ -132,6 +133,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             story::steps(shell.now, model),
             section("Reason", access::quote(&request.requester, &request.reason)),
             section("Roles", list("rows", model.grants.iter().map(|one| grants::grant(shell, request, one)))),
+            drift::aftermath(shell.now, &model.aftermath),
             story::history(shell.now, model),
             is_pending.then(|| forms::decide(shell, model)),
             model.awaits_sign_off().then(|| forms::sign_off(shell, model)),

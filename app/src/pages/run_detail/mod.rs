@@ -73,6 +73,8 @@ pub struct Plan {
     pub outputs: Vec<AttributeChange>,
     /// Changes made outside Lockhouse since the last apply.
     pub drift: Vec<ResourceChange>,
+    /// The part of that which an apply would take back: addresses, each with its attributes.
+    pub undoes: Vec<(String, Vec<String>)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -148,6 +150,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             log_first,
             policy::verdicts(shell, model),
             plan::destroy_warning(model),
+            plan::undo_warning(model),
             model.plan.as_ref().map(|plan| plan::sections(model, plan)),
             (run.status == RunStatus::NeedsConfirmation).then(|| decision::confirm(shell, model)),
             log_last,

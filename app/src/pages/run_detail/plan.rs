@@ -44,6 +44,18 @@ pub fn destroy_warning(model: &Model) -> Option<Html> {
     Some(div("destroy-warning", parts![div("destroy-title", parts![Tone::Warning.icon(), strong(title)]), body]))
 }
 
+pub fn undo_warning(model: &Model) -> Option<Html> {
+    let is_ahead = matches!(model.run.status, RunStatus::NeedsConfirmation | RunStatus::Planned);
+    let undoes = &model.plan.as_ref().filter(|plan| is_ahead && !plan.undoes.is_empty())?.undoes;
+    let one = |(address, attributes): &(String, Vec<String>)| {
+        let what = if attributes.is_empty() { "it was deleted".to_owned() } else { words::join(attributes, "and") };
+        parts![code(address), ": ", what].html()
+    };
+    let keep = paragraph(link(&url::workspace(&model.run.workspace, "/drift"), "Keep them in the code"));
+    let title = format!("Applying this undoes changes made by hand to {}", words::count(undoes.len(), "resource"));
+    Some(notice(Tone::Warning, title, parts![list("plain-list", undoes.iter().take(MOST_NAMED).map(one)), keep]))
+}
+
 pub fn sections(model: &Model, plan: &Plan) -> Html {
     let outputs: Vec<_> = plan.outputs.iter().filter(|output| output.changed).collect();
     parts![

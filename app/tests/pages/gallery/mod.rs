@@ -19,6 +19,7 @@ macro_rules! show {
 }
 
 mod access;
+mod drift;
 mod workflow;
 
 pub fn all(s: Samples) -> Gallery {
@@ -29,6 +30,7 @@ pub fn all(s: Samples) -> Gallery {
         infrastructure(s),
         workflow::settings(s),
         workflow::changes(s),
+        drift::pages(s),
         states(s),
         access::requests(s),
         access::operations(s),

@@ -129,6 +129,16 @@ pub struct Plan {
     pub planned: Differences,
     /// What had changed outside Lockhouse.
     pub drift: Vec<ResourceChange>,
+    /// The part of that which an apply would take back.
+    #[serde(default)]
+    pub undoes: Vec<Undone>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Undone {
+    pub address: String,
+    /// None for an object that was deleted.
+    pub attributes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

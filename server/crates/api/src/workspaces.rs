@@ -30,6 +30,10 @@ pub struct Workspace {
     pub apply_before_merge: bool,
     pub counts_only: bool,
     pub also_watch: Vec<String>,
+    pub check_drift: bool,
+    pub drift_every: String,
+    /// `nothing`, `propose` or `undo`.
+    pub on_drift: String,
     pub sandbox: Option<Sandbox>,
     pub created_by: String,
     pub created_at: Moment,
@@ -68,6 +72,12 @@ pub struct WorkspaceSettings {
     pub counts_only: Option<bool>,
     /// Globs, from the top of the repository, of more files that touch the workspace.
     pub also_watch: Option<Vec<String>>,
+    /// Whether it is checked for drift on a schedule, and after each grant or operation on its service.
+    pub check_drift: Option<bool>,
+    /// From `5m` to `90d`.
+    pub drift_every: Option<String>,
+    /// What follows when a check finds drift: `nothing` (the default), `propose` or `undo`.
+    pub on_drift: Option<String>,
 }
 
 /// Either `token` or `ssh_key`. With neither, the stored credential is removed.

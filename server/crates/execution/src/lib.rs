@@ -21,7 +21,7 @@ pub use checks::{
 };
 pub use documents::{
     AttributeChange, ChangeAction, Counts, OutputChange, PlanSummary, ResourceChange, Shown, StateDiff, StateDocument,
-    StateHeader, StateOutput, StateResource, ManagedObject, Undone, managed_objects, sensitive_in_plan, state_header, state_with,
+    StateHeader, StateOutput, StateResource, ManagedObject, Undone, managed_objects, overwritten_values, sensitive_in_plan, state_header, state_with,
 };
 pub use engines::{
     DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, DEFAULT_TOFU_VERSION, Engine, EngineSettings, Engines,

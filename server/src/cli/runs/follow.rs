@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use lockhouse_api::{
     Client, Problem, Result,
-    runs::{Confirmation, LogQuery, RunComment, RunDetail},
+    runs::{Confirmation, LogQuery, Plan, RunComment, RunDetail},
 };
 use lockhouse_domain::text::counted;
 
@@ -105,7 +105,12 @@ impl Follower<'_> {
     }
 
     pub async fn present_plan(self, detail: &RunDetail) -> Result<()> {
-        let plan = self.client.plan(&detail.run.id).await?.planned;
+        let Plan { planned: plan, undoes, .. } = self.client.plan(&detail.run.id).await?;
+        if !undoes.is_empty() {
+            let lines: String = undoes.iter().map(|it| format!("\n  {} {}", it.address, it.attributes.join(", "))).collect();
+            let keep = format!("To keep them: lockhouse drift fix {} --to code", detail.run.workspace);
+            self.console.alarm(&format!("\nThis plan undoes changes that were made by hand:{lines}\n{keep}"));
+        }
         self.console.log(&format!("\n{}", changes::describe(&plan)));
         let lost: Vec<_> =
             plan.resources.iter().filter(|change| changes::destroys(change)).map(changes::headline).collect();

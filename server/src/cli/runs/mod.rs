@@ -13,7 +13,7 @@ use lockhouse_api::{
 use serde_json::json;
 pub use start::{Apply, Destroy, Plan};
 
-use self::follow::Follower;
+pub use self::follow::Follower;
 use super::{
     changes,
     connection::connect,
@@ -102,9 +102,9 @@ pub struct Act {
 
 #[derive(Args, Clone, Copy)]
 pub struct Wait {
-    /// Print the run at once, and do not follow it
+    /// Print it at once, and do not follow the run
     #[arg(long)]
-    no_wait: bool,
+    pub no_wait: bool,
 }
 
 impl Command {

@@ -9,7 +9,7 @@ mod state;
 
 pub use change::{AttributeChange, ChangeAction, OutputChange, ResourceChange, Shown};
 pub use drift::Undone;
-pub use objects::{ManagedObject, managed_objects};
+pub use objects::{ManagedObject, managed_objects, overwritten_values};
 pub(crate) use header::with_a_lineage;
 pub use header::{StateHeader, state_header, state_with};
 pub(crate) use plan::read_plan;

@@ -1,13 +1,13 @@
-use lockhouse_domain::{Result, WorkspaceId};
-use lockhouse_execution::rewrite::{Finding, Settled};
+use lockhouse_domain::{BlobId, Error, Result, WorkspaceId};
+use lockhouse_execution::{PlanMode, overwritten_values, rewrite::{Finding, Settled}};
 use lockhouse_kernel::{
-    Kernel, Tx, Vault,
+    Json, Kernel, Tx, Vault, blobs,
     db::{Conn, Sql},
     sql,
 };
 
 use super::{Drift, topic};
-use crate::runs::Run;
+use crate::runs::{Options, Run};
 
 /// Every workspace has a row here, whether or not it has been checked.
 pub fn select_where() -> Sql {
@@ -56,7 +56,21 @@ fn state_version(run: &Run) -> i64 {
 pub(crate) async fn settled(kernel: &Kernel, run: &Run) -> Result<Settled> {
     let query = sql("SELECT sealed FROM settled_values WHERE workspace_id = $1 AND state_version = $2");
     let sealed: Option<Vec<u8>> = query.bind(&run.workspace_id).bind(state_version(run)).column(kernel.db()).await?.pop();
-    sealed.map_or(Ok(Settled::new()), |sealed| kernel.vault().open_json(&format!("{} settled", run.workspace_id), &sealed))
+    match sealed {
+        Some(sealed) => kernel.vault().open_json(&format!("{} settled", run.workspace_id), &sealed),
+        None => since_last_apply(kernel, run).await,
+    }
+}
+
+/// A refresh, or a state pushed by hand, records a change without making it part of the code.
+async fn since_last_apply(kernel: &Kernel, run: &Run) -> Result<Settled> {
+    let query = sql("SELECT blob_id, options FROM state_versions v LEFT JOIN runs ON runs.id = run_id AND origin = 'run'
+                     WHERE v.workspace_id = $1 AND number <= $2 AND origin <> 'recovery' ORDER BY number DESC LIMIT 50");
+    let versions: Vec<(BlobId, Option<Json<Options>>)> = query.bind(&run.workspace_id).bind(state_version(run)).all(kernel.db()).await?;
+    let applied = versions.iter().position(|(_, options)| options.as_ref().is_some_and(|it| it.mode != PlanMode::RefreshOnly));
+    let Some(applied) = applied.filter(|index| *index > 0) else { return Ok(Settled::new()) };
+    let (applied, current) = (blobs::read(kernel, &versions[applied].0).await?, blobs::read(kernel, &versions[0].0).await?);
+    tokio::task::spawn_blocking(move || overwritten_values(&applied, &current)).await.map_err(Error::internal)
 }
 
 pub async fn save_settled(tx: &mut Tx, run: &Run, settled: &Settled) -> Result<()> {

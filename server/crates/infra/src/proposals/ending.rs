@@ -79,7 +79,7 @@ pub(crate) async fn ended_on_forge(tx: &mut Tx, url: &str, is_merged: bool) -> R
 }
 
 /// Returns the run that follows. It goes ahead by itself if it adds, changes and destroys nothing.
-pub async fn merge(ctx: &Ctx, infra: &Infra, id: &ProposalId) -> Result<(Proposal, Run)> {
+pub async fn merge(ctx: &Ctx, infra: &Infra, id: &ProposalId) -> Result<Run> {
     let proposal = store::get(ctx, ctx.db(), id).await?;
     ctx.authorize(Permission::Apply, &proposal.service)?;
     may_merge(ctx, &proposal).map_err(|error| ctx.refuse(error, proposal.entry("proposal.merged")))?;
@@ -88,7 +88,7 @@ pub async fn merge(ctx: &Ctx, infra: &Infra, id: &ProposalId) -> Result<(Proposa
     tokio::spawn(async move { merge_checked(&ctx, &infra, proposal).await }).await.map_err(Error::internal)?
 }
 
-async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<(Proposal, Run)> {
+async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<Run> {
     let workspace = workspaces::store::by_id(ctx.db(), &proposal.workspace_id).await?;
     // Held to the end, so that no look at the repository sees the merge before it is recorded.
     let (mut held, mut merged_as) = (None, None);
@@ -107,7 +107,7 @@ async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<(
     (proposal.merge_run_id, proposal.ended_by) = (Some(run.id.clone()), Some(ctx.actor_name().to_owned()));
     store::save(&mut tx, &mut proposal).await?;
     tx.commit_bookkeeping().await?;
-    Ok((proposal, run))
+    Ok(run)
 }
 
 /// Returns the commit that the base branch then has.

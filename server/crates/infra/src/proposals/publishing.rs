@@ -70,7 +70,7 @@ async fn open(ctx: &Ctx, infra: &Infra, workspace: &Workspace, seen: &Proposal, 
 
     let mut tx = ctx.begin().await?;
     let mut proposal = store::get(ctx, &mut tx, &seen.id).await?;
-    let is_new = proposal.pushed.is_none() && !proposal.is_current;
+    let is_new = proposal.pushed.is_none();
     let has_moved = pushed.as_ref().map(|it| &it.commit) != proposal.pushed.as_ref().map(|it| &it.commit);
     proposal.pushed = pushed.map(Json);
     if (proposal.status, &proposal.run_id) != (Status::Preparing, &seen.run_id) {
@@ -79,7 +79,7 @@ async fn open(ctx: &Ctx, infra: &Infra, workspace: &Workspace, seen: &Proposal, 
         publish(&mut tx, &seen.id).await?;
         return tx.commit_bookkeeping().await;
     }
-    proposal.is_current = !seen.request.is_preview && (outcome.is_ok() || has_moved);
+    proposal.is_current = outcome.is_ok() || has_moved;
     proposal.note = outcome.as_ref().err().map(in_words).unwrap_or_default();
     if outcome.is_err() && proposal.pushed.is_none() {
         let note = proposal.note.clone();

@@ -22,7 +22,7 @@ pub use queue::{authorize_upload, create, create_from_upload, start_empty, take_
 pub(crate) use queue::{enqueue, place, withdraw};
 pub use reading::{
     LARGEST_PAGE, ahead, count_needing, counts_by_status, get, in_progress, latest_by_workspace, list, needing, plan,
-    errand, recently_ended, subscribe,
+    recently_ended, subscribe,
 };
 pub(crate) use reading::{failed, shown, with_plan_json};
 pub use status::Status;

@@ -50,12 +50,6 @@ pub async fn list(ctx: &Ctx, name: &WorkspaceName, before: Option<i64>, limit: i
     all_shown(ctx, query.push(" AND ").push(NO_ERRAND).push_bind(" ORDER BY run.seq DESC LIMIT ", limit)).await
 }
 
-/// The workspace's newest run with that cause.
-pub async fn errand(ctx: &Ctx, name: &WorkspaceName, cause: Cause) -> Result<Option<Run>> {
-    let query = store::select_where().push_bind(" run.workspace_id = ", workspaces::get(ctx, name).await?.id);
-    Ok(all_shown(ctx, query.push_bind(" AND cause = ", cause).push(" ORDER BY run.seq DESC LIMIT 1")).await?.pop())
-}
-
 /// The run that the workspace is busy with or waits on, if any.
 pub async fn ahead(ctx: &Ctx, name: &WorkspaceName) -> Result<Option<Run>> {
     let unfinished = store::unfinished(ctx.db(), &workspaces::get(ctx, name).await?.id).await?;

@@ -5,12 +5,14 @@ mod audit;
 mod changes;
 mod connections;
 mod document;
+mod drift;
 mod extract;
 mod failures;
 mod issuer;
 mod operations;
 mod people;
 mod policies;
+mod proposals;
 mod pulls;
 mod reports;
 mod repositories;
@@ -49,6 +51,8 @@ fn operations() -> OpenApiRouter<App> {
         .merge(failures::routes())
         .merge(policies::routes())
         .merge(sandboxes::routes())
+        .merge(drift::routes())
+        .merge(proposals::routes())
         .merge(pulls::routes())
         .merge(repositories::routes())
         .merge(access::routes())

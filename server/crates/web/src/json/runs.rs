@@ -72,7 +72,8 @@ async fn get_run(Caller(ctx): Caller, Param(id): Param<RunId>) -> Reply<wire::Ru
 async fn get_plan(Caller(ctx): Caller, Param(id): Param<RunId>) -> Reply<wire::Plan> {
     let plan = runs::plan(&ctx, &id).await?.ok_or_else(|| Error::conflict(format!("{id} has no finished plan")))?;
     let drift = plan.drift.into_iter().map(changes::resource).collect();
-    Ok(Json(wire::Plan { planned: changes::differences(plan.resources, plan.outputs), drift }))
+    let undoes = plan.undoes.into_iter().map(|it| wire::Undone { address: it.address, attributes: it.attributes }).collect();
+    Ok(Json(wire::Plan { planned: changes::differences(plan.resources, plan.outputs), drift, undoes }))
 }
 
 /// Summarize a run in Markdown, with no attribute values
@@ -178,7 +179,7 @@ pub(super) async fn detail(ctx: &Ctx, found: Run) -> Result<wire::RunDetail> {
     })
 }
 
-fn failure(Failure { class, message, next_step, place, provider, link }: Failure) -> wire::Failure {
+pub(super) fn failure(Failure { class, message, next_step, place, provider, link }: Failure) -> wire::Failure {
     let (file, line) = place.map(|place| (place.file, place.line)).unzip();
     wire::Failure {
         class,

@@ -147,6 +147,9 @@ fn edit(settings: wire::WorkspaceSettings) -> Result<Edit> {
             apply_before_merge: settings.apply_before_merge,
             counts_only: settings.counts_only,
             also_watch: settings.also_watch,
+            check_drift: settings.check_drift,
+            drift_every: optional("drift_every", settings.drift_every)?,
+            on_drift: optional("on_drift", settings.on_drift)?,
         },
     })
 }
@@ -164,7 +167,7 @@ pub(super) fn credential(given: wire::RepositoryCredential) -> Result<Option<Cre
 }
 
 pub(super) fn workspace(ctx: &Ctx, workspace: Workspace) -> wire::Workspace {
-    let Automation { on_push, plan_pull_requests, apply_before_merge, counts_only, also_watch } =
+    let Automation { on_push, plan_pull_requests, apply_before_merge, counts_only, also_watch, check_drift, drift_every, on_drift } =
         workspace.automation.0;
     wire::Workspace {
         id: workspace.id.to_string(),
@@ -185,6 +188,9 @@ pub(super) fn workspace(ctx: &Ctx, workspace: Workspace) -> wire::Workspace {
         apply_before_merge,
         counts_only,
         also_watch,
+        check_drift,
+        drift_every: drift_every.to_string(),
+        on_drift: on_drift.to_string(),
         sandbox: workspace.sandbox.map(|it| super::sandboxes::sandbox(&it, ctx.now())),
         created_by: workspace.created_by,
         created_at: workspace.created_at.into(),

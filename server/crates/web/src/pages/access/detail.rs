@@ -34,7 +34,8 @@ pub fn router() -> Routes {
 }
 
 async fn model(ctx: &Ctx, id: &RequestId) -> Result<view::Model> {
-    views::page(ctx, requests::get(ctx, id).await?).await
+    let model = views::page(ctx, requests::get(ctx, id).await?).await?;
+    Ok(view::Model { aftermath: crate::pages::infra::drift::aftermath(ctx, id.as_str()).await?, ..model })
 }
 
 async fn show(visitor: Visitor, Param(id): Param<RequestId>) -> PageResult {

@@ -107,6 +107,7 @@ pub async fn page(ctx: &Ctx, detail: Detail) -> Result<view::Model> {
         }
     }
     Ok(view::Model {
+        aftermath: Default::default(),
         request: summary(request),
         asked_period: millis(request.asked_period),
         approved_period: millis(request.period),

@@ -1,8 +1,11 @@
 //! The Infrastructure section: workspaces, with their runs, variables, settings and state.
 
+mod console;
+pub(super) mod drift;
 mod failures;
 mod onboarding;
 mod policies;
+mod proposals;
 mod pulls;
 mod reach;
 mod run;
@@ -43,6 +46,9 @@ pub fn router() -> Routes {
         policies::router(),
         failures::router(),
         sandboxes::router(),
+        drift::router(),
+        proposals::router(),
+        console::router(),
         pulls::router(),
         onboarding::router(),
         state::router(),

@@ -43,6 +43,7 @@ pub(super) async fn model(ctx: &Ctx, id: &RunId) -> Result<page::Model> {
         changes: views::changes(summary.resources),
         outputs: views::output_changes(summary.outputs),
         drift: views::changes(summary.drift),
+        undoes: summary.undoes.into_iter().map(|it| (it.address, it.attributes)).collect(),
     });
     let (log, next_offset) = run_log::whole(ctx, id).await?;
     let verdicts = policies::verdicts(ctx, &run).await?;

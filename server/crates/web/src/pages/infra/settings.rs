@@ -46,10 +46,14 @@ pub(super) fn credential_from(form: &Fields) -> Option<Option<Credential>> {
 pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
     let filled = |name| form.filled(name).map(str::to_owned);
     // The form for a new workspace has none of these.
+    let (drift_every, on_drift) = (form.optional("drift_every")?, form.optional("on_drift")?);
     let automation = form.optional("on_push")?.map(|on_push| AutomationEdit {
         on_push: Some(on_push),
         plan_pull_requests: Some(form.is_checked("plan_pull_requests")),
         apply_before_merge: Some(form.is_checked("apply_before_merge")),
+        check_drift: Some(form.is_checked("check_drift")),
+        drift_every,
+        on_drift,
         counts_only: Some(form.is_checked("counts_only")),
         also_watch: Some(
             form.get("also_watch").lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect(),
@@ -94,6 +98,9 @@ fn stored(workspace: &Workspace) -> Form {
         .with_checked("plan_pull_requests", workspace.automation.plan_pull_requests)
         .with_checked("apply_before_merge", workspace.automation.apply_before_merge)
         .with_checked("counts_only", workspace.automation.counts_only)
+        .with_checked("check_drift", workspace.automation.check_drift)
+        .with("drift_every", workspace.automation.drift_every.to_string())
+        .with("on_drift", workspace.automation.on_drift.as_str())
         .with("also_watch", workspace.automation.also_watch.join("\n"))
 }
 

@@ -66,6 +66,7 @@ async fn model(ctx: &Ctx, id: &OperationId) -> Result<view::Model> {
     let Detail { operation: it, may_review, may_cancel } = operations::get(ctx, id).await?;
     Ok(view::Model {
         operation: super::summary(&it),
+        aftermath: crate::pages::infra::drift::aftermath(ctx, id.as_str()).await?,
         workflow: it.workflow,
         name: it.name,
         review: it.review.map(|verdict| Act {

@@ -1,0 +1,19 @@
+variable "name" {
+  type = string
+}
+
+variable "workers" {
+  type = number
+}
+
+variable "retention_hours" {
+  type = number
+}
+
+resource "terraform_data" "queue" {
+  input = {
+    name              = var.name
+    workers           = var.workers
+    retention_minutes = var.retention_hours * 60
+  }
+}
