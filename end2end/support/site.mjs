@@ -62,12 +62,13 @@ export class Site {
     this.repository = `git://127.0.0.1:${gitPort}/code`;
     mkdirSync(join(this.#folder, 'code'));
     this.#git('init', '--initial-branch=main');
+    this.#git('config', 'receive.denyCurrentBranch', 'updateInstead');
     const config = join(this.#folder, 'lockhouse.toml');
     this.slack = await startSlack();
     this.#programs.push(this.slack);
     writeFileSync(config, configuration(`http://127.0.0.1:${idpPort}`, this.slack.url, this.forge));
 
-    const daemon = ['--verbose', '--export-all', '--listen=127.0.0.1', `--port=${gitPort}`, `--base-path=${this.#folder}`];
+    const daemon = ['--verbose', '--export-all', '--enable=receive-pack', '--listen=127.0.0.1', `--port=${gitPort}`, `--base-path=${this.#folder}`];
     this.#programs.push(await start(join(run('git', ['--exec-path']), 'git-daemon'), daemon, /Ready/));
     this.#programs.push(await start('node', [IDP, '--port', idpPort, '--callback', `${this.url}/auth/callback`], /^ready/m));
     const serve = ['serve', '--listen', `127.0.0.1:${port}`, '--config', config, '--data-dir', join(this.#folder, 'data')];

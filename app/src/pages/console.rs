@@ -34,6 +34,9 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     workspace::subpage(shell, head, "Change something by hand")
         .lead("This stands in for a cloud's console. The demo's resources exist only in their state, so it edits that.")
         .errors(&model.form)
-        .facts(Facts::default().with("Then", "Release your access. Lockhouse checks for drift, and names your grant beside it."))
+        .facts(
+            Facts::default()
+                .with("Then", "Release your access. Lockhouse checks for drift, and names your grant beside it."),
+        )
         .render(body)
 }

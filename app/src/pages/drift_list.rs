@@ -19,17 +19,30 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         (drifted, _) => format!("{} changed outside the code.", words::count(drifted, "workspace")),
     };
     let place = paging::Place { path: "/drift".to_owned(), keep: &[], anchor: "workspaces" };
-    let window = paging::window(model.workspaces.iter().collect(), |it: &DriftSummary| &it.workspace, &model.browse, &place);
+    let window =
+        paging::window(model.workspaces.iter().collect(), |it: &DriftSummary| &it.workspace, &model.browse, &place);
     let rows = window.items.iter().map(|it| {
         parts![
-            parts![row_link(&url::workspace(&it.workspace, "/drift"), &it.workspace), detail(format!("{} · {}", it.service, it.environment))],
+            parts![
+                row_link(&url::workspace(&it.workspace, "/drift"), &it.workspace),
+                detail(format!("{} · {}", it.service, it.environment))
+            ],
             parts![drift::badge(it.status), (it.resources > 0).then(|| detail(words::count(it.resources, "resource")))],
             it.checked_at.map_or(muted("Never"), |at| time::relative(shell.now, at)),
         ]
     });
     let listed = match model.workspaces.is_empty() {
-        true => empty("No workspaces to check", "Each workspace is checked daily, and after every grant on its service.", button_link("/workspaces", "See workspaces"), None),
-        false => section("Workspaces", parts![window.filter, table(&["Workspace", "Status", "Checked"], rows), window.pager]),
+        true => empty(
+            "No workspaces to check",
+            "Each workspace is checked daily, and after every grant on its service.",
+            button_link("/workspaces", "See workspaces"),
+            None,
+        ),
+        false => {
+            section("Workspaces", parts![window.filter, table(&["Workspace", "Status", "Checked"], rows), window.pager])
+        }
     };
-    workflow::page(shell, "/drift").lead(lead).render(parts![listed, drift::proposals(shell.now, "Proposals", &model.proposals)])
+    workflow::page(shell, "/drift")
+        .lead(lead)
+        .render(parts![listed, drift::proposals(shell.now, "Proposals", &model.proposals)])
 }

@@ -20,15 +20,28 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let (head, fields) = (&model.head, Fields::new("import", &model.form));
     let (kind, read) = match model.types.is_empty() {
         true => (fields.text("type", "Resource type").mono().example("aws_s3_bucket"), "List the providers' types"),
-        false => (fields.select("type", "Resource type", options(Some("Choose a type"), &model.types)), "List the types again"),
+        false => (
+            fields.select("type", "Resource type", options(Some("Choose a type"), &model.types)),
+            "List the types again",
+        ),
     };
-    let hint = format!("One on each line, up to {}. Write `name id` to choose its name, or `type.name id` for another type.", model.most_objects);
+    let hint = format!(
+        "One on each line, up to {}. Write `name id` to choose its name, or `type.name id` for another type.",
+        model.most_objects
+    );
     let form = parts![
         kind,
         fields.area("objects", "Ids", 6).mono().hint(&hint),
         fields.file("upload", "Or a text file of them").optional(),
-        fields.checkbox("distinct", "Another workspace has other objects with these ids", "As when two servers each have a role of the same name."),
-        buttons(parts![button("Preview the code").primary().permit(&model.plan), button(read).sends("list_types", "on").disabled_unless(&model.plan)]),
+        fields.checkbox(
+            "distinct",
+            "Another workspace has other objects with these ids",
+            "As when two servers each have a role of the same name."
+        ),
+        buttons(parts![
+            button("Preview the code").primary().permit(&model.plan),
+            button(read).sends("list_types", "on").disabled_unless(&model.plan)
+        ]),
     ];
     let guide = Facts::default()
         .with("Then", "You see the code and its plan, and can propose it.")

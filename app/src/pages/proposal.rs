@@ -69,16 +69,28 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .with("Asked by", &it.author)
         .with("Asked", time::dated(it.created_at))
         .maybe("Branch", model.branches.as_ref().map(|(own, base)| parts![code(own), " into ", code(base)]))
-        .maybe("Pull request", model.pull_number.map(|number| link(&url::proposal(&it.id, "/pull-request"), format!("#{number}"))))
+        .maybe(
+            "Pull request",
+            model.pull_number.map(|number| link(&url::proposal(&it.id, "/pull-request"), format!("#{number}"))),
+        )
         .with("Log", link(&url::run(&model.run, ""), "Of its plans"))
-        .with("Proposal", parts![code(&it.id), detail(link(&url::query("/audit", &[("subject", &it.id)]), "Audit trail"))]);
+        .with(
+            "Proposal",
+            parts![code(&it.id), detail(link(&url::query("/audit", &[("subject", &it.id)]), "Audit trail"))],
+        );
     let note = (!model.note.is_empty()).then(|| {
-        let cause = model.failure.as_ref().map(|(message, next)| parts![paragraph(words::clip(message, 1_000)), paragraph(prose(next))]);
-        let tone = if matches!(it.status, ProposalStatus::Closed | ProposalStatus::Empty) { Tone::Info } else { Tone::Danger };
+        let cause = model
+            .failure
+            .as_ref()
+            .map(|(message, next)| parts![paragraph(words::clip(message, 1_000)), paragraph(prose(next))]);
+        let tone =
+            if matches!(it.status, ProposalStatus::Closed | ProposalStatus::Empty) { Tone::Info } else { Tone::Danger };
         notice(tone, words::sentence(&model.note), cause)
     });
     let is_live = matches!(it.status, ProposalStatus::Preparing | ProposalStatus::Preview | ProposalStatus::Open);
-    let variables = model.variables.iter().map(|(name, value)| parts![code(name), value.as_ref().map_or(span("masked", "sensitive"), |it| span("value", it))]);
+    let variables = model.variables.iter().map(|(name, value)| {
+        parts![code(name), value.as_ref().map_or(span("masked", "sensitive"), |it| span("value", it))]
+    });
     Page::new(shell, &it.title)
         .under("Drift", "/drift")
         .under(&it.workspace, &url::workspace(&it.workspace, "/drift"))
@@ -89,11 +101,16 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .facts(facts)
         .render(parts![
             note,
-            model.merge_run.as_ref().map(|it| section("The run after the merge", run::runs(shell.now, std::slice::from_ref(it)))),
+            model
+                .merge_run
+                .as_ref()
+                .map(|it| section("The run after the merge", run::runs(shell.now, std::slice::from_ref(it)))),
             proof(model),
             items("Not resolved", Tone::Warning, &model.unresolved),
-            (!model.files.is_empty()).then(|| section("Code", div("changes", each(&model.files, |(path, text)| file(path, text))))),
-            (!model.variables.is_empty()).then(|| section("Variables in Lockhouse", table(&["Name", "New value"], variables))),
+            (!model.files.is_empty())
+                .then(|| section("Code", div("changes", each(&model.files, |(path, text)| file(path, text))))),
+            (!model.variables.is_empty())
+                .then(|| section("Variables in Lockhouse", table(&["Name", "New value"], variables))),
             is_live.then(|| controls(shell, model)),
             items("What changes", Tone::Ok, &model.edits),
             (!model.leads.is_empty()).then(|| drift::leads(&model.leads)),
@@ -101,18 +118,23 @@ pub fn render(shell: &Shell, model: &Model) -> String {
 }
 
 fn proof(model: &Model) -> Option<Html> {
-    let has_content = !(model.files.is_empty() && model.variables.is_empty()) && model.proposal.status != ProposalStatus::Preparing;
+    let has_content =
+        !(model.files.is_empty() && model.variables.is_empty()) && model.proposal.status != ProposalStatus::Preparing;
     let (run, counts) = model.proof.as_ref().filter(|_| has_content)?;
     let plan = link(&url::run(run, ""), "The plan of this code");
     Some(match model.proposal.is_verified {
-        true if model.is_import => notice(Tone::Ok, "Verified", paragraph(parts![plan, " imports, and does nothing else."])),
+        true if model.is_import => {
+            notice(Tone::Ok, "Verified", paragraph(parts![plan, " imports, and does nothing else."]))
+        }
         true => notice(Tone::Ok, "Verified", paragraph(parts![plan, " leaves nothing to add, change or destroy."])),
         false => notice(Tone::Warning, "Not verified", paragraph(parts![plan, ": ", run::counts(Some(*counts))])),
     })
 }
 
 fn items(title: &str, tone: Tone, all: &[Item]) -> Option<Html> {
-    let one = |it: &Item| row(tone, code(&it.subject), parts![words::sentence(&it.text), " ", it.place.as_deref().map(prose)], nothing());
+    let one = |it: &Item| {
+        row(tone, code(&it.subject), parts![words::sentence(&it.text), " ", it.place.as_deref().map(prose)], nothing())
+    };
     (!all.is_empty()).then(|| section(title, list("rows", all.iter().take(500).map(one))))
 }
 
@@ -120,11 +142,19 @@ fn file(path: &str, diff: &str) -> Html {
     let line = |line: &str| match line.split_at_checked(1) {
         Some(("+", rest)) => span("line added", format!("{rest} ")),
         Some(("-", rest)) => span("line removed", format!("{rest} ")),
-        Some(("@", _)) => span("line muted", format!("from line {}", line.split([' ', ',']).find_map(|it| it.strip_prefix('+')).unwrap_or_default())),
+        Some(("@", _)) => span(
+            "line muted",
+            format!("from line {}", line.split([' ', ',']).find_map(|it| it.strip_prefix('+')).unwrap_or_default()),
+        ),
         other => span("line", format!("{} ", other.map_or("", |(_, rest)| rest))),
     };
     let more = (diff.lines().count() > MOST_DIFF_LINES).then(|| detail("The rest is on its branch."));
-    fold("change", true, code(path), div("change-body", parts![div("value lines", each(diff.lines().take(MOST_DIFF_LINES), line)), more]))
+    fold(
+        "change",
+        true,
+        code(path),
+        div("change-body", parts![div("value lines", each(diff.lines().take(MOST_DIFF_LINES), line)), more]),
+    )
 }
 
 fn controls(shell: &Shell, model: &Model) -> Html {

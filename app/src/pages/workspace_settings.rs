@@ -93,7 +93,11 @@ fn drift_fields(fields: &Fields) -> Html {
         ("undo", "Undo it", "Not while a grant is in force. It still waits for a destroy code."),
     ];
     parts![
-        fields.checkbox("check_drift", "Check for drift", "On a schedule, and after each grant or operation on the service."),
+        fields.checkbox(
+            "check_drift",
+            "Check for drift",
+            "On a schedule, and after each grant or operation on the service."
+        ),
         fields.text("drift_every", "Time between checks").mono().example("1d"),
         fields.radios("on_drift", &on_drift),
     ]

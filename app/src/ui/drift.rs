@@ -15,7 +15,8 @@ pub fn badge(state: DriftStatus) -> Html {
 
 pub fn drift_row(now: i64, drift: &DriftSummary) -> Html {
     let href = url::workspace(&drift.workspace, "/drift");
-    let title = format!("{} of {} changed outside the code", words::count(drift.resources, "resource"), drift.workspace);
+    let title =
+        format!("{} of {} changed outside the code", words::count(drift.resources, "resource"), drift.workspace);
     let about = parts![format!("{} · found ", drift.environment), drift.found_at.map(|at| time::relative(now, at))];
     row(Tone::Warning, row_link(&href, title), about, button_link(&href, "See the drift"))
 }
@@ -60,13 +61,18 @@ pub fn leads(all: &[Lead]) -> Html {
     };
     let body = match all.is_empty() {
         true => none("Nobody has held a grant or run an operation on this service since the last clean check."),
-        false => parts![paragraph(muted("Since the last clean check. These are leads, not proof.")), list("rows", all.iter().map(one))].html(),
+        false => parts![
+            paragraph(muted("Since the last clean check. These are leads, not proof.")),
+            list("rows", all.iter().map(one))
+        ]
+        .html(),
     };
     section("Who had access", body)
 }
 
 pub fn aftermath(now: i64, Aftermath { drift, proposals }: &Aftermath) -> Option<Html> {
-    let rows: Vec<_> = drift.iter().map(|it| drift_row(now, it)).chain(proposals.iter().map(|it| proposal_row(now, it))).collect();
+    let rows: Vec<_> =
+        drift.iter().map(|it| drift_row(now, it)).chain(proposals.iter().map(|it| proposal_row(now, it))).collect();
     let caution = paragraph(muted("The times overlap. That makes this a lead, and no proof."));
     (!rows.is_empty()).then(|| section("Drift since then", parts![caution, list("rows", rows)]))
 }

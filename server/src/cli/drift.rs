@@ -83,14 +83,19 @@ impl Command {
                     let count = cell(it.drifted.then_some(it.drifted_resources));
                     [it.workspace.clone(), it.service.clone(), it.status.replace('_', " "), count, cell(it.checked_at)]
                 });
-                console.print(&all, || table(["WORKSPACE", "SERVICE", "STATUS", "RESOURCES", "CHECKED"], rows, "There are no workspaces."))
+                console.print(&all, || {
+                    table(["WORKSPACE", "SERVICE", "STATUS", "RESOURCES", "CHECKED"], rows, "There are no workspaces.")
+                })
             }
             Self::Fix { workspace, to: Direction::Code, only, ignore, wait, .. } => {
-                let named = only.iter().map(|it| choice(it, "keep")).chain(ignore.iter().map(|it| choice(it, "ignore")));
+                let named =
+                    only.iter().map(|it| choice(it, "keep")).chain(ignore.iter().map(|it| choice(it, "ignore")));
                 let fix = DriftFix { choices: named.collect::<Result<_>>()? };
                 proposals::follow(follower, client.fix_drift(&workspace, &fix).await?, wait).await
             }
-            Self::Fix { ignore, .. } if !ignore.is_empty() => Err(wrong_usage("--ignore changes the code, so it needs --to code")),
+            Self::Fix { ignore, .. } if !ignore.is_empty() => {
+                Err(wrong_usage("--ignore changes the code, so it needs --to code"))
+            }
             Self::Fix { workspace, only, yes, wait, .. } => {
                 let queued = client.undo_drift(&workspace, &Undo { targets: only, auto_confirm: yes }).await?;
                 follower.to_its_end(queued, wait, true).await
@@ -110,7 +115,11 @@ fn choice(text: &str, treatment: &str) -> Result<DriftChoice> {
     let (address, attribute) = match text.rsplit_once('.') {
         _ if split_address(text).is_some() => (text, None),
         Some((address, attribute)) if split_address(address).is_some() => (address, Some(attribute.to_owned())),
-        _ => return Err(wrong_usage(format!("{text:?} is neither an address, like aws_s3_bucket.logs, nor one with an attribute after it"))),
+        _ => {
+            return Err(wrong_usage(format!(
+                "{text:?} is neither an address, like aws_s3_bucket.logs, nor one with an attribute after it"
+            )));
+        }
     };
     Ok(DriftChoice { address: address.to_owned(), attribute, treatment: treatment.to_owned() })
 }
@@ -124,24 +133,44 @@ pub fn at(place: &Place) -> String {
 }
 
 pub fn leads(all: &[Lead]) -> String {
-    let line = |it: &Lead| format!("  {}: {}, {} ({}): {:?}\n", it.id, it.person, it.what, it.kind.replace('_', "-"), it.reason);
+    let line = |it: &Lead| {
+        format!("  {}: {}, {} ({}): {:?}\n", it.id, it.person, it.what, it.kind.replace('_', "-"), it.reason)
+    };
     let lines: String = all.iter().map(line).collect();
-    if lines.is_empty() { lines } else { format!("\nWho had access since the last clean check (leads, not proof):\n{lines}") }
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("\nWho had access since the last clean check (leads, not proof):\n{lines}")
+    }
 }
 
 fn resource(resource: &DriftedResource) -> String {
     let value = |value: &Option<String>| value.as_deref().unwrap_or("not set").replace('\n', "\n      ");
     let lines = resource.differences.iter().map(|it| match it.sensitive {
         true => format!("    {}: a sensitive value differs{}\n", it.path, at(&it.place)),
-        false => format!("    {}: {} in the code, {} in reality{}\n", it.path, value(&it.code), value(&it.real), at(&it.place)),
+        false => format!(
+            "    {}: {} in the code, {} in reality{}\n",
+            it.path,
+            value(&it.code),
+            value(&it.real),
+            at(&it.place)
+        ),
     });
-    format!("  {}{}\n{}", resource.address, if resource.deleted { " was deleted" } else { "" }, lines.collect::<String>())
+    format!(
+        "  {}{}\n{}",
+        resource.address,
+        if resource.deleted { " was deleted" } else { "" },
+        lines.collect::<String>()
+    )
 }
 
 fn describe(drift: &Drift) -> String {
     let name = &drift.summary.workspace;
     let mut text = match (&drift.failure, drift.summary.checked_at) {
-        (Some(failure), _) => format!("The check failed, so it says nothing about drift.\n{}\nNext step: {}\n", failure.message, failure.next_step),
+        (Some(failure), _) => format!(
+            "The check failed, so it says nothing about drift.\n{}\nNext step: {}\n",
+            failure.message, failure.next_step
+        ),
         (None, None) => format!("{name} has not been checked. Check it: lockhouse drift check {name}\n"),
         _ if drift.summary.drifted => String::new(),
         _ => format!("{name} has no drift.\n"),
@@ -151,7 +180,9 @@ fn describe(drift: &Drift) -> String {
         text += &format!("{when}{} changed outside the code:\n", counted(drift.resources.len(), "resource"));
         text.extend(drift.resources.iter().map(resource));
         text += &leads(&drift.leads);
-        text += &format!("\nKeep it: lockhouse drift fix {name} --to code\nUndo it: lockhouse drift fix {name} --to infra\n");
+        text += &format!(
+            "\nKeep it: lockhouse drift fix {name} --to code\nUndo it: lockhouse drift fix {name} --to infra\n"
+        );
     }
     if !drift.not_applied.is_empty() {
         text += "\nIn the code, and not applied:\n";

@@ -89,12 +89,17 @@ impl Import {
 impl Command {
     pub async fn run(self, console: Console) -> Outcome {
         let client = connect()?;
-        let (follower, show) = (Follower { client: &client, console }, |it: Proposal| console.print(&it, || describe(&it)));
+        let (follower, show) =
+            (Follower { client: &client, console }, |it: Proposal| console.print(&it, || describe(&it)));
         match self {
             Self::List { workspace } => {
                 let all = client.proposals(&ProposalFilter { workspace, limit: None }).await?;
-                let rows = all.iter().map(|it| [it.id.clone(), it.status.clone(), yes_or_no(it.verified), it.author.clone(), it.title.clone()]);
-                console.print(&all, || table(["ID", "STATUS", "VERIFIED", "AUTHOR", "TITLE"], rows, "There are no proposals."))
+                let rows = all.iter().map(|it| {
+                    [it.id.clone(), it.status.clone(), yes_or_no(it.verified), it.author.clone(), it.title.clone()]
+                });
+                console.print(&all, || {
+                    table(["ID", "STATUS", "VERIFIED", "AUTHOR", "TITLE"], rows, "There are no proposals.")
+                })
             }
             Self::Show { id } => show(client.proposal(&id, &ProposalQuery::default()).await?),
             Self::Open { id, wait } => follow(follower, client.open_proposal(&id).await?, wait).await,
@@ -121,12 +126,21 @@ pub async fn follow(follower: Follower<'_>, mut proposal: Proposal, wait: Wait) 
 }
 
 fn describe(it: &Proposal) -> String {
-    let subject = |address: &str, attribute: &str| format!("{address}{}{attribute}", if attribute.is_empty() { "" } else { "." });
+    let subject =
+        |address: &str, attribute: &str| format!("{address}{}{attribute}", if attribute.is_empty() { "" } else { "." });
     let mut text: String = it.files.iter().map(|file| format!("--- {}\n{}\n", file.path, file.diff)).collect();
-    text.extend(it.variables.iter().map(|it| format!("Lockhouse variable {} = {}\n\n", it.name, it.value.as_deref().unwrap_or("(sensitive)"))));
+    text.extend(
+        it.variables
+            .iter()
+            .map(|it| format!("Lockhouse variable {} = {}\n\n", it.name, it.value.as_deref().unwrap_or("(sensitive)"))),
+    );
     if !it.unresolved.is_empty() {
         text += "Not resolved:\n";
-        text.extend(it.unresolved.iter().map(|it| format!("  {}{}\n    {}\n", subject(&it.address, &it.attribute), at(&it.place), it.reason)));
+        text.extend(
+            it.unresolved
+                .iter()
+                .map(|it| format!("  {}{}\n    {}\n", subject(&it.address, &it.attribute), at(&it.place), it.reason)),
+        );
         text += "\n";
     }
     let next = match it.status.as_str() {
@@ -137,7 +151,10 @@ fn describe(it: &Proposal) -> String {
     text += &facts([
         ("Proposal", format!("{} ({})", it.id, it.title)),
         ("Status", it.status.clone()),
-        ("Note", format!("{} {}", it.note, cell(it.failure.as_ref().map(|failure| &failure.message))).trim().to_owned()),
+        (
+            "Note",
+            format!("{} {}", it.note, cell(it.failure.as_ref().map(|failure| &failure.message))).trim().to_owned(),
+        ),
         ("Verified", if it.verified { "yes: its plan adds, changes and destroys nothing" } else { "no" }.to_owned()),
         ("Branch", cell(it.branch.as_ref())),
         ("Address", it.url.clone()),

@@ -200,7 +200,10 @@ pub fn describe(workspace: &Workspace) -> String {
             ("Applies before merge", yes_or_no(workspace.apply_before_merge)),
             ("Reports counts only", yes_or_no(workspace.counts_only)),
             ("Also watches", workspace.also_watch.join(", ")),
-            ("Checks for drift", if workspace.check_drift { format!("every {}", workspace.drift_every) } else { yes_or_no(false) }),
+            (
+                "Checks for drift",
+                if workspace.check_drift { format!("every {}", workspace.drift_every) } else { yes_or_no(false) },
+            ),
             ("On drift", workspace.on_drift.clone()),
         ],
     };

@@ -22,7 +22,8 @@ pub async fn play(kernel: &Kernel) -> Result<()> {
         Ok(())
     };
     let queues = first_apply(&developer, &developer, QUEUES);
-    tokio::try_join!(ledger, queues, first_apply(&developer, &reviewer, NETWORK), first_apply(&admin, &admin, INDEX)).map(drop)
+    tokio::try_join!(ledger, queues, first_apply(&developer, &reviewer, NETWORK), first_apply(&admin, &admin, INDEX))
+        .map(drop)
 }
 
 async fn ask_for_access(developer: &Ctx) -> Result<()> {

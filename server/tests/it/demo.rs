@@ -28,10 +28,37 @@ async fn the_demo_really_runs_its_samples_and_keeps_them_across_a_restart() {
     reviewer.submit(&format!("{request}/approve"), &[]).await;
     eventually("the grant", || async { (developer.get(state).await.status == 200).then_some(()) }).await;
 
+    change_by_hand_and_keep_it(&demo, &developer).await;
     demo.restart().await;
     developer.get(state).await.shows(200, "terraform_data");
     as_account(&demo, "admin").await.get("/admin").await.shows(200, "SQLite");
     assert!(!demo.log().contains("\"WARN\"") && !demo.log().contains("\"ERROR\""), "{}", demo.log());
+}
+
+async fn change_by_hand_and_keep_it(demo: &Process, developer: &Browser) {
+    let until = async |path: &str, words: &str| {
+        eventually(words, || async { Some(developer.get(path).await).filter(|page| page.text.contains(words)) }).await
+    };
+    let (console, drift) = ("/workspaces/payments-queues/console", "/workspaces/payments-queues/drift");
+    developer.get(console).await.shows(200, "Break glass");
+    let glass = [
+        ("service", "payments"),
+        ("role", "write-state"),
+        ("period", "1h"),
+        ("reason", "A backlog"),
+        ("break_glass", "on"),
+    ];
+    let grant = developer.submit("/access/new", &glass).await.location().to_owned();
+    until(console, "workers = 4").await;
+    let setting = ("setting", "module.queue[\"charges\"].queue: workers");
+    assert_eq!(developer.submit(console, &[setting, ("value", "12")]).await.status, 303);
+    developer.submit(&format!("{grant}/release"), &[]).await;
+    until(drift, "1 resource changed outside the code").await.shows(200, "A backlog");
+    let proposal = developer.submit(drift, &[]).await.location().to_owned();
+    until(&proposal, "leaves nothing to add").await;
+    until(developer.submit(&format!("{proposal}/merge"), &[]).await.location(), "No changes").await;
+    let code = std::fs::read_to_string(demo.data_dir().join("repositories/payments/queues/main.tf")).unwrap();
+    assert!(code.contains("charges = { workers = 12 } # sized"), "{code}");
 }
 
 #[tokio::test]

@@ -50,7 +50,14 @@ impl Intervention {
 pub async fn record(tx: &mut Tx, it: Intervention) -> Result<()> {
     sql("INSERT INTO interventions (id, service, kind, person, what, reason, began_at, ended_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE SET ended_at = $8")
-    .bind(&it.id).bind(&it.service).bind(it.kind).bind(&it.person).bind(&it.what).bind(&it.reason).bind(it.began_at).bind(it.ended_at)
+    .bind(&it.id)
+    .bind(&it.service)
+    .bind(it.kind)
+    .bind(&it.person)
+    .bind(&it.what)
+    .bind(&it.reason)
+    .bind(it.began_at)
+    .bind(it.ended_at)
     .execute(&mut *tx)
     .await?;
     if it.ended_at.is_some() { tx.publish(&Ended { service: it.service }).await } else { Ok(()) }
@@ -61,8 +68,18 @@ pub async fn find<'a>(conn: impl Into<Conn<'a>>, id: &str) -> Result<Option<Inte
 }
 
 /// Those in force at any moment from `from` to `to`, the newest first.
-pub async fn between<'a>(conn: impl Into<Conn<'a>>, service: &ServiceId, from: Time, to: Time) -> Result<Vec<Intervention>> {
+pub async fn between<'a>(
+    conn: impl Into<Conn<'a>>,
+    service: &ServiceId,
+    from: Time,
+    to: Time,
+) -> Result<Vec<Intervention>> {
     sql("SELECT * FROM interventions WHERE service = $1 AND (ended_at IS NULL OR ended_at >= $2) AND began_at <= $3
          ORDER BY began_at DESC LIMIT $4")
-    .bind(service).bind(from).bind(to).bind(MOST_LISTED).all(conn).await
+    .bind(service)
+    .bind(from)
+    .bind(to)
+    .bind(MOST_LISTED)
+    .all(conn)
+    .await
 }

@@ -63,19 +63,28 @@ pub fn findings(plan: &Plan, sources: &Sources) -> Vec<Finding> {
     for pending in &plan.pending {
         let instance = declared.get(&pending.address);
         let place = instance.map(|it| project.place(it.block.body.span));
-        let finding = |kind, attributes| Finding { address: pending.address.clone(), kind, attributes, place: place.clone() };
+        let finding =
+            |kind, attributes| Finding { address: pending.address.clone(), kind, attributes, place: place.clone() };
         if pending.planned == Value::Null || pending.real == Value::Null {
-            found.push(finding(if pending.was_deleted { FindingKind::Deleted } else { FindingKind::NotApplied }, Vec::new()));
+            found.push(finding(
+                if pending.was_deleted { FindingKind::Deleted } else { FindingKind::NotApplied },
+                Vec::new(),
+            ));
             continue;
         }
         let all = pending.disagreements();
         for (kind, is_outside) in [(FindingKind::Changed, true), (FindingKind::NotApplied, false)] {
             let attribute = |it: &Disagreement| {
-                let (parts, is_sensitive) = (if is_outside { &it.outside } else { &it.not_applied }, it.secret == Some(is_outside));
+                let (parts, is_sensitive) =
+                    (if is_outside { &it.outside } else { &it.not_applied }, it.secret == Some(is_outside));
                 (is_sensitive || !parts.is_empty()).then(|| FoundAttribute {
                     name: it.name.clone(),
                     is_sensitive,
-                    differences: parts.iter().take(MOST_DIFFERENCES).map(|part| difference(pending, &it.name, part)).collect(),
+                    differences: parts
+                        .iter()
+                        .take(MOST_DIFFERENCES)
+                        .map(|part| difference(pending, &it.name, part))
+                        .collect(),
                     place: instance.map(|instance| written_at(&world, instance, &it.name, parts.first())),
                 })
             };
@@ -114,7 +123,11 @@ fn shown(value: &Value) -> Option<String> {
 
 fn written_at<'p>(world: &World<'p>, instance: &Instance<'p>, name: &str, change: Option<&Change>) -> Place {
     let body = &instance.block.body;
-    let own = body.attribute(name).map(|it| it.span).or(body.blocks.iter().find(|it| it.name() == name).map(|it| it.body.span));
+    let own = body.attribute(name).map(|it| it.span).or(body
+        .blocks
+        .iter()
+        .find(|it| it.name() == name)
+        .map(|it| it.body.span));
     let traced = change.filter(|_| own.is_some()).and_then(|change| {
         let path = [&[Step::Key(name.to_owned())], &change.path[..]].concat();
         let tracer = Tracer::new(world);

@@ -61,7 +61,8 @@ impl Fix {
     }
 
     fn treatment(&self, subject: &Subject) -> Option<Treatment> {
-        let names = |it: &&Choice| it.address == subject.0 && it.attribute.as_ref().is_none_or(|name| *name == subject.1);
+        let names =
+            |it: &&Choice| it.address == subject.0 && it.attribute.as_ref().is_none_or(|name| *name == subject.1);
         match self.at_first.get(subject) {
             Some(true) if !self.choices.is_empty() => self.choices.iter().rev().find(names).map(|it| it.treatment),
             Some(false) => None,
@@ -82,7 +83,9 @@ impl Fix {
             for about in pending.disagreements() {
                 let subject = (address.clone(), about.name.clone());
                 let is_first = self.accepted.as_ref().is_some_and(|(.., number)| *number == 0);
-                let shape = shapes.entry(&pending.kind).or_insert_with(|| self.schemas.shape(&pending.kind).unwrap_or_default());
+                let shape = shapes
+                    .entry(&pending.kind)
+                    .or_insert_with(|| self.schemas.shape(&pending.kind).unwrap_or_default());
                 match self.treatment(&subject) {
                     None => {}
                     Some(Treatment::Ignore) => search.ignore(address, &about.name),
@@ -90,7 +93,11 @@ impl Fix {
                         search.want(pending, &about, pending.real.field(&about.name), shape);
                     }
                     Some(Treatment::Keep) if about.conflicts && is_first => {
-                        search.give_up(address, &about.name, "The code has changed it too, and that change is not applied yet.");
+                        search.give_up(
+                            address,
+                            &about.name,
+                            "The code has changed it too, and that change is not applied yet.",
+                        );
                     }
                     Some(Treatment::Keep) if is_first || !about.conflicts || self.has_edited(&subject) => {
                         search.want(pending, &about, &about.settled(pending), shape);
@@ -119,8 +126,11 @@ impl Fix {
                     let is_open = subjects(pending).iter().any(|(subject, _)| subject.1 == it.attribute);
                     is_open.then(|| pending.planned.field(&it.attribute).clone())
                 };
-                let idle = new.filter(|(_, it)| planned(plan, it).is_some_and(|now: Value| Some(now) == planned(old_plan, it)));
-                return idle.map(|(key, _)| (*key, "It changed nothing: the value must be set elsewhere.".to_owned())).collect();
+                let idle = new
+                    .filter(|(_, it)| planned(plan, it).is_some_and(|now: Value| Some(now) == planned(old_plan, it)));
+                return idle
+                    .map(|(key, _)| (*key, "It changed nothing: the value must be set elsewhere.".to_owned()))
+                    .collect();
             }
         };
         let tests: [&dyn Fn(&Complaint, &Edited) -> bool; 4] = [
@@ -134,7 +144,11 @@ impl Fix {
         ];
         let blamed = |complaint: &Complaint| {
             let by = |test: &&dyn Fn(&Complaint, &Edited) -> bool| {
-                let found: Vec<_> = new.clone().filter(|(_, it)| test(complaint, it)).map(|(key, _)| (*key, complaint.text())).collect();
+                let found: Vec<_> = new
+                    .clone()
+                    .filter(|(_, it)| test(complaint, it))
+                    .map(|(key, _)| (*key, complaint.text()))
+                    .collect();
                 Some(found).filter(|found| !found.is_empty())
             };
             tests.iter().find_map(by).unwrap_or_default()

@@ -94,8 +94,11 @@ impl Plan {
         let document: Document = serde_json::from_slice(json).ok()?;
         let (mut real, mut modules) = (Real::new(), vec![&document.prior_state["values"]["root_module"]]);
         while let Some(module) = modules.pop() {
-            let resources = module["resources"].as_array().into_iter().flatten().filter(|it| it["deposed_key"].is_null());
-            real.extend(resources.filter_map(|it| Some((it["address"].as_str()?.to_owned(), Value::from(&it["values"])))));
+            let resources =
+                module["resources"].as_array().into_iter().flatten().filter(|it| it["deposed_key"].is_null());
+            real.extend(
+                resources.filter_map(|it| Some((it["address"].as_str()?.to_owned(), Value::from(&it["values"])))),
+            );
             modules.extend(module["child_modules"].as_array().into_iter().flatten());
         }
         let (pending, imports, secrets) = Default::default();
@@ -113,7 +116,8 @@ impl Plan {
             let real = plan.masked("", &change["before"], [before, after], &Json::Null);
             plan.imports.extend(is_import.then(|| (entry.address.clone(), real.clone())));
             let planned = plan.masked("", &change["after"], [after, before], &change["after_unknown"]);
-            let saved = drift.map(|it| plan.masked("", &it.change["before"], [&it.change["before_sensitive"], after], &Json::Null));
+            let saved = drift
+                .map(|it| plan.masked("", &it.change["before"], [&it.change["before_sensitive"], after], &Json::Null));
             let saved = plan.settle(&entry.address, saved.unwrap_or_else(|| real.clone()), &planned, &real);
             let (address, kind) = (entry.address.clone(), entry.kind.clone());
             let was_deleted = drift.is_some_and(|it| it.does("delete"));
@@ -125,7 +129,8 @@ impl Plan {
     /// Brings what the state has saved up to date.
     fn settle(&mut self, address: &str, saved: Value, planned: &Value, real: &Value) -> Value {
         let mut fields = saved.fields().cloned().unwrap_or_default();
-        fields.extend(self.settled.get(address).into_iter().flatten().map(|(name, it)| (name.clone(), Value::from(it))));
+        fields
+            .extend(self.settled.get(address).into_iter().flatten().map(|(name, it)| (name.clone(), Value::from(it))));
         for (name, value) in real.fields().into_iter().flatten().filter(|(_, value)| !value.has_unknown()) {
             let is_agreed = !planned.field(name).has_unknown() && alike(planned.field(name), value);
             if is_agreed && fields.get(name).is_some_and(|old| !alike(old, value)) {
@@ -137,7 +142,8 @@ impl Plan {
 
     /// The first marks are the value's own. The second are of its other side, and hold until a list is entered.
     fn masked(&mut self, name: &str, value: &Json, marks: [&Json; 2], unknown: &Json) -> Value {
-        let is_marked = marks.iter().any(|mark| **mark == true) || value.as_str().is_some_and(|it| (self.is_secret)(name, it));
+        let is_marked =
+            marks.iter().any(|mark| **mark == true) || value.as_str().is_some_and(|it| (self.is_secret)(name, it));
         match value {
             _ if *unknown == true => LATER,
             _ if is_marked && !Value::from(value).is_zero() => {
@@ -146,13 +152,15 @@ impl Plan {
                 self.secrets.insert(key, secret);
                 Value::Unknown(key)
             }
-            Json::Array(items) => {
-                Value::list(items.iter().enumerate().map(|(n, it)| self.masked(name, it, [&marks[0][n], &Json::Null], &unknown[n])))
-            }
+            Json::Array(items) => Value::list(
+                items.iter().enumerate().map(|(n, it)| self.masked(name, it, [&marks[0][n], &Json::Null], &unknown[n])),
+            ),
             Json::Object(fields) => {
                 let later = unknown.as_object().into_iter().flatten().filter(|(_, mark)| **mark == true);
                 let keys: BTreeSet<&String> = fields.keys().chain(later.map(|(key, _)| key)).collect();
-                let field = |key: &String| (key.clone(), self.masked(key, &value[key], marks.map(|it| &it[key]), &unknown[key]));
+                let field = |key: &String| {
+                    (key.clone(), self.masked(key, &value[key], marks.map(|it| &it[key]), &unknown[key]))
+                };
                 Value::map(keys.into_iter().map(field))
             }
             _ => Value::from(value),
@@ -177,15 +185,19 @@ fn differences(from: &Value, to: &Value) -> Vec<Change> {
     let matters = |change: &Change| match &change.op {
         Op::Set(new) => !alike(&from.get(&change.path), new),
         Op::Insert(_) => true,
-        Op::Remove => matches!(change.path.last(), Some(Step::Index(_))) || !alike(&from.get(&change.path), &Value::Null),
+        Op::Remove => {
+            matches!(change.path.last(), Some(Step::Index(_))) || !alike(&from.get(&change.path), &Value::Null)
+        }
     };
     if alike(from, to) { Vec::new() } else { changes(from, to).into_iter().filter(matters).collect() }
 }
 
 impl Pending {
     pub fn disagreements(&self) -> Vec<Disagreement> {
-        let names = self.planned.fields().zip(self.real.fields()).into_iter().flat_map(|(a, b)| a.keys().chain(b.keys()));
-        let mut all: Vec<_> = names.collect::<BTreeSet<_>>().into_iter().filter_map(|it| self.disagreement(it)).collect();
+        let names =
+            self.planned.fields().zip(self.real.fields()).into_iter().flat_map(|(a, b)| a.keys().chain(b.keys()));
+        let mut all: Vec<_> =
+            names.collect::<BTreeSet<_>>().into_iter().filter_map(|it| self.disagreement(it)).collect();
         // Providers keep such sums of an argument and their own defaults, and they only echo the argument.
         for (echo, argument) in [("tags_all", "tags"), ("effective_labels", "labels"), ("terraform_labels", "labels")] {
             if all.iter().any(|it| it.name == argument) {
@@ -203,10 +215,12 @@ impl Pending {
         let conflicts = outside.iter().any(|change| {
             let [planned, saved] = [planned, saved].map(|it| it.get(stable(&change.path)));
             // A provider may leave out of its plan what it fills in later.
-            let is_left_out = |it: &Change| !it.path.is_empty() && matches!(it.op, Op::Set(_)) && planned.get(&it.path).is_zero();
+            let is_left_out =
+                |it: &Change| !it.path.is_empty() && matches!(it.op, Op::Set(_)) && planned.get(&it.path).is_zero();
             !differences(&planned, &saved).iter().all(is_left_out)
         });
-        let secret = (*planned != LATER && secrets_in(planned) != secrets_in(real)).then(|| secrets_in(saved) != secrets_in(real));
+        let secret = (*planned != LATER && secrets_in(planned) != secrets_in(real))
+            .then(|| secrets_in(saved) != secrets_in(real));
         let disagrees = !outside.is_empty() || !not_applied.is_empty() || secret.is_some();
         disagrees.then(|| Disagreement { name: name.to_owned(), outside, not_applied, secret, conflicts })
     }

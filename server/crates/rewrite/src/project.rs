@@ -52,8 +52,6 @@ pub(crate) struct File {
     pub held: Option<HeldVariable>,
     /// Why it must stay as it is.
     pub lock: Option<String>,
-    /// How many module calls lie between the root and it.
-    pub depth: usize,
     pub uses_crlf: bool,
     pub pieces: std::ops::Range<usize>,
 }
@@ -121,7 +119,7 @@ impl Project {
 
     pub fn of_json(text: &str) -> Self {
         let mut loader = Loader { sources: &Sources::default(), layout: Layout::default(), pieces: Vec::new() };
-        loader.add("", text, 0, Form::Json);
+        loader.add("", text, Form::Json);
         Self { layout: Arc::new(loader.layout), pieces: loader.pieces }
     }
 
@@ -155,7 +153,8 @@ impl Project {
             let old = &self.pieces[index];
             let own = edits.iter().filter(|edit| edit.span.piece == index);
             let mut text = splice::applied(&old.text, own, self.layout.files[old.file].uses_crlf)?;
-            if matches!(old.content, Content::Code(_) | Content::Variables(_)) && splice::aligned(&old.text) == old.text {
+            if matches!(old.content, Content::Code(_) | Content::Variables(_)) && splice::aligned(&old.text) == old.text
+            {
                 text = splice::aligned(&text);
             }
             let content = match old.content {
@@ -222,7 +221,7 @@ struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    fn add(&mut self, path: &str, whole: &str, depth: usize, form: Form) -> usize {
+    fn add(&mut self, path: &str, whole: &str, form: Form) -> usize {
         let (file, first) = (self.layout.files.len(), self.pieces.len());
         let text = whole.strip_prefix(BOM).unwrap_or(whole);
         let mut parts = if text.len() < whole.len() { vec![(BOM, Content::Text)] } else { Vec::new() };
@@ -240,23 +239,28 @@ impl<'a> Loader<'a> {
             Form::Text => (text, None),
         };
         parts.push((content.0, content.1.unwrap_or(Content::Text)));
-        self.pieces.extend(parts.into_iter().map(|(text, content)| Arc::new(Piece { file, text: text.into(), content })));
+        self.pieces
+            .extend(parts.into_iter().map(|(text, content)| Arc::new(Piece { file, text: text.into(), content })));
 
-        let is_within = |fixed: &String| path.strip_prefix(fixed).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        let is_within =
+            |fixed: &String| path.strip_prefix(fixed).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
         let lock = match () {
-            () if path.split('/').any(|part| part == ".terraform") => Some("a module from a registry or another repository"),
+            () if path.split('/').any(|part| part == ".terraform") => {
+                Some("a module from a registry or another repository")
+            }
             () if self.sources.fixed.iter().any(is_within) => Some("a link or a submodule"),
             () => None,
         };
         let (path, lock, pieces) = (path.to_owned(), lock.map(str::to_owned), first..self.pieces.len());
-        self.layout.files.push(File { path, held: None, lock, depth, uses_crlf: text.contains("\r\n"), pieces });
+        self.layout.files.push(File { path, held: None, lock, uses_crlf: text.contains("\r\n"), pieces });
         file
     }
 
     fn files_in(&self, folder: &str) -> Vec<(&'a str, &'a str)> {
         let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
         let below = self.sources.files.range(prefix.clone()..).take_while(|(path, _)| path.starts_with(&prefix));
-        let own = below.filter(|(path, _)| !path[prefix.len()..].contains('/') && !path[prefix.len()..].starts_with('.'));
+        let own =
+            below.filter(|(path, _)| !path[prefix.len()..].contains('/') && !path[prefix.len()..].starts_with('.'));
         own.map(|(path, text)| (path.as_str(), text.as_str())).collect()
     }
 
@@ -272,19 +276,20 @@ impl<'a> Loader<'a> {
 
     fn modules(&mut self) {
         let installed = self.installed_modules();
-        let mut waiting = std::collections::VecDeque::from([(String::new(), self.layout.root.clone(), 0)]);
-        while let Some((key, folder, depth)) = waiting.pop_front().filter(|_| self.layout.calls.len() < MOST_MODULES) {
+        let mut waiting = std::collections::VecDeque::from([(String::new(), self.layout.root.clone())]);
+        while let Some((key, folder)) = waiting.pop_front().filter(|_| self.layout.calls.len() < MOST_MODULES) {
             if !self.layout.modules.contains_key(&folder) {
                 let code: Vec<_> = self.files_in(&folder).into_iter().filter(|(path, _)| self.is_code(path)).collect();
-                let files = code.into_iter().map(|(path, text)| self.add(path, text, depth, Form::Code)).collect();
+                let files = code.into_iter().map(|(path, text)| self.add(path, text, Form::Code)).collect();
                 self.layout.modules.insert(folder.clone(), files);
             }
-            let pieces = self.layout.modules[&folder].iter().map(|file| &self.pieces[self.layout.files[*file].pieces.clone()]);
+            let pieces =
+                self.layout.modules[&folder].iter().map(|file| &self.pieces[self.layout.files[*file].pieces.clone()]);
             for call in pieces.flat_map(blocks_in).filter(|block| block.kind == "module") {
                 let key = if key.is_empty() { call.label(0).to_owned() } else { format!("{key}.{}", call.label(0)) };
                 let local = call.body.value("source").and_then(Expr::as_text).filter(|source| source.starts_with('.'));
                 let found = local.map_or_else(|| installed.get(&key).cloned(), |source| joined(&folder, source));
-                waiting.extend(found.map(|found| (key, found, depth + 1)));
+                waiting.extend(found.map(|found| (key, found)));
             }
             self.layout.calls.insert(key, folder);
         }
@@ -295,7 +300,9 @@ impl<'a> Loader<'a> {
         let manifest = joined(&self.layout.root, ".terraform/modules/modules.json");
         let manifest = manifest.and_then(|path| self.sources.files.get(&path));
         let manifest: serde_json::Value = manifest.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-        let entry = |it: &serde_json::Value| Some((it["Key"].as_str()?.to_owned(), joined(&self.layout.root, it["Dir"].as_str()?)?));
+        let entry = |it: &serde_json::Value| {
+            Some((it["Key"].as_str()?.to_owned(), joined(&self.layout.root, it["Dir"].as_str()?)?))
+        };
         manifest["Modules"].as_array().into_iter().flatten().filter_map(entry).collect()
     }
 
@@ -303,7 +310,8 @@ impl<'a> Loader<'a> {
     fn lock_shared_modules(&mut self) {
         static SOURCE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"(?m)^\s*source\s*=\s*"(\.[^"]*)""#).expect("it is a valid pattern"));
-        let is_sample = |path: &str| path.split('/').any(|part| ["examples", "test", "tests", ".terraform"].contains(&part));
+        let is_sample =
+            |path: &str| path.split('/').any(|part| ["examples", "test", "tests", ".terraform"].contains(&part));
         let others = self.sources.files.iter().filter(|(path, _)| {
             self.is_code(path) && !self.layout.modules.contains_key(folder_of(path)) && !is_sample(path)
         });
@@ -311,7 +319,9 @@ impl<'a> Loader<'a> {
         let mut locked = BTreeSet::from([self.layout.root.clone()]);
         while let Some((path, text, first_caller)) = callers.pop() {
             for folder in SOURCE.captures_iter(text).filter_map(|source| joined(folder_of(path), &source[1])) {
-                let Some(files) = self.layout.modules.get(&folder).filter(|_| locked.insert(folder.clone())) else { continue };
+                let Some(files) = self.layout.modules.get(&folder).filter(|_| locked.insert(folder.clone())) else {
+                    continue;
+                };
                 for file in files {
                     self.layout.files[*file].lock.get_or_insert(format!("a module that {first_caller} uses too"));
                 }
@@ -326,7 +336,7 @@ impl<'a> Loader<'a> {
         let named = |name: &'static str| files.iter().filter(move |(path, _)| path.rsplit('/').next() == Some(name));
         let automatic = files.iter().filter(|(path, _)| path.trim_end_matches(".json").ends_with(".auto.tfvars"));
         for (path, text) in named("terraform.tfvars").chain(named("terraform.tfvars.json")).chain(automatic) {
-            let file = self.add(path, text, 0, if path.ends_with(".json") { Form::Json } else { Form::Variables });
+            let file = self.add(path, text, if path.ends_with(".json") { Form::Json } else { Form::Variables });
             self.layout.variable_files.push(file);
         }
         self.held_variables(false);
@@ -335,12 +345,13 @@ impl<'a> Loader<'a> {
     fn held_variables(&mut self, is_env: bool) {
         for held in self.sources.variables.iter().filter(|held| held.is_env == is_env) {
             let own = self.layout.modules[&self.layout.root].iter();
-            let mut own = own.flat_map(|file| blocks_in(&self.pieces[self.layout.files[*file].pieces.clone()]));
-            let declared = own.find(|block| block.kind == "variable" && block.label(0) == held.name);
+            let declared = own
+                .flat_map(|file| blocks_in(&self.pieces[self.layout.files[*file].pieces.clone()]))
+                .find(|block| block.kind == "variable" && block.label(0) == held.name);
             let kind = declared.and_then(|block| block.body.value("type")).map(|kind| &kind.kind);
             let is_hcl = held.is_hcl || matches!(kind, Some(syntax::Kind::Call(_)));
             let value = if is_hcl { held.value.trim().to_owned() } else { print::scalar(&Value::text(&held.value)) };
-            let file = self.add("", &format!("{} = {value}\n", held.name), 0, Form::Variables);
+            let file = self.add("", &format!("{} = {value}\n", held.name), Form::Variables);
             self.layout.files[file].held = Some(HeldVariable { is_hcl, ..held.clone() });
             self.layout.files[file].lock = held.is_sensitive.then(|| "a sensitive variable".to_owned());
             self.layout.variable_files.push(file);
@@ -351,7 +362,7 @@ impl<'a> Loader<'a> {
         let is_data = |path: &str| ![".tf", ".tofu", ".tfvars", ".tfvars.json"].iter().any(|end| path.ends_with(end));
         for (path, text) in self.sources.files.iter().filter(|(path, _)| is_data(path)) {
             let form = if text.contains("${") || text.contains("%{") { Form::Template } else { Form::Text };
-            let file = self.add(path, text, 0, form);
+            let file = self.add(path, text, form);
             self.layout.data_files.insert(path.clone(), file);
         }
     }

@@ -107,7 +107,8 @@ impl Follower<'_> {
     pub async fn present_plan(self, detail: &RunDetail) -> Result<()> {
         let Plan { planned: plan, undoes, .. } = self.client.plan(&detail.run.id).await?;
         if !undoes.is_empty() {
-            let lines: String = undoes.iter().map(|it| format!("\n  {} {}", it.address, it.attributes.join(", "))).collect();
+            let lines: String =
+                undoes.iter().map(|it| format!("\n  {} {}", it.address, it.attributes.join(", "))).collect();
             let keep = format!("To keep them: lockhouse drift fix {} --to code", detail.run.workspace);
             self.console.alarm(&format!("\nThis plan undoes changes that were made by hand:{lines}\n{keep}"));
         }

@@ -20,7 +20,7 @@ mod resources;
 mod reviews;
 mod schedule;
 mod sweeper;
-mod targets;
+pub mod targets;
 
 use serde_json::{Value, json};
 

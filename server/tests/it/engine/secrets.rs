@@ -70,8 +70,8 @@ async fn shown(person: &Person, runs: &[String]) -> Vec<(String, Vec<u8>)> {
         for path in paths.into_iter().filter(|path| !path.contains('{') && !path.ends_with("/events") && !is_state_file)
         {
             let reply = if route.door == Door::Page { browser.get(&path).await } else { person.get(&path).await };
-            let has_no_link = path.ends_with("/help") && reply.status == 404;
-            let is_shown = reply.status == 200 || has_no_link || (reply.status == 303 && route.door == Door::Page);
+            let is_absent = (path.ends_with("/help") || path.ends_with("/console")) && reply.status == 404;
+            let is_shown = reply.status == 200 || is_absent || (reply.status == 303 && route.door == Door::Page);
             assert!(is_shown || !matches!(route.door, Door::Page | Door::Api), "{path}: {reply:?}");
             found.push((path, reply.text.into_bytes()));
         }

@@ -44,6 +44,9 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /api/v1/reports/{report}",
     "GET /api/v1/reports/{report}/export",
     "GET /api/v1/workflows",
+    "GET /api/v1/drift",
+    "GET /api/v1/proposals",
+    "GET /drift",
     "GET /api/v1/failures/rules",
     "GET /api/v1/failures/unclassified",
     "GET /api/v1/policy-sets",
@@ -89,6 +92,7 @@ struct World {
     operation: String,
     token: String,
     pull: Value,
+    proposal: String,
     repository: String,
     _forge: FakeForge,
     service_file: String,
@@ -139,6 +143,7 @@ impl World {
             owner.put(&path("state/file"), state).await.ok();
         }
         let run = text(&owner.post(&path("runs"), json!({})).await.ok()["id"]);
+        let proposal = text(&owner.post(&path("drift/fix"), json!({})).await.ok()["id"]);
         let ask = json!({ "service": "payments", "roles": ["look"], "period": "1h", "reason": PRIVATE });
         let request = text(&owner.post("/api/v1/access/requests", ask).await.ok()["id"]);
         let operation = text(&owner.post("/api/v1/operations", body("/operations")).await.ok()["id"]);
@@ -154,6 +159,7 @@ impl World {
             operation,
             token,
             pull,
+            proposal,
             repository,
             _forge: forge,
             service_file,
@@ -181,6 +187,7 @@ impl World {
             ("{rule}", "made"),
             ("{login}", "author"),
             ("{pull}", self.pull["id"].as_str().unwrap()),
+            ("{proposal}", &self.proposal),
             ("{repository}", &self.repository),
             ("{target}", "cluster"),
             ("{channel}", "hook"),

@@ -1,5 +1,7 @@
-//! The daily work with Terraform: pushes, pull requests, policies, shared variables, tokens, failures and sandboxes.
+//! The daily work with Terraform: pushes, pull requests, policies, shared variables, tokens, failures, sandboxes
+//! and drift.
 
+mod drift;
 mod failures;
 pub mod forges;
 mod onboarding;

@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 
 use lockhouse_domain::{Period, RequestId, Result};
-use lockhouse_kernel::{Audit, Tx, interventions::{self, Intervention, Kind}, notices::Occasion};
+use lockhouse_kernel::{
+    Audit, Tx,
+    interventions::{self, Intervention, Kind},
+    notices::Occasion,
+};
 
 use super::{
     Decision, Event, Request, Status,

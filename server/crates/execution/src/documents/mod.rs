@@ -9,9 +9,9 @@ mod state;
 
 pub use change::{AttributeChange, ChangeAction, OutputChange, ResourceChange, Shown};
 pub use drift::Undone;
-pub use objects::{ManagedObject, managed_objects, overwritten_values};
 pub(crate) use header::with_a_lineage;
 pub use header::{StateHeader, state_header, state_with};
+pub use objects::{ManagedObject, managed_objects, overwritten_values};
 pub(crate) use plan::read_plan;
 pub use plan::{Counts, PlanSummary, sensitive_in_plan};
 pub use state::{StateDiff, StateDocument, StateOutput, StateResource};

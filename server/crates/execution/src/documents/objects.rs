@@ -43,18 +43,21 @@ struct Instance {
 /// Each with its address and type. There are none in a state that OpenTofu has encrypted.
 fn instances(state: &[u8]) -> impl Iterator<Item = (String, String, Map<String, Value>)> {
     let resources = parse_state::<State>(state).unwrap_or_default().resources;
-    resources.into_iter().filter(|it| it.mode == "managed").flat_map(|Resource { module, kind, name, instances, .. }| {
-        let module = module.map_or(String::new(), |module| format!("{module}."));
-        instances.into_iter().map(move |Instance { index_key, attributes }| {
-            let key = if index_key.is_null() { String::new() } else { format!("[{index_key}]") };
-            (format!("{module}{kind}.{name}{key}"), kind.clone(), attributes)
-        })
-    })
+    resources.into_iter().filter(|it| it.mode == "managed").flat_map(
+        |Resource { module, kind, name, instances, .. }| {
+            let module = module.map_or(String::new(), |module| format!("{module}."));
+            instances.into_iter().map(move |Instance { index_key, attributes }| {
+                let key = if index_key.is_null() { String::new() } else { format!("[{index_key}]") };
+                (format!("{module}{kind}.{name}{key}"), kind.clone(), attributes)
+            })
+        },
+    )
 }
 
 pub fn managed_objects(state: &[u8]) -> Vec<ManagedObject> {
     let object = |(address, kind, attributes): (_, _, Map<String, Value>)| {
-        let [id, arn] = ["id", "arn"].map(|name| attributes.get(name)?.as_str().filter(|it| !it.is_empty()).map(str::to_owned));
+        let [id, arn] =
+            ["id", "arn"].map(|name| attributes.get(name)?.as_str().filter(|it| !it.is_empty()).map(str::to_owned));
         ManagedObject { address, kind, id, arn }
     };
     instances(state).map(object).collect()
@@ -64,7 +67,10 @@ pub fn managed_objects(state: &[u8]) -> Vec<ManagedObject> {
 pub fn overwritten_values(applied: &[u8], current: &[u8]) -> Settled {
     let now: HashMap<_, _> = instances(current).map(|(address, _, attributes)| (address, attributes)).collect();
     // State wraps a value whose type the schema leaves open. A plan does not.
-    let bare = |mut value: Value| match value.as_object().is_some_and(|it| it.len() == 2 && it.contains_key("type") && it.contains_key("value")) {
+    let bare = |mut value: Value| match value
+        .as_object()
+        .is_some_and(|it| it.len() == 2 && it.contains_key("type") && it.contains_key("value"))
+    {
         true => value["value"].take(),
         false => value,
     };

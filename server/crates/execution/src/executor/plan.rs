@@ -11,15 +11,15 @@ use crate::{
     Code, Failure, ForeignBackend, PlanJob, PlanMode, Planned, StateDocument, Stopped, Task, blocking, class,
     clean_directory,
     documents::{drift, read_plan},
-    mask::Masker,
-    rewrite::{Sources, findings},
     folder::{
         bundle::{self, Manifest, PLAN_FILE},
         upload,
     },
     git,
+    mask::Masker,
     module::{self, RootModule},
     output::Step,
+    rewrite::{Sources, findings},
 };
 
 pub(super) const PLAN: [&str; 5] = ["plan", "-json", "-input=false", "-lock=false", "-detailed-exitcode"];
@@ -61,7 +61,8 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
     let is_check = request.task == Task::Check;
     let sources = if is_check && has_changes { read_sources(session, &directory).await? } else { Sources::default() };
     let (tree, out, known) = (session.folder.tree(), session.folder.out(), session.secrets.clone());
-    let (keep_bundle, settled, is_normal) = (request.keep_bundle, request.settled.clone(), request.mode == PlanMode::Normal);
+    let (keep_bundle, settled, is_normal) =
+        (request.keep_bundle, request.settled.clone(), request.mode == PlanMode::Normal);
     let planned = deep(move || {
         let (summary, secrets) = read_plan(&json, &known, has_changes)?;
         let mut planned = Planned { summary, code, proposed, ..Planned::default() };

@@ -6,7 +6,9 @@ use std::{
 };
 
 use lockhouse_domain::{Secret, text::quoted};
-use lockhouse_rewrite::{Choice, Draft, Fix, Import, Reviser, Schemas, Settled, Sources, Verdict, Wanted, split_address};
+use lockhouse_rewrite::{
+    Choice, Draft, Fix, Import, Reviser, Schemas, Settled, Sources, Verdict, Wanted, split_address,
+};
 
 use super::{
     Session,
@@ -28,7 +30,10 @@ const DRAFT_PLAN: &str = "draft.plan";
 
 /// The rewriting engine recurses as deep as the code nests.
 pub(super) async fn deep<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
-    blocking(|| with_deep_stack(|| Some(work())).ok_or_else(|| Failure::internal("analyse the code", "the analysis failed"))).await
+    blocking(|| {
+        with_deep_stack(|| Some(work())).ok_or_else(|| Failure::internal("analyse the code", "the analysis failed"))
+    })
+    .await
 }
 
 pub(super) async fn read_sources(session: &Session<'_>, directory: &Path) -> Result<Sources, Failure> {
@@ -38,7 +43,9 @@ pub(super) async fn read_sources(session: &Session<'_>, directory: &Path) -> Res
 
 pub(super) async fn read_schemas(session: &mut Session<'_>, driver: &Driver) -> Result<Schemas, Stopped> {
     let json = driver.document(session, &["providers", "schema", "-json", "-no-color"]).await?;
-    let parse = move || Schemas::parse(&json).ok_or_else(|| Failure::internal("read the providers' schemas", "unexpected JSON"));
+    let parse = move || {
+        Schemas::parse(&json).ok_or_else(|| Failure::internal("read the providers' schemas", "unexpected JSON"))
+    };
     Ok(blocking(parse).await?)
 }
 
@@ -54,13 +61,23 @@ pub(super) struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    pub async fn open(session: &Session<'_>, driver: &'a Driver, directory: &Path, settled: &Settled) -> Result<Self, Failure> {
+    pub async fn open(
+        session: &Session<'_>,
+        driver: &'a Driver,
+        directory: &Path,
+        settled: &Settled,
+    ) -> Result<Self, Failure> {
         let (sources, (written, plans)) = (read_sources(session, directory).await?, Default::default());
         Ok(Self { driver, directory: directory.to_owned(), sources, settled: settled.clone(), written, plans })
     }
 
     /// `first` is the plan of the code as it is.
-    pub async fn fix(mut self, session: &mut Session<'_>, first: Document, choices: &[Choice]) -> Result<(Option<Document>, Proposed), Stopped> {
+    pub async fn fix(
+        mut self,
+        session: &mut Session<'_>,
+        first: Document,
+        choices: &[Choice],
+    ) -> Result<(Option<Document>, Proposed), Stopped> {
         let schemas = if first.has_changes { read_schemas(session, self.driver).await? } else { Schemas::default() };
         let (sources, choices) = (self.sources.clone(), choices.to_vec());
         let fix = deep(|| Fix::new(sources, schemas, choices)).await?;
@@ -68,7 +85,11 @@ impl<'a> Rounds<'a> {
         self.run(session, fix, verdict).await
     }
 
-    pub async fn import(mut self, session: &mut Session<'_>, wanted: &[Wanted]) -> Result<(Option<Document>, Proposed), Stopped> {
+    pub async fn import(
+        mut self,
+        session: &mut Session<'_>,
+        wanted: &[Wanted],
+    ) -> Result<(Option<Document>, Proposed), Stopped> {
         let (sources, all) = (self.sources.clone(), wanted.to_vec());
         let (mut import, draft) = deep(move || {
             let mut import = Import::new(sources, &all);
@@ -116,7 +137,11 @@ impl<'a> Rounds<'a> {
         Ok((proof, Proposed { revision, diffs }))
     }
 
-    async fn keep(&mut self, session: &mut Session<'_>, document: Document) -> Result<lockhouse_rewrite::Plan, Failure> {
+    async fn keep(
+        &mut self,
+        session: &mut Session<'_>,
+        document: Document,
+    ) -> Result<lockhouse_rewrite::Plan, Failure> {
         let (secrets, settled) = (session.secrets.clone(), self.settled.clone());
         let (document, read) = deep(move || {
             let read = drift::read(&document.json, &secrets, &settled);
@@ -130,19 +155,23 @@ impl<'a> Rounds<'a> {
     }
 
     async fn try_draft(&mut self, session: &mut Session<'_>, draft: &Draft) -> Result<Verdict, Stopped> {
-        let what = if draft.generates { "Asking the providers about the objects" } else { "Planning a draft of the code" };
+        let what =
+            if draft.generates { "Asking the providers about the objects" } else { "Planning a draft of the code" };
         session.log.write(&format!("\n{what}. An error in this step only guides the next.")).await;
         self.write(session, draft).await?;
         let (tree, out) = (session.folder.tree(), session.folder.out());
-        let [variables, plan_file] = [DRAFT_VARIABLES, DRAFT_PLAN].map(|name| out.root().join(name).to_string_lossy().into_owned());
+        let [variables, plan_file] =
+            [DRAFT_VARIABLES, DRAFT_PLAN].map(|name| out.root().join(name).to_string_lossy().into_owned());
         let mut options = vec![format!("-out={plan_file}"), format!("-var-file={variables}")];
         options.extend(draft.generates.then(|| format!("-generate-config-out={GENERATED}")));
         let args: Vec<&str> = PLAN.into_iter().chain(options.iter().map(String::as_str)).collect();
         let ended = self.driver.stream(session, Step::Plan, &args).await?;
 
         let generated = tree.read(&self.directory.join(GENERATED), 16 << 20).unwrap_or_default();
-        tree.remove(&self.directory, GENERATED).map_err(|cause| Failure::internal("remove the engine's draft", cause))?;
-        let (generated, complaints) = (String::from_utf8_lossy(&generated).into_owned(), ended.complaints(session, &self.sources.root));
+        tree.remove(&self.directory, GENERATED)
+            .map_err(|cause| Failure::internal("remove the engine's draft", cause))?;
+        let (generated, complaints) =
+            (String::from_utf8_lossy(&generated).into_owned(), ended.complaints(session, &self.sources.root));
         let exit = match ended.into_result(session, &[0, HAS_CHANGES]) {
             Err(Stopped::Failed(failure)) if !complaints.is_empty() && !is_beyond_code(&failure) => {
                 self.plans.push(None);
@@ -179,7 +208,8 @@ fn put(tree: &Tree, path: &str, text: &str) -> std::io::Result<()> {
 
 /// No other draft would fare better.
 fn is_beyond_code(failure: &Failure) -> bool {
-    [class::TIMEOUT, class::CREDENTIALS, class::NETWORK, class::RATE_LIMIT, class::MISSING_VARIABLE, class::INTERNAL].contains(&&*failure.class)
+    [class::TIMEOUT, class::CREDENTIALS, class::NETWORK, class::RATE_LIMIT, class::MISSING_VARIABLE, class::INTERNAL]
+        .contains(&&*failure.class)
 }
 
 fn unknown_type(kind: &str, schemas: &Schemas) -> Failure {
@@ -188,13 +218,18 @@ fn unknown_type(kind: &str, schemas: &Schemas) -> Failure {
         true => "Check its spelling, and that required_providers in the code names its provider.".to_owned(),
         false => format!("These are spelled much like it: {near}."),
     };
-    Failure::new(class::CONFIGURATION, format!("No provider of this workspace has the resource type {}.", quoted(kind)), next_step)
+    Failure::new(
+        class::CONFIGURATION,
+        format!("No provider of this workspace has the resource type {}.", quoted(kind)),
+        next_step,
+    )
 }
 
 /// Unified diffs for people, by path.
 fn diffs(before: &BTreeMap<String, String>, draft: &Draft, masker: &Masker) -> BTreeMap<String, String> {
     let diff = |(path, new): (&String, &String)| {
-        let (old, new) = (before.get(path).map_or(String::new(), |it| it.replace("\r\n", "\n")), new.replace("\r\n", "\n"));
+        let (old, new) =
+            (before.get(path).map_or(String::new(), |it| it.replace("\r\n", "\n")), new.replace("\r\n", "\n"));
         let text = similar::TextDiff::from_lines(&old, &new).unified_diff().missing_newline_hint(false).to_string();
         (path.clone(), masker.mask(&text).into_owned())
     };

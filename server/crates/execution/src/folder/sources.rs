@@ -19,7 +19,9 @@ const OUR_OWN: [&str; 2] = ["_lockhouse.auto.tfvars", "_lockhouse_override.tf"];
 /// Files that are too large or are not text are left out, so that values in them count as unknown.
 pub(crate) fn read(tree: &Tree, directory: &Path, job: &Job) -> Sources {
     let is_searched = |entry: &walkdir::DirEntry| {
-        !(entry.file_name() == ".git" || entry.file_name() == "node_modules" || entry.path().ends_with(".terraform/providers"))
+        !(entry.file_name() == ".git"
+            || entry.file_name() == "node_modules"
+            || entry.path().ends_with(".terraform/providers"))
     };
     let entries = WalkDir::new(tree.root()).sort_by_file_name().into_iter().filter_entry(is_searched).flatten();
     let mut found: Vec<(PathBuf, bool)> = entries
@@ -29,12 +31,15 @@ pub(crate) fn read(tree: &Tree, directory: &Path, job: &Job) -> Sources {
     found.sort_by_key(|(path, _)| !path.starts_with(directory));
 
     let (root, reads_tofu_files) = (directory.to_string_lossy().into_owned(), job.engine.kind == EngineKind::Tofu);
-    let mut sources = Sources { root, reads_tofu_files, variables: held(job), fixed: submodules(tree), ..Sources::default() };
+    let mut sources =
+        Sources { root, reads_tofu_files, variables: held(job), fixed: submodules(tree), ..Sources::default() };
     let mut room = MOST_BYTES;
     for (endings, limit) in [(&CODE[..], LARGEST_FILE), (&DATA[..], LARGEST_DATA_FILE)] {
         let has_files = sources.files.values().any(|text| text.contains("file("));
         for (path, is_link) in found.iter().filter(|_| limit == LARGEST_FILE || has_files) {
-            let is_wanted = |name: &&str| endings.iter().any(|it| name.ends_with(it)) && !OUR_OWN.iter().any(|it| name.ends_with(it));
+            let is_wanted = |name: &&str| {
+                endings.iter().any(|it| name.ends_with(it)) && !OUR_OWN.iter().any(|it| name.ends_with(it))
+            };
             let Some(name) = path.to_str().filter(is_wanted) else { continue };
             let text = tree.read(path, limit).ok().and_then(|bytes| String::from_utf8(bytes).ok());
             let Some(text) = text.filter(|text| text.len() <= room) else { continue };
@@ -47,7 +52,8 @@ pub(crate) fn read(tree: &Tree, directory: &Path, job: &Job) -> Sources {
 }
 
 fn submodules(tree: &Tree) -> Vec<String> {
-    let text = String::from_utf8(tree.read(Path::new(".gitmodules"), LARGEST_FILE).unwrap_or_default()).unwrap_or_default();
+    let text =
+        String::from_utf8(tree.read(Path::new(".gitmodules"), LARGEST_FILE).unwrap_or_default()).unwrap_or_default();
     let settings = text.lines().filter_map(|line| line.split_once('='));
     settings.filter(|(key, _)| key.trim() == "path").map(|(_, path)| path.trim().trim_matches('"').to_owned()).collect()
 }

@@ -32,7 +32,10 @@ impl Mirror {
         }
         word(&["read-tree", parent], "").await?;
         word(&["update-index", "-z", "--index-info"], &entries).await?;
-        let (tree, who) = (word(&["write-tree"], "").await?, format!("Lockhouse <lockhouse@localhost> {} +0000", at.as_millis() / 1_000));
+        let (tree, who) = (
+            word(&["write-tree"], "").await?,
+            format!("Lockhouse <lockhouse@localhost> {} +0000", at.as_millis() / 1_000),
+        );
         let object = format!("tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n\n{}\n", message.trim());
         word(&["hash-object", "-t", "commit", "-w", "--stdin"], &object).await
     }
@@ -45,9 +48,14 @@ impl Mirror {
         args.extend(is_local_repository(url).then_some(RECEIVE_HERE));
         let answer = self.run(&[&args[..], &["--", url, &spec]].concat(), Vec::new()).await?;
         answer.map(drop).map_err(|said| match said.contains("stale info") {
-            true => failure(format!("Somebody else has pushed to the branch {branch}."), "Look at their commits first."),
+            true => {
+                failure(format!("Somebody else has pushed to the branch {branch}."), "Look at their commits first.")
+            }
             false => failure(
-                format!("The branch {branch} could not be pushed. Git said: {}", said.replace(url, &without_user(url)).trim()),
+                format!(
+                    "The branch {branch} could not be pushed. Git said: {}",
+                    said.replace(url, &without_user(url)).trim()
+                ),
                 "Give the workspace a credential that may push to the repository, and check the branch's protection.",
             ),
         })

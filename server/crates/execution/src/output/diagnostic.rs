@@ -52,7 +52,9 @@ impl Diagnostic {
 
     /// `root` is the root module's folder, from which the engine names files.
     pub fn as_complaint(&self, root: &str, safe: impl Fn(&str) -> String) -> rewrite::Complaint {
-        let place = |it: &SourceRange| Some(rewrite::Place::Line { file: joined(root, &it.filename)?, line: it.start.line as usize });
+        let place = |it: &SourceRange| {
+            Some(rewrite::Place::Line { file: joined(root, &it.filename)?, line: it.start.line as usize })
+        };
         let (address, place) = (self.address.clone(), self.range.as_ref().and_then(place));
         rewrite::Complaint { address, place, summary: safe(&self.summary), detail: safe(&self.detail) }
     }

@@ -25,11 +25,16 @@ pub async fn check(ctx: &Ctx, name: &WorkspaceName) -> Result<Run> {
 
 /// Queues a check that nobody waits for, unless one is queued already or there is nothing to check.
 pub(super) async fn check_unattended(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
-    let has_resources = crate::state::store::current(&mut *tx, &workspace.id).await?.is_some_and(|it| it.resource_count > 0 || it.opaque);
+    let has_resources = crate::state::store::current(&mut *tx, &workspace.id)
+        .await?
+        .is_some_and(|it| it.resource_count > 0 || it.opaque);
     let unfinished = runs::store::unfinished(&mut *tx, &workspace.id).await?;
     let is_queued = unfinished.iter().any(|run| run.cause == Cause::DriftCheck && run.status == Status::Queued);
     if workspace.automation.check_drift && has_resources && !is_queued {
-        let order = Order { author_id: None, ..Order::by(&Ctx::system(tx.ctx().kernel(), None), new_check(), Cause::DriftCheck) };
+        let order = Order {
+            author_id: None,
+            ..Order::by(&Ctx::system(tx.ctx().kernel(), None), new_check(), Cause::DriftCheck)
+        };
         runs::place(tx, workspace, order).await?;
         tx.signal(topic(&workspace.name));
     }
@@ -41,7 +46,10 @@ pub(super) fn new_undo(findings: &[Finding], mut targets: Vec<String>, auto_conf
     if targets.is_empty() && !findings.iter().all(|it| is_drift(&it)) {
         targets = findings.iter().filter(is_drift).map(|it| it.address.clone()).collect();
     }
-    NewRun { plan_only: false, options: Options { message: "Undo drift".to_owned(), targets, auto_confirm, ..Options::default() } }
+    NewRun {
+        plan_only: false,
+        options: Options { message: "Undo drift".to_owned(), targets, auto_confirm, ..Options::default() },
+    }
 }
 
 /// `auto_confirm` holds only for a plan that does nothing but undo drift.

@@ -3,7 +3,7 @@
 use lockhouse_domain::{Result, sha256_hex, text::counted};
 use lockhouse_execution::{Planned, rewrite::Finding};
 use lockhouse_kernel::{
-    Audit, Permission, Tx, interventions,
+    Audit, Permission, Tx,
     notices::{Audience, Notice, Occasion},
 };
 
@@ -32,15 +32,23 @@ fn digest(findings: &[Finding]) -> String {
 
 fn notice(occasion: Occasion, drift: &Drift, title: String) -> Notice {
     let path = format!("/workspaces/{}/drift", drift.workspace);
-    Notice::new(occasion, &drift.workspace, title, path).service(&drift.service).to(Audience::Holders(Permission::Manage))
+    Notice::new(occasion, &drift.workspace, title, path)
+        .service(&drift.service)
+        .to(Audience::Holders(Permission::Manage))
 }
 
 /// For any plan that has succeeded.
 pub(crate) async fn planned(tx: &mut Tx, run: &Run, planned: &Planned) -> Result<()> {
-    if let Some(settled) = planned.settled.as_ref().filter(|it| !it.is_empty() && run.is_whole() && run.cause != Cause::Proposal) {
+    if let Some(settled) =
+        planned.settled.as_ref().filter(|it| !it.is_empty() && run.is_whole() && run.cause != Cause::Proposal)
+    {
         store::save_settled(tx, run, settled).await?;
     }
-    if run.cause == Cause::DriftCheck && run.status == Status::Planned { checked(tx, run, &planned.findings).await } else { Ok(()) }
+    if run.cause == Cause::DriftCheck && run.status == Status::Planned {
+        checked(tx, run, &planned.findings).await
+    } else {
+        Ok(())
+    }
 }
 
 async fn checked(tx: &mut Tx, run: &Run, findings: &[Finding]) -> Result<()> {
@@ -58,13 +66,19 @@ async fn checked(tx: &mut Tx, run: &Run, findings: &[Finding]) -> Result<()> {
         clear(tx, &mut drift, run).await?;
     } else {
         drift.found_at.get_or_insert(tx.now());
-        let leads = interventions::between(&mut *tx, &drift.service, drift.clean_at, tx.now()).await?;
+        let leads = super::leads(&tx.ctx().clone(), (&mut *tx).into(), &workspace).await?;
         if drift.told != digest {
-            let addresses: Vec<_> = findings.iter().filter(is_drift).map(|it| it.address.as_str()).take(MOST_NAMED).collect();
+            let addresses: Vec<_> =
+                findings.iter().filter(is_drift).map(|it| it.address.as_str()).take(MOST_NAMED).collect();
             let ids: Vec<_> = leads.iter().map(|it| &it.id).collect();
             tx.audit(entry("drift.found").with("resources", drift.drifted).with("leads", ids));
-            let title = format!("{} of {} changed outside the code", counted(drift.drifted as usize, "resource"), drift.workspace);
-            let people: Vec<_> = leads.iter().take(MOST_NAMED).map(|it| format!("{} ({})", it.person, it.what)).collect();
+            let title = format!(
+                "{} of {} changed outside the code",
+                counted(drift.drifted as usize, "resource"),
+                drift.workspace
+            );
+            let people: Vec<_> =
+                leads.iter().take(MOST_NAMED).map(|it| format!("{} ({})", it.person, it.what)).collect();
             let notice = notice(Occasion::DriftFound, &drift, title)
                 .fact("Resources", (!workspace.automation.counts_only).then(|| addresses.join(", ")))
                 .fact("Had access", (!people.is_empty()).then(|| people.join(", ")));

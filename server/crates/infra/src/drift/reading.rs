@@ -21,7 +21,8 @@ pub fn topic(workspace: &WorkspaceName) -> String {
 pub async fn get(ctx: &Ctx, name: &WorkspaceName) -> Result<Detail> {
     let workspace = workspaces::get(ctx, name).await?;
     // Read first, so that a check that ends meanwhile shows as one or the other.
-    let checking = runs::store::unfinished(ctx.db(), &workspace.id).await?.into_iter().find(|run| run.cause == Cause::DriftCheck);
+    let checking =
+        runs::store::unfinished(ctx.db(), &workspace.id).await?.into_iter().find(|run| run.cause == Cause::DriftCheck);
     let drift = store::get(ctx.db(), &workspace.id).await?;
     let failed = match drift.run_id.as_ref().filter(|_| drift.has_failed) {
         Some(id) => Some(runs::get(ctx, id).await?),
@@ -64,5 +65,10 @@ pub async fn count_needing(ctx: &Ctx) -> Result<usize> {
 pub async fn after(ctx: &Ctx, id: &str) -> Result<Vec<Drift>> {
     let Some(it) = interventions::find(ctx.db(), id).await? else { return Ok(Vec::new()) };
     let query = within(ctx, Permission::Read).push_bind(" AND drifted > 0 AND w.service = ", &it.service);
-    query.push_bind(" AND checked_at >= ", it.began_at).push_if(" AND clean_at <= ", it.ended_at).push(" ORDER BY w.name").all(ctx.db()).await
+    query
+        .push_bind(" AND checked_at >= ", it.began_at)
+        .push_if(" AND clean_at <= ", it.ended_at)
+        .push(" ORDER BY w.name")
+        .all(ctx.db())
+        .await
 }

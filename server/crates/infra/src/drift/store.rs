@@ -1,5 +1,8 @@
 use lockhouse_domain::{BlobId, Error, Result, WorkspaceId};
-use lockhouse_execution::{PlanMode, overwritten_values, rewrite::{Finding, Settled}};
+use lockhouse_execution::{
+    PlanMode, overwritten_values,
+    rewrite::{Finding, Settled},
+};
 use lockhouse_kernel::{
     Json, Kernel, Tx, Vault, blobs,
     db::{Conn, Sql},
@@ -55,7 +58,8 @@ fn state_version(run: &Run) -> i64 {
 /// What earlier plans have learned about the state version that this run plans from.
 pub(crate) async fn settled(kernel: &Kernel, run: &Run) -> Result<Settled> {
     let query = sql("SELECT sealed FROM settled_values WHERE workspace_id = $1 AND state_version = $2");
-    let sealed: Option<Vec<u8>> = query.bind(&run.workspace_id).bind(state_version(run)).column(kernel.db()).await?.pop();
+    let sealed: Option<Vec<u8>> =
+        query.bind(&run.workspace_id).bind(state_version(run)).column(kernel.db()).await?.pop();
     match sealed {
         Some(sealed) => kernel.vault().open_json(&format!("{} settled", run.workspace_id), &sealed),
         None => since_last_apply(kernel, run).await,
@@ -64,12 +68,17 @@ pub(crate) async fn settled(kernel: &Kernel, run: &Run) -> Result<Settled> {
 
 /// A refresh, or a state pushed by hand, records a change without making it part of the code.
 async fn since_last_apply(kernel: &Kernel, run: &Run) -> Result<Settled> {
-    let query = sql("SELECT blob_id, options FROM state_versions v LEFT JOIN runs ON runs.id = run_id AND origin = 'run'
-                     WHERE v.workspace_id = $1 AND number <= $2 AND origin <> 'recovery' ORDER BY number DESC LIMIT 50");
-    let versions: Vec<(BlobId, Option<Json<Options>>)> = query.bind(&run.workspace_id).bind(state_version(run)).all(kernel.db()).await?;
-    let applied = versions.iter().position(|(_, options)| options.as_ref().is_some_and(|it| it.mode != PlanMode::RefreshOnly));
+    let query = sql(
+        "SELECT blob_id, options FROM state_versions v LEFT JOIN runs ON runs.id = run_id AND origin = 'run'
+                     WHERE v.workspace_id = $1 AND number <= $2 AND origin <> 'recovery' ORDER BY number DESC LIMIT 50",
+    );
+    let versions: Vec<(BlobId, Option<Json<Options>>)> =
+        query.bind(&run.workspace_id).bind(state_version(run)).all(kernel.db()).await?;
+    let applied =
+        versions.iter().position(|(_, options)| options.as_ref().is_some_and(|it| it.mode != PlanMode::RefreshOnly));
     let Some(applied) = applied.filter(|index| *index > 0) else { return Ok(Settled::new()) };
-    let (applied, current) = (blobs::read(kernel, &versions[applied].0).await?, blobs::read(kernel, &versions[0].0).await?);
+    let (applied, current) =
+        (blobs::read(kernel, &versions[applied].0).await?, blobs::read(kernel, &versions[0].0).await?);
     tokio::task::spawn_blocking(move || overwritten_values(&applied, &current)).await.map_err(Error::internal)
 }
 
@@ -77,5 +86,10 @@ pub async fn save_settled(tx: &mut Tx, run: &Run, settled: &Settled) -> Result<(
     let sealed = tx.ctx().kernel().vault().seal_json(&format!("{} settled", run.workspace_id), settled)?;
     sql("INSERT INTO settled_values (workspace_id, state_version, sealed) VALUES ($1, $2, $3)
          ON CONFLICT (workspace_id) DO UPDATE SET state_version = $2, sealed = $3")
-    .bind(&run.workspace_id).bind(state_version(run)).bind(sealed).execute(tx).await.map(drop)
+    .bind(&run.workspace_id)
+    .bind(state_version(run))
+    .bind(sealed)
+    .execute(tx)
+    .await
+    .map(drop)
 }

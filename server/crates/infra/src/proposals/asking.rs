@@ -31,7 +31,8 @@ pub async fn fix_drift(ctx: &Ctx, name: &WorkspaceName, choices: Vec<Choice>) ->
 }
 
 pub(super) async fn open_for_drift(tx: &mut Tx, workspace: &WorkspaceId) -> Result<Option<Proposal>> {
-    let query = store::select_where().push_bind(" kind = 'drift' AND status IN ('preparing', 'open') AND w.id = ", workspace);
+    let query =
+        store::select_where().push_bind(" kind = 'drift' AND status IN ('preparing', 'open') AND w.id = ", workspace);
     Ok(store::all(&tx.ctx().clone(), tx, query).await?.pop())
 }
 
@@ -45,7 +46,13 @@ pub(crate) async fn follow_drift(tx: &mut Tx, workspace: &Workspace, may_open: b
     start(tx, workspace, Kind::Drift, request, open).await.map(|_| true)
 }
 
-pub(super) async fn start(tx: &mut Tx, workspace: &Workspace, kind: Kind, request: Request, open: Option<Proposal>) -> Result<Proposal> {
+pub(super) async fn start(
+    tx: &mut Tx,
+    workspace: &Workspace,
+    kind: Kind,
+    request: Request,
+    open: Option<Proposal>,
+) -> Result<Proposal> {
     if workspace.sandbox.is_some() {
         return Err(Error::conflict(format!("{} is a sandbox, and gets no proposals", workspace.name)));
     }
@@ -127,7 +134,11 @@ pub(crate) async fn planned(tx: &mut Tx, run: &Run, planned: &Planned) -> Result
     let (ctx, Some(proposed)) = (tx.ctx().clone(), planned.proposed.clone()) else { return Ok(()) };
     let Some(mut proposal) = store::all(&ctx, &mut *tx, waiting_for(run)).await?.pop() else { return Ok(()) };
     let workspace = workspaces::store::by_id(&mut *tx, &run.workspace_id).await?;
-    let leads = if proposal.kind == Kind::Drift { drift::leads(&ctx, (&mut *tx).into(), &workspace).await? } else { Vec::new() };
+    let leads = if proposal.kind == Kind::Drift {
+        drift::leads(&ctx, (&mut *tx).into(), &workspace).await?
+    } else {
+        Vec::new()
+    };
     let is_empty = proposed.revision.draft.is_empty();
     proposal.is_current = false;
     proposal.content = Some(Content {
@@ -140,7 +151,11 @@ pub(crate) async fn planned(tx: &mut Tx, run: &Run, planned: &Planned) -> Result
         at: ctx.now(),
     });
     if is_empty {
-        let note = if planned.summary.resources.is_empty() && proposal.kind == Kind::Drift { "Nothing has drifted." } else { "Nothing could be written." };
+        let note = if planned.summary.resources.is_empty() && proposal.kind == Kind::Drift {
+            "Nothing has drifted."
+        } else {
+            "Nothing could be written."
+        };
         return ending::end(tx, &mut proposal, Status::Empty, note).await;
     }
     store::save(tx, &mut proposal).await?;
@@ -149,7 +164,9 @@ pub(crate) async fn planned(tx: &mut Tx, run: &Run, planned: &Planned) -> Result
 
 /// For a run that has failed or was stopped. What is pushed already stays open.
 pub(crate) async fn run_stopped(tx: &mut Tx, run: &Run) -> Result<()> {
-    let Some(mut proposal) = store::all(&tx.ctx().clone(), &mut *tx, waiting_for(run)).await?.pop() else { return Ok(()) };
+    let Some(mut proposal) = store::all(&tx.ctx().clone(), &mut *tx, waiting_for(run)).await?.pop() else {
+        return Ok(());
+    };
     // The failure's own words are sealed, and stay with the run.
     let note = format!("Its run {}.", if run.status == runs::Status::Failed { "failed" } else { "was stopped" });
     if proposal.pushed.is_none() {

@@ -11,12 +11,17 @@ use crate::{markdown::Code, workspaces::Workspace};
 const MOST_LINES: usize = 30;
 
 pub(super) fn commit_message(proposal: &Proposal, content: &Content) -> String {
-    let leads: String = content.leads.iter().take(MOST_LINES).map(|it| format!("\nLockhouse-Lead: {}", it.id)).collect();
+    let leads: String =
+        content.leads.iter().take(MOST_LINES).map(|it| format!("\nLockhouse-Lead: {}", it.id)).collect();
     format!("{}\n\nLockhouse-Proposal: {}{leads}", proposal.title(), proposal.id)
 }
 
 fn subject(address: &str, attribute: &str) -> String {
-    if attribute.is_empty() { Code::of(address).to_string() } else { format!("{} of {}", Code::of(attribute), Code::of(address)) }
+    if attribute.is_empty() {
+        Code::of(address).to_string()
+    } else {
+        format!("{} of {}", Code::of(attribute), Code::of(address))
+    }
 }
 
 fn at(place: &Place) -> String {
@@ -34,9 +39,16 @@ fn section(title: &str, intro: &str, lines: Vec<String>) -> String {
 
 pub(super) fn markdown(public_url: &str, workspace: &Workspace, proposal: &Proposal, content: &Content) -> String {
     let (revision, Counts { add, change, destroy, import }) = (&content.revision, content.counts);
-    let mut text = format!("[Lockhouse]({public_url}/proposals/{}) wrote this for {}.\n", proposal.id, Code::of(workspace.name.as_str()));
+    let mut text = format!(
+        "[Lockhouse]({public_url}/proposals/{}) wrote this for {}.\n",
+        proposal.id,
+        Code::of(workspace.name.as_str())
+    );
     if !workspace.automation.counts_only {
-        let edits = revision.edits.iter().map(|it| format!("{} {}, in {}", subject(&it.address, &it.attribute), it.what, at(&it.place)));
+        let edits = revision
+            .edits
+            .iter()
+            .map(|it| format!("{} {}, in {}", subject(&it.address, &it.attribute), it.what, at(&it.place)));
         let unresolved = revision.unresolved.iter().map(|it| {
             let place = it.place.as_ref().map_or(String::new(), |place| format!(", in {}", at(place)));
             format!("{}{place}: {}", subject(&it.address, &it.attribute), Code::of(&it.reason))
@@ -47,11 +59,19 @@ pub(super) fn markdown(public_url: &str, workspace: &Workspace, proposal: &Propo
                 LeadKind::BreakGlass => "broke glass for",
                 LeadKind::Operation => "ran",
             };
-            format!("[{}]({public_url}{}): {} {how} {}, saying {}", it.id, it.path(), Code::of(&it.person), Code::of(&it.what), Code::of(&it.reason))
+            format!(
+                "[{}]({public_url}{}): {} {how} {}, saying {}",
+                it.id,
+                it.path(),
+                Code::of(&it.person),
+                Code::of(&it.what),
+                Code::of(&it.reason)
+            )
         });
         text += &section("What changes", "", edits.collect());
         text += &section("Not resolved", "", unresolved.collect());
-        text += &section("Who had access", "Since the last clean check. These are leads, not proof.\n", leads.collect());
+        text +=
+            &section("Who had access", "Since the last clean check. These are leads, not proof.\n", leads.collect());
     }
     let verdict = if revision.is_verified { "**Verified.**" } else { "**Not verified.**" };
     let imports = if import > 0 { format!("{import} to import, ") } else { String::new() };

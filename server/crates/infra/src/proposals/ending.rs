@@ -15,8 +15,18 @@ use crate::{
 
 pub(super) fn as_variable(held: &HeldVariable) -> NewVariable {
     // An environment variable takes HCL as plain text.
-    let (key, kind) = if held.is_env { (format!("TF_VAR_{}", held.name), VariableKind::Env) } else { (held.name.clone(), VariableKind::Terraform) };
-    NewVariable { key, kind, value: Secret::new(&held.value), hcl: held.is_hcl && !held.is_env, sensitive: held.is_sensitive }
+    let (key, kind) = if held.is_env {
+        (format!("TF_VAR_{}", held.name), VariableKind::Env)
+    } else {
+        (held.name.clone(), VariableKind::Terraform)
+    };
+    NewVariable {
+        key,
+        kind,
+        value: Secret::new(&held.value),
+        hcl: held.is_hcl && !held.is_env,
+        sensitive: held.is_sensitive,
+    }
 }
 
 /// Every way out passes here. The job then takes away what is left in the repository.
@@ -29,7 +39,9 @@ pub(super) async fn end(tx: &mut Tx, proposal: &mut Proposal, status: Status, no
         // An import's variables are set when it opens, because the plan of its pull request needs them.
         match (proposal.kind, status) {
             (Kind::Drift, Status::Merged) => variables::set_for(tx, &proposal.workspace_id, as_variable(held)).await?,
-            (Kind::Import, Status::Closed) if was_published => variables::unset_for(tx, &proposal.workspace_id, &held.name).await?,
+            (Kind::Import, Status::Closed) if was_published => {
+                variables::unset_for(tx, &proposal.workspace_id, &held.name).await?
+            }
             _ => {}
         }
         if held.is_sensitive {
@@ -72,7 +84,8 @@ pub(crate) async fn drift_is_gone(tx: &mut Tx, workspace: &WorkspaceId) -> Resul
 pub(crate) async fn ended_on_forge(tx: &mut Tx, url: &str, is_merged: bool) -> Result<()> {
     let query = store::select_where().push_bind(" status IN ('preparing', 'open') AND pull_url = ", url);
     for mut proposal in store::all(&tx.ctx().clone(), &mut *tx, query).await? {
-        let (status, note) = if is_merged { (Status::Merged, "") } else { (Status::Closed, "Its pull request was closed.") };
+        let (status, note) =
+            if is_merged { (Status::Merged, "") } else { (Status::Closed, "Its pull request was closed.") };
         end(tx, &mut proposal, status, note).await?;
     }
     Ok(())
@@ -103,7 +116,8 @@ async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<R
     }
     let options = Options { message: proposal.title(), auto_confirm: true, pushed: merged_as, ..Options::default() };
     let workspace = workspaces::store::by_id(&mut tx, &workspace.id).await?;
-    let run = runs::place(&mut tx, &workspace, Order::by(ctx, NewRun { plan_only: false, options }, Cause::Merge)).await?;
+    let run =
+        runs::place(&mut tx, &workspace, Order::by(ctx, NewRun { plan_only: false, options }, Cause::Merge)).await?;
     (proposal.merge_run_id, proposal.ended_by) = (Some(run.id.clone()), Some(ctx.actor_name().to_owned()));
     store::save(&mut tx, &mut proposal).await?;
     tx.commit_bookkeeping().await?;
@@ -111,7 +125,12 @@ async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<R
 }
 
 /// Returns the commit that the base branch then has.
-async fn merge_branch(remote: &Remote, proposal: &Proposal, pushed: &Pushed, content: &Content) -> Result<Option<String>> {
+async fn merge_branch(
+    remote: &Remote,
+    proposal: &Proposal,
+    pushed: &Pushed,
+    content: &Content,
+) -> Result<Option<String>> {
     let again = match proposal.kind {
         Kind::Drift => format!("write it again: lockhouse drift fix {} --to code", proposal.workspace),
         Kind::Import => "close it, and import again".to_owned(),
@@ -127,9 +146,14 @@ async fn merge_branch(remote: &Remote, proposal: &Proposal, pushed: &Pushed, con
     let changed = remote.mirror.changed(&content.base, &head).await.map_err(unreadable)?;
     let files = &content.revision.draft.files;
     if changed.is_none_or(|changed| changed.iter().any(|path| files.contains_key(path))) {
-        return Err(Error::conflict(format!("{} has changed the same files since this was written", pushed.base_branch)).hint(again));
+        return Err(Error::conflict(format!(
+            "{} has changed the same files since this was written",
+            pushed.base_branch
+        ))
+        .hint(again));
     }
-    let new = NewCommit { parent: &head, files, message: &description::commit_message(proposal, content), at: content.at };
+    let new =
+        NewCommit { parent: &head, files, message: &description::commit_message(proposal, content), at: content.at };
     let commit = remote.mirror.commit(new).await.map_err(unreadable)?;
     remote.mirror.push(&pushed.base_branch, Some(&head), Some(&commit)).await.map_err(unreadable)?;
     Ok(Some(commit))

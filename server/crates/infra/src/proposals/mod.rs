@@ -10,8 +10,8 @@ mod store;
 
 use std::collections::BTreeMap;
 
-pub(crate) use asking::{follow_drift, planned, run_stopped, task};
 pub use asking::{fix_drift, open};
+pub(crate) use asking::{follow_drift, planned, run_stopped, task};
 pub use ending::{close, merge};
 pub(crate) use ending::{drift_is_gone, ended_on_forge};
 use lockhouse_domain::{ProposalId, RunId, ServiceId, Time, UserId, WorkspaceId, WorkspaceName, word_enum};

@@ -101,7 +101,12 @@ async fn announce(tx: &mut Tx, proposal: &Proposal, content: &Content, is_new: b
     let entry = proposal.entry(if is_new { "proposal.opened" } else { "proposal.updated" });
     tx.audit(entry.with("verified", proposal.is_verified()).with("pushed", proposal.pushed.as_deref()));
     if is_new && proposal.author_id.is_none() {
-        let notice = Notice::new(Occasion::ProposalOpened, &proposal.id, proposal.title(), format!("/proposals/{}", proposal.id));
+        let notice = Notice::new(
+            Occasion::ProposalOpened,
+            &proposal.id,
+            proposal.title(),
+            format!("/proposals/{}", proposal.id),
+        );
         tx.notify(notice.service(&proposal.service).to(Audience::Holders(Permission::Manage))).await?;
     }
     look_later(tx, proposal).await
@@ -113,7 +118,13 @@ async fn look_later(tx: &mut Tx, proposal: &Proposal) -> Result<()> {
 }
 
 /// Leaves in `pushed` how far it got.
-async fn push(infra: &Infra, workspace: &Workspace, proposal: &Proposal, content: &Content, pushed: &mut Option<Pushed>) -> Result<()> {
+async fn push(
+    infra: &Infra,
+    workspace: &Workspace,
+    proposal: &Proposal,
+    content: &Content,
+    pushed: &mut Option<Pushed>,
+) -> Result<()> {
     let files = &content.revision.draft.files;
     if files.is_empty() && pushed.is_none() {
         return Ok(());
@@ -151,8 +162,13 @@ async fn fate(remote: &Remote, pushed: &Pushed) -> Result<Option<Status>> {
         });
     }
     let head = remote.fetch(&pushed.base_branch).await?;
-    let is_merged = remote.mirror.merge_base(&head, &pushed.commit).await.map_err(unreadable)?.as_ref() == Some(&pushed.commit);
-    Ok(if is_merged { Some(Status::Merged) } else { remote.head_of(&pushed.branch).is_none().then_some(Status::Closed) })
+    let is_merged =
+        remote.mirror.merge_base(&head, &pushed.commit).await.map_err(unreadable)?.as_ref() == Some(&pushed.commit);
+    Ok(if is_merged {
+        Some(Status::Merged)
+    } else {
+        remote.head_of(&pushed.branch).is_none().then_some(Status::Closed)
+    })
 }
 
 async fn watch(ctx: &Ctx, infra: &Infra, workspace: &Workspace, seen: &Proposal, pushed: &Pushed) -> Result<()> {
@@ -168,7 +184,8 @@ async fn watch(ctx: &Ctx, infra: &Infra, workspace: &Workspace, seen: &Proposal,
         Some(Status::Merged) => ending::end(&mut tx, &mut proposal, Status::Merged, "").await?,
         Some(status) => ending::end(&mut tx, &mut proposal, status, "It was closed in the repository.").await?,
         None if has_moved && proposal.is_current => {
-            (proposal.is_current, proposal.note) = (false, "Somebody has pushed to its branch since it was proved.".to_owned());
+            (proposal.is_current, proposal.note) =
+                (false, "Somebody has pushed to its branch since it was proved.".to_owned());
             store::save(&mut tx, &mut proposal).await?;
             look_later(&mut tx, &proposal).await?;
         }

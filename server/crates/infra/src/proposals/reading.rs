@@ -25,7 +25,8 @@ pub async fn list(ctx: &Ctx, workspace: Option<&WorkspaceName>, limit: i64) -> R
         workspaces::get(ctx, name).await?;
     }
     let query = readable(ctx).push_if(" AND w.name = ", workspace);
-    let query = query.push(" ORDER BY CASE WHEN status IN ('preparing', 'open') THEN 0 ELSE 1 END, proposal.created_at DESC");
+    let query =
+        query.push(" ORDER BY CASE WHEN status IN ('preparing', 'open') THEN 0 ELSE 1 END, proposal.created_at DESC");
     store::all(ctx, ctx.db(), query.push_bind(" LIMIT ", limit.clamp(1, 1_000))).await
 }
 
@@ -38,14 +39,18 @@ pub async fn after(ctx: &Ctx, id: &str) -> Result<Vec<Proposal>> {
 /// Says why not, without an entry in the audit trail.
 pub fn may_merge(ctx: &Ctx, proposal: &Proposal) -> Result<()> {
     ctx.check(Permission::Apply, &proposal.service)?;
-    if proposal.kind == Kind::Drift && proposal.content.as_ref().is_some_and(|it| !it.revision.draft.variables.is_empty()) {
+    if proposal.kind == Kind::Drift
+        && proposal.content.as_ref().is_some_and(|it| !it.revision.draft.variables.is_empty())
+    {
         ctx.check(Permission::Manage, &proposal.service)?;
     }
     let id = &proposal.id;
     match proposal.status {
         Status::Open => Ok(()),
-        Status::Preparing => Err(Error::conflict(format!("{id} is still being prepared")).hint(format!("wait for it: lockhouse proposal show {id}"))),
-        Status::Preview => Err(Error::conflict(format!("{id} is only a preview")).hint(format!("push it first: lockhouse proposal open {id}"))),
+        Status::Preparing => Err(Error::conflict(format!("{id} is still being prepared"))
+            .hint(format!("wait for it: lockhouse proposal show {id}"))),
+        Status::Preview => Err(Error::conflict(format!("{id} is only a preview"))
+            .hint(format!("push it first: lockhouse proposal open {id}"))),
         Status::Empty | Status::Failed => Err(Error::conflict(format!("{id} has nothing to merge"))),
         ended => Err(Error::conflict(format!("{id} is {ended} already"))),
     }

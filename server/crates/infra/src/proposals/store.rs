@@ -8,7 +8,9 @@ use lockhouse_kernel::{
 use super::{Proposal, topic};
 
 pub fn select_where() -> Sql {
-    sql("SELECT proposal.*, w.name AS workspace, w.service FROM proposals proposal JOIN workspaces w ON w.id = proposal.workspace_id WHERE")
+    sql(
+        "SELECT proposal.*, w.name AS workspace, w.service FROM proposals proposal JOIN workspaces w ON w.id = proposal.workspace_id WHERE",
+    )
 }
 
 fn context(id: &ProposalId) -> String {
@@ -17,7 +19,11 @@ fn context(id: &ProposalId) -> String {
 
 pub async fn all<'a>(ctx: &Ctx, conn: impl Into<Conn<'a>>, query: Sql) -> Result<Vec<Proposal>> {
     let opened = |mut it: Proposal| {
-        it.content = it.sealed_content.take().map(|sealed| ctx.kernel().vault().open_json(&context(&it.id), &sealed)).transpose()?;
+        it.content = it
+            .sealed_content
+            .take()
+            .map(|sealed| ctx.kernel().vault().open_json(&context(&it.id), &sealed))
+            .transpose()?;
         Ok(it)
     };
     query.all(conn).await?.into_iter().map(opened).collect()
@@ -30,7 +36,11 @@ pub async fn get<'a>(ctx: &Ctx, conn: impl Into<Conn<'a>>, id: &ProposalId) -> R
 
 pub async fn save(tx: &mut Tx, it: &mut Proposal) -> Result<()> {
     it.updated_at = tx.now();
-    let sealed = it.content.as_ref().map(|content| tx.ctx().kernel().vault().seal_json(&context(&it.id), content)).transpose()?;
+    let sealed = it
+        .content
+        .as_ref()
+        .map(|content| tx.ctx().kernel().vault().seal_json(&context(&it.id), content))
+        .transpose()?;
     let leads: Vec<&str> = it.content.iter().flat_map(|content| &content.leads).map(|lead| lead.id.as_str()).collect();
     tx.signal(topic(&it.id));
     tx.signal(crate::drift::topic(&it.workspace));

@@ -96,7 +96,13 @@ pub(crate) async fn enqueue(tx: &mut Tx, workspace: &Workspace, new: NewRun, cau
     enqueue_with(tx, workspace, new, cause, None).await
 }
 
-async fn enqueue_with(tx: &mut Tx, workspace: &Workspace, mut new: NewRun, cause: Cause, code: Option<BlobId>) -> Result<Run> {
+async fn enqueue_with(
+    tx: &mut Tx,
+    workspace: &Workspace,
+    mut new: NewRun,
+    cause: Cause,
+    code: Option<BlobId>,
+) -> Result<Run> {
     let ctx = tx.ctx().clone();
     ctx.authorize(if new.plan_only { Permission::Plan } else { Permission::Apply }, &workspace.service)?;
     ctx.authorize(Permission::Plan, &workspace.service)?;

@@ -53,7 +53,11 @@ pub async fn list(ctx: &Ctx, name: &WorkspaceName, before: Option<i64>, limit: i
 /// The run that the workspace is busy with or waits on, if any.
 pub async fn ahead(ctx: &Ctx, name: &WorkspaceName) -> Result<Option<Run>> {
     let unfinished = store::unfinished(ctx.db(), &workspaces::get(ctx, name).await?.id).await?;
-    match unfinished.into_iter().filter(|run| run.cause != Cause::DriftCheck).min_by_key(|run| (run.status == Status::Queued, !run.status.is_moving())) {
+    match unfinished
+        .into_iter()
+        .filter(|run| run.cause != Cause::DriftCheck)
+        .min_by_key(|run| (run.status == Status::Queued, !run.status.is_moving()))
+    {
         Some(run) => shown(ctx, run).await.map(Some),
         None => Ok(None),
     }
@@ -73,7 +77,9 @@ pub fn subscribe(ctx: &Ctx, id: &RunId) -> Subscription {
 /// For each workspace that the caller may read: the run that waits for a person, or else the newest.
 pub async fn latest_by_workspace(ctx: &Ctx) -> Result<HashMap<WorkspaceName, Run>> {
     let query = within(ctx, Permission::Read)
-        .push(" AND run.seq = (SELECT MAX(seq) FROM runs WHERE workspace_id = workspace.id AND ").push(NO_ERRAND).push(")");
+        .push(" AND run.seq = (SELECT MAX(seq) FROM runs WHERE workspace_id = workspace.id AND ")
+        .push(NO_ERRAND)
+        .push(")");
     let waiting = within(ctx, Permission::Read)
         .push(" AND run.status IN ('needs_confirmation', 'interrupted') AND run.resolution IS NULL");
     let runs = [all_shown(ctx, query).await?, all_shown(ctx, waiting).await?];

@@ -131,7 +131,9 @@ async fn tell_of_status(tx: &mut Tx, run: &Run) -> Result<()> {
     match (run.cause, run.status) {
         (_, Status::Applied | Status::NoChanges) => Box::pin(drift::run_ended(tx, run)).await?,
         (Cause::DriftCheck, Status::Failed) => drift::check_failed(tx, run).await?,
-        (Cause::Proposal, Status::Failed | Status::Canceled | Status::Discarded) => Box::pin(proposals::run_stopped(tx, run)).await?,
+        (Cause::Proposal, Status::Failed | Status::Canceled | Status::Discarded) => {
+            Box::pin(proposals::run_stopped(tx, run)).await?
+        }
         _ => {}
     }
     if run.cause == Cause::DriftCheck && run.status.is_final() {
@@ -146,8 +148,11 @@ async fn tell_of_status(tx: &mut Tx, run: &Run) -> Result<()> {
 
 /// The audit trail keeps the record of them.
 async fn drop_old_checks(tx: &mut Tx, workspace: &WorkspaceId) -> Result<()> {
-    let all = sql("SELECT id, summary_blob FROM runs WHERE workspace_id = $1 AND cause = 'drift_check' AND status IN ('planned', 'failed') ORDER BY seq DESC");
-    for (id, blob) in all.bind(workspace).all::<(RunId, Option<BlobId>)>(&mut *tx).await?.into_iter().skip(KEPT_CHECKS) {
+    let all = sql(
+        "SELECT id, summary_blob FROM runs WHERE workspace_id = $1 AND cause = 'drift_check' AND status IN ('planned', 'failed') ORDER BY seq DESC",
+    );
+    for (id, blob) in all.bind(workspace).all::<(RunId, Option<BlobId>)>(&mut *tx).await?.into_iter().skip(KEPT_CHECKS)
+    {
         sql("DELETE FROM runs WHERE id = $1").bind(id).execute(&mut *tx).await?;
         if let Some(blob) = blob {
             blobs::delete(tx, &blob).await?;

@@ -20,8 +20,8 @@ use lockhouse_kernel::jobs::Handlers;
 pub(crate) use pulls::obstacle;
 pub(crate) use remote::Remote;
 pub(crate) use report::report;
-pub(crate) use sync::unreadable;
 pub(crate) use repositories::{follow, reconcile};
+pub(crate) use sync::unreadable;
 pub use webhook::{HOOK_PATH, receive};
 
 use crate::Infra;

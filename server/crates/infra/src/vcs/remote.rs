@@ -41,7 +41,8 @@ impl Remote {
 
     /// Returns the branch's newest commit.
     pub async fn fetch(&self, branch: &str) -> Result<String> {
-        let commit = self.head_of(branch).ok_or_else(|| Error::conflict(format!("the repository has no branch {branch}")))?;
+        let commit =
+            self.head_of(branch).ok_or_else(|| Error::conflict(format!("the repository has no branch {branch}")))?;
         self.mirror.fetch(&format!("refs/heads/{branch}"), commit).await.map_err(unreadable)?;
         Ok(commit.to_owned())
     }
@@ -51,12 +52,24 @@ impl Remote {
     }
 
     /// Opens the branch's pull request or rewrites its description. Returns its number and address, if there is a forge.
-    pub async fn keep_pull(&self, known: Option<(i64, String)>, branch: &str, base: &str, title: &str, text: &str) -> Result<Option<(i64, String)>> {
+    pub async fn keep_pull(
+        &self,
+        known: Option<(i64, String)>,
+        branch: &str,
+        base: &str,
+        title: &str,
+        text: &str,
+    ) -> Result<Option<(i64, String)>> {
         let Some(host) = self.repo.as_ref().map(Repo::host) else { return Ok(None) };
         let known = match known {
             Some(known) => Some(known),
             // An earlier attempt may have got this far.
-            None => host.open_pulls().await?.into_iter().find(|it| it.branch == branch && !it.is_fork).map(|it| (it.number, it.url)),
+            None => host
+                .open_pulls()
+                .await?
+                .into_iter()
+                .find(|it| it.branch == branch && !it.is_fork)
+                .map(|it| (it.number, it.url)),
         };
         match known {
             Some(known) => host.set_description(known.0, text).await.map(|()| Some(known)),
@@ -72,7 +85,11 @@ impl Remote {
     }
 
     pub async fn close_pull(&self, number: i64) -> Result<()> {
-        if self.pull_state(number).await? == State::Open { self.repo()?.host().close_pull(number).await } else { Ok(()) }
+        if self.pull_state(number).await? == State::Open {
+            self.repo()?.host().close_pull(number).await
+        } else {
+            Ok(())
+        }
     }
 
     /// Only that commit is merged. Returns the commit that the merge made.
@@ -81,7 +98,10 @@ impl Remote {
         let mut outcome = host.merge_pull(number, commit).await;
         // After a push, a forge takes a moment to work out whether it can merge.
         for _ in 0..5 {
-            if !outcome.as_ref().is_err_and(|error| error.message.contains("try again") || error.message.contains("Try again")) {
+            if !outcome
+                .as_ref()
+                .is_err_and(|error| error.message.contains("try again") || error.message.contains("Try again"))
+            {
                 break;
             }
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;
@@ -90,7 +110,8 @@ impl Remote {
         match (host.pull(number).await, outcome) {
             (Ok(facts), _) if facts.state == State::Merged => Ok(facts.merge_commit),
             (_, Ok(())) => Ok(None),
-            (_, Err(error)) => Err(Error::conflict(format!("the forge did not merge it: {error}")).hint("see what it lacks on the forge, and merge it there")),
+            (_, Err(error)) => Err(Error::conflict(format!("the forge did not merge it: {error}"))
+                .hint("see what it lacks on the forge, and merge it there")),
         }
     }
 }

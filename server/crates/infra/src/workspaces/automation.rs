@@ -85,7 +85,10 @@ impl Automation {
 
     /// Whether it starts plans with nobody there.
     pub(super) fn plans(&self) -> bool {
-        self.on_push != OnPush::Nothing || self.plan_pull_requests || self.check_drift || self.on_drift != OnDrift::Nothing
+        self.on_push != OnPush::Nothing
+            || self.plan_pull_requests
+            || self.check_drift
+            || self.on_drift != OnDrift::Nothing
     }
 
     pub(super) fn applies(&self) -> bool {
@@ -93,7 +96,10 @@ impl Automation {
     }
 
     pub(super) fn does_more_than(&self, before: &Self) -> bool {
-        self.on_push > before.on_push || self.plan_pull_requests && !before.plan_pull_requests || self.check_drift && !before.check_drift || self.on_drift > before.on_drift
+        self.on_push > before.on_push
+            || self.plan_pull_requests && !before.plan_pull_requests
+            || self.check_drift && !before.check_drift
+            || self.on_drift > before.on_drift
     }
 
     pub(super) fn edited(&self, edit: AutomationEdit) -> Result<Self> {
@@ -103,7 +109,10 @@ impl Automation {
         }
         if edit.drift_every.is_some_and(|every| !DRIFT_PERIODS.contains(&every)) {
             let (least, most) = DRIFT_PERIODS.into_inner();
-            return Err(Error::invalid("drift_every", format!("checks for drift must be from {least} to {most} apart")));
+            return Err(Error::invalid(
+                "drift_every",
+                format!("checks for drift must be from {least} to {most} apart"),
+            ));
         }
         let edited = Self {
             check_drift: edit.check_drift.unwrap_or(self.check_drift),

@@ -153,7 +153,9 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
 pub async fn delete(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<()> {
     let mut tx = ctx.begin().await?;
     let workspace = authorized(ctx, &mut tx, name, Permission::Manage).await?;
-    if let Some(run) = runs::store::unfinished(&mut tx, &workspace.id).await?.iter().find(|run| run.cause != runs::Cause::DriftCheck) {
+    if let Some(run) =
+        runs::store::unfinished(&mut tx, &workspace.id).await?.iter().find(|run| run.cause != runs::Cause::DriftCheck)
+    {
         let verb = if run.holds_workspace() { "resolve" } else { "cancel" };
         return Err(Error::conflict(format!("{name} has a run that is {}", run.status.in_words()))
             .hint(format!("end it first: lockhouse run {verb} {}", run.id)));

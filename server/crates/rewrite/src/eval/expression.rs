@@ -85,7 +85,9 @@ impl<'p> World<'p> {
         let (a, b) = (a?, b?);
         let is_against_null = (a == Value::Null && !b.is_unknown()) || (b == Value::Null && !a.is_unknown());
         match operator {
-            _ if (a.has_unknown() || b.has_unknown()) && !is_against_null => Ok(Value::unknown((operator.as_str(), a, b))),
+            _ if (a.has_unknown() || b.has_unknown()) && !is_against_null => {
+                Ok(Value::unknown((operator.as_str(), a, b)))
+            }
             Operator::Eq => Ok(Value::Bool(a == b)),
             Operator::NotEq => Ok(Value::Bool(a != b)),
             _ if is_logic => a.to_bool().and(b.to_bool()).map(Value::Bool).ok_or(Failed),
@@ -119,7 +121,8 @@ impl<'p> World<'p> {
         };
         let mut rounds = Vec::new();
         for (path, key, value) in entries {
-            let origin = Origin::Element(Element { collection: &each.collection, scope: scope.clone(), path: path.clone() });
+            let origin =
+                Origin::Element(Element { collection: &each.collection, scope: scope.clone(), path: path.clone() });
             let key_origin = if matches!(collection, Value::Set(_)) { origin.clone() } else { Origin::Nowhere };
             let inner = each.key_name.as_ref().map_or(scope.clone(), |name| scope.with(name, key, key_origin));
             let inner = inner.with(&each.name, value, origin);

@@ -9,8 +9,22 @@ use crate::{
 
 /// These move elements about without looking into them.
 const BLIND: [&str; 16] = [
-    "lookup", "merge", "concat", "coalesce", "coalescelist", "element", "length", "keys", "values", "slice", "reverse",
-    "tolist", "tomap", "one", "zipmap", "flatten",
+    "lookup",
+    "merge",
+    "concat",
+    "coalesce",
+    "coalescelist",
+    "element",
+    "length",
+    "keys",
+    "values",
+    "slice",
+    "reverse",
+    "tolist",
+    "tomap",
+    "one",
+    "zipmap",
+    "flatten",
 ];
 const LONGEST_LIST: usize = 100_000;
 
@@ -55,7 +69,9 @@ impl<'p> World<'p> {
 
     pub fn template_file(&self, call: &'p Call, scope: &Scope<'p>) -> Option<(&'p Expr, Scope<'p>)> {
         let args = self.all(&call.args, scope).ok()?;
-        let Content::Template(template) = &self.project.pieces[self.file(&args)?.pieces.end - 1].content else { return None };
+        let Content::Template(template) = &self.project.pieces[self.file(&args)?.pieces.end - 1].content else {
+            return None;
+        };
         let collection = call.args.get(1)?;
         let inner = args[1].fields()?.iter().fold(Scope::of(scope.module), |inner, (name, value)| {
             let element = Element { collection, scope: scope.clone(), path: vec![Step::Key(name.clone())] };
@@ -87,7 +103,9 @@ fn collections(name: &str, args: &[Value]) -> Option<Option<Value>> {
         "coalesce" => |args| args.iter().find(|it| **it != Value::Null && it.as_str() != Some("")).cloned(),
         "coalescelist" => |args| args.iter().find(|it| !it.is_empty()).cloned(),
         "compact" => |args| {
-            Some(Value::list(ordered(args.first()?)?.into_iter().filter(|it| it.to_text().is_some_and(|it| !it.is_empty()))))
+            Some(Value::list(
+                ordered(args.first()?)?.into_iter().filter(|it| it.to_text().is_some_and(|it| !it.is_empty())),
+            ))
         },
         "distinct" => |args| Some(Value::list(Value::set(ordered(args.first()?)?).items()?.to_vec())),
         "flatten" => |args| args.first().filter(|it| it.items().is_some()).map(|it| Value::list(flattened(it))),
@@ -107,7 +125,9 @@ fn collections(name: &str, args: &[Value]) -> Option<Option<Value>> {
             Some(Value::map(keys?.into_iter().zip(ordered(args.get(1)?)?)))
         },
         "contains" => |args| Some(Value::Bool(args.first()?.items()?.contains(args.get(1)?))),
-        "index" => |args| Some(Value::Number(args.first()?.items()?.iter().position(|it| Some(it) == args.get(1))? as f64)),
+        "index" => {
+            |args| Some(Value::Number(args.first()?.items()?.iter().position(|it| Some(it) == args.get(1))? as f64))
+        }
         "slice" => |args| {
             let range = args.get(1)?.to_number()? as usize..args.get(2)?.to_number()? as usize;
             Some(Value::list(ordered(args.first()?)?.get(range)?.to_vec()))
@@ -123,7 +143,9 @@ fn collections(name: &str, args: &[Value]) -> Option<Option<Value>> {
         "tostring" => |args| or_null(args, |it| it.to_text().map(Value::text)),
         "tonumber" => |args| or_null(args, |it| it.to_number().map(Value::Number)),
         "tobool" => |args| or_null(args, |it| it.to_bool().map(Value::Bool)),
-        "one" => |args| args.first()?.items().filter(|it| it.len() < 2).map(|it| it.first().cloned().unwrap_or_default()),
+        "one" => {
+            |args| args.first()?.items().filter(|it| it.len() < 2).map(|it| it.first().cloned().unwrap_or_default())
+        }
         "setunion" => |args| Some(Value::set(args.iter().map(Value::items).collect::<Option<Vec<_>>>()?.concat())),
         "setsubtract" => |args| {
             let (all, without) = (args.first()?.items()?, args.get(1)?.items()?);
@@ -137,7 +159,10 @@ fn collections(name: &str, args: &[Value]) -> Option<Option<Value>> {
             let mut rows = vec![Vec::new()];
             for items in args.iter().map(ordered) {
                 let items = items.filter(|items| items.len() * rows.len() <= LONGEST_LIST)?;
-                rows = rows.iter().flat_map(|row| items.iter().map(|it| [&row[..], std::slice::from_ref(it)].concat())).collect();
+                rows = rows
+                    .iter()
+                    .flat_map(|row| items.iter().map(|it| [&row[..], std::slice::from_ref(it)].concat()))
+                    .collect();
             }
             Some(Value::list(rows.into_iter().map(Value::list)))
         },

@@ -64,9 +64,15 @@ pub(crate) enum Origin<'p> {
     Nowhere,
     Element(Element<'p>),
     /// `each`, or a dynamic block's iterator. The key of a set's element is that element.
-    Pair { element: Element<'p>, is_set: bool },
+    Pair {
+        element: Element<'p>,
+        is_set: bool,
+    },
     /// An element that does not exist yet. What is put into it says what it must hold.
-    Hole { id: usize, path: Vec<Step> },
+    Hole {
+        id: usize,
+        path: Vec<Step>,
+    },
 }
 
 #[derive(Clone)]

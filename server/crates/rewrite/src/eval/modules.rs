@@ -126,7 +126,12 @@ impl<'p> World<'p> {
     }
 
     /// Splits `module.name[key].output.rest`. One output is read alone, because another may lead back to the reader.
-    pub fn output_named<'k>(&self, name: &str, keys: &'k [Value], scope: &Scope<'p>) -> Option<(usize, &'k str, &'k [Value])> {
+    pub fn output_named<'k>(
+        &self,
+        name: &str,
+        keys: &'k [Value],
+        scope: &Scope<'p>,
+    ) -> Option<(usize, &'k str, &'k [Value])> {
         let (call, rest) = keys.split_first().filter(|_| name == "module")?;
         let instances = self.instances(scope.module, &format!("module.{}", call.as_str()?));
         let (instance, rest) = match instances.first()? {
@@ -215,10 +220,13 @@ impl<'p> World<'p> {
             };
             return (0..count.min(MOST_INSTANCES) as u32).map(|n| numbered(Value::Number(n.into()))).collect();
         }
-        let Some(collection) = block.body.value("for_each") else { return vec![instance(Value::Null, None, top.clone())] };
+        let Some(collection) = block.body.value("for_each") else {
+            return vec![instance(Value::Null, None, top.clone())];
+        };
         let value = self.value(collection, top);
         let Some(entries) = value.entries() else {
-            let unknown = |key: Value| top.with_pair("each", key.clone(), Value::unknown((&value, key)), Origin::Nowhere);
+            let unknown =
+                |key: Value| top.with_pair("each", key.clone(), Value::unknown((&value, key)), Origin::Nowhere);
             return self.real_keys(address).into_iter().map(|key| instance(key.clone(), None, unknown(key))).collect();
         };
         let is_set = value.items().is_some();

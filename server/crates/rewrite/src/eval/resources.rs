@@ -8,7 +8,8 @@ use crate::{
     value::{Step, Value},
 };
 
-const META: [&str; 8] = ["count", "for_each", "provider", "providers", "depends_on", "lifecycle", "provisioner", "connection"];
+const META: [&str; 8] =
+    ["count", "for_each", "provider", "providers", "depends_on", "lifecycle", "provisioner", "connection"];
 
 /// All that an edit could change.
 #[derive(Default)]

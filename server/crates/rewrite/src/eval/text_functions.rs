@@ -78,7 +78,8 @@ pub(crate) type FormatPart = (Range<usize>, Option<usize>, Option<String>);
 
 /// `None` for any verb but `%s`, `%v` and `%d`.
 pub(crate) fn format_parts(args: &[Value]) -> Option<Vec<FormatPart>> {
-    static VERB: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"%(?:(0\d)?d|[sv%])|[^%]+").expect("it is a valid pattern"));
+    static VERB: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"%(?:(0\d)?d|[sv%])|[^%]+").expect("it is a valid pattern"));
     let (pattern, mut next, mut parts) = (args.first()?.as_str()?, 0, Vec::new());
     for found in VERB.captures_iter(pattern) {
         let range = found.get(0)?.range();

@@ -32,7 +32,8 @@ pub struct Wanted {
 pub fn split_address(address: &str) -> Option<(&str, Option<&str>)> {
     static ADDRESS: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
         let (name, key) = (r"[\pL_][\pL\pN_-]*", r#"(?:\[(?:\d+|"[^"\\$%\pC]*")\])?"#);
-        regex::Regex::new(&format!(r"^(?:module\.{name}{key}\.)*({name})\.{name}{key}$")).expect("it is a valid pattern")
+        regex::Regex::new(&format!(r"^(?:module\.{name}{key}\.)*({name})\.{name}{key}$"))
+            .expect("it is a valid pattern")
     });
     let kind = ADDRESS.captures(address)?.get(1)?.as_str();
     let name = address.split_once('.').map(|(_, name)| name).filter(|name| is_identifier(name));
@@ -67,15 +68,34 @@ impl Import {
                 (is_declared @ true, Some((kind, _))) | (is_declared, Some((kind, Some(_)))) => {
                     objects.push(Object::new(wanted.clone(), kind, is_declared));
                 }
-                _ => refused.push(refusal(wanted, "Lockhouse writes new code only for an address like type.name. Declare it first.")),
+                _ => refused.push(refusal(
+                    wanted,
+                    "Lockhouse writes new code only for an address like type.name. Declare it first.",
+                )),
             }
         }
-        let stem = objects.first().map_or(String::new(), |it| it.wanted.address.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+        let stem = objects
+            .first()
+            .map_or(String::new(), |it| it.wanted.address.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
         let stem = stem.trim_end_matches('_').trim_end_matches("_override");
         let names = [format!("{stem}.tf")].into_iter().chain((2..).map(|n| format!("{stem}_{n}.tf")));
         let path = names.filter_map(|name| joined(&sources.root, &name)).find(|path| !sources.files.contains_key(path));
-        let (work, path, (schemas, plan, on_trial, best)) = (Work::on(original.clone()), path.unwrap_or_default(), Default::default());
-        Self { sources, original, work, schemas, path, objects, refused, plan, refers_to_imports: true, plans: 0, on_trial, best }
+        let (work, path, (schemas, plan, on_trial, best)) =
+            (Work::on(original.clone()), path.unwrap_or_default(), Default::default());
+        Self {
+            sources,
+            original,
+            work,
+            schemas,
+            path,
+            objects,
+            refused,
+            plan,
+            refers_to_imports: true,
+            plans: 0,
+            on_trial,
+            best,
+        }
     }
 
     /// The engine must see it before `init`, to install a provider that the code does not use yet.
@@ -89,7 +109,8 @@ impl Import {
     }
 
     fn take_generated(&mut self, text: &str) {
-        let sources = Sources { files: BTreeMap::from([("generated.tf".to_owned(), text.to_owned())]), ..Sources::default() };
+        let sources =
+            Sources { files: BTreeMap::from([("generated.tf".to_owned(), text.to_owned())]), ..Sources::default() };
         let (project, real) = (Project::load(&sources), Real::new());
         let world = World::new(&project, &real);
         for object in &mut self.objects {
@@ -128,9 +149,11 @@ impl Import {
         let text = self.on_trial.files.get(&self.path).cloned().unwrap_or_default();
         let mut hopeless = HashMap::new();
         for object in &mut self.objects {
-            let own: Vec<_> = complaints.iter().filter(|it| object.is_named_in(it) || object.holds(it, &self.path, &text)).collect();
+            let own: Vec<_> =
+                complaints.iter().filter(|it| object.is_named_in(it) || object.holds(it, &self.path, &text)).collect();
             if !own.is_empty() && !object.repair(&own) {
-                hopeless.insert(object.wanted.address.clone(), format!("The provider refuses its code. {}", own[0].text()));
+                hopeless
+                    .insert(object.wanted.address.clone(), format!("The provider refuses its code. {}", own[0].text()));
             }
         }
         self.drop_objects(|object| hopeless.get(&object.wanted.address).cloned());
@@ -138,7 +161,8 @@ impl Import {
 
     fn adopt(&mut self, plan: Plan) {
         self.drop_objects(|object| {
-            (!plan.imports.contains_key(&object.wanted.address)).then(|| "The state has an object at this address already.".to_owned())
+            (!plan.imports.contains_key(&object.wanted.address))
+                .then(|| "The state has an object at this address already.".to_owned())
         });
         self.best = (!self.on_trial.generates).then(|| self.revision(&plan)).or(self.best.take());
         let banned = HashMap::new();
@@ -148,7 +172,10 @@ impl Import {
             match pending.filter(|_| object.is_declared) {
                 Some(pending) => {
                     let shape = self.schemas.shape(&pending.kind).unwrap_or_default();
-                    pending.disagreements().iter().for_each(|it| search.want(pending, it, pending.real.field(&it.name), &shape));
+                    pending
+                        .disagreements()
+                        .iter()
+                        .for_each(|it| search.want(pending, it, pending.real.field(&it.name), &shape));
                 }
                 None => object.complete(&plan.imports[&object.wanted.address], pending),
             }
@@ -160,7 +187,10 @@ impl Import {
     fn revision(&self, plan: &Plan) -> Revision {
         let (mut draft, mut unresolved) = (self.on_trial.clone(), Vec::new());
         draft.variables.retain(|it| it.value != writing::PLACEHOLDER);
-        let place = |object: &Object| Place::Line { file: self.path.clone(), line: object.lines(&draft.files[&self.path]).start };
+        let place = |object: &Object| Place::Line {
+            file: self.path.clone(),
+            line: object.lines(&draft.files[&self.path]).start,
+        };
         for pending in &plan.pending {
             let object = self.objects.iter().find(|it| it.wanted.address == pending.address);
             let all: Vec<_> = pending.disagreements().into_iter().map(|it| (it.name, it.secret.is_some())).collect();
@@ -168,10 +198,17 @@ impl Import {
                 let known = self.work.reasons.get(&(pending.address.clone(), attribute.clone()));
                 let reason = known.map(String::as_str).unwrap_or(match object {
                     None => "It has nothing to do with the import: it has drifted, or its code is not applied yet.",
-                    Some(_) if is_secret => "The provider does not reveal this secret. Set its variable before you merge.",
+                    Some(_) if is_secret => {
+                        "The provider does not reveal this secret. Set its variable before you merge."
+                    }
                     Some(_) => "The provider does not read it back on import, so the first apply sets it.",
                 });
-                unresolved.push(Unresolved { address: pending.address.clone(), attribute, reason: reason.to_owned(), place: object.map(place) });
+                unresolved.push(Unresolved {
+                    address: pending.address.clone(),
+                    attribute,
+                    reason: reason.to_owned(),
+                    place: object.map(place),
+                });
             }
         }
         let edited = |it: &Object| Edited {
@@ -215,7 +252,9 @@ impl Reviser for Import {
             return Some(draft);
         } else if self.best.is_none() {
             let complaint = verdict.plan.err().and_then(|all| all.first().map(Complaint::text));
-            self.drop_objects(|_| Some(complaint.clone().unwrap_or_else(|| "The engine wrote no code for it.".to_owned())));
+            self.drop_objects(|_| {
+                Some(complaint.clone().unwrap_or_else(|| "The engine wrote no code for it.".to_owned()))
+            });
         }
         None
     }

@@ -15,8 +15,20 @@ use crate::{
 
 /// A provider would choose these by itself, so no plan misses them. But they say what the object is.
 const TELLING: [&str; 14] = [
-    "name", "bucket", "identifier", "cidr_block", "vpc_id", "subnet_id", "availability_zone", "ami", "instance_type",
-    "engine", "engine_version", "owner", "ingress", "egress",
+    "name",
+    "bucket",
+    "identifier",
+    "cidr_block",
+    "vpc_id",
+    "subnet_id",
+    "availability_zone",
+    "ami",
+    "instance_type",
+    "engine",
+    "engine_version",
+    "owner",
+    "ingress",
+    "egress",
 ];
 
 pub(super) struct Object {
@@ -45,7 +57,8 @@ impl Object {
     pub fn start_from(&mut self, generated: Value, shape: Shape) {
         let is_wanted = |(name, field): &(&String, &Shape)| {
             let value = generated.field(name);
-            let is_telling = TELLING.contains(&name.as_str()) || (value.as_str() == Some(&self.wanted.id) && *name != "id");
+            let is_telling =
+                TELLING.contains(&name.as_str()) || (value.as_str() == Some(&self.wanted.id) && *name != "id");
             field.required || (is_telling && field.optional && !field.deprecated && !value.is_zero() && *name != "arn")
         };
         let names: Vec<String> = shape.fields.iter().filter(is_wanted).map(|(name, _)| name.clone()).collect();
@@ -75,7 +88,9 @@ impl Object {
                 let sibling = planned.and_then(|it| shape.shaped(it).children().next().cloned()).unwrap_or_default();
                 let value = shape.shaped(value);
                 let value = match value.items().filter(|_| shape.is_block) {
-                    Some(items) => Value::list(items.iter().map(|item| pruned(item, shape.element(), &set_in(&sibling)))),
+                    Some(items) => {
+                        Value::list(items.iter().map(|item| pruned(item, shape.element(), &set_in(&sibling))))
+                    }
                     None => pruned(&value, shape, &Value::Null),
                 };
                 self.arguments.insert(name, value);
@@ -86,17 +101,23 @@ impl Object {
     /// Whether it found anything to change.
     pub fn repair(&mut self, complaints: &[&Complaint]) -> bool {
         let before = self.arguments.clone();
-        for complaint in complaints.iter().filter(|_| !self.is_declared) {
+        for complaint in if self.is_declared { &[] } else { complaints } {
             let text = complaint.text();
             let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            let named: Vec<String> = words.filter(|word| self.shape.fields.contains_key(*word)).map(str::to_owned).collect();
-            let is_missing = ["must be specified", "required", "Missing", "must be configured"].iter().any(|it| text.contains(it));
-            let absent = named.iter().filter(|name| !self.arguments.contains_key(*name) && !self.dropped.contains(*name));
+            let named: Vec<String> =
+                words.filter(|word| self.shape.fields.contains_key(*word)).map(str::to_owned).collect();
+            let is_missing =
+                ["must be specified", "required", "Missing", "must be configured"].iter().any(|it| text.contains(it));
+            let absent: Vec<_> = named
+                .iter()
+                .filter(|name| !self.arguments.contains_key(*name) && !self.dropped.contains(*name))
+                .collect();
             let generated = self.generated.clone().unwrap_or_default();
-            let known = absent.clone().find(|name| !generated.field(name).is_zero());
-            let secret = absent.clone().find(|name| self.shape.field(name).sensitive && !name.ends_with("_wo"));
+            let known = absent.iter().copied().find(|name| !generated.field(name).is_zero());
+            let secret = absent.into_iter().find(|name| self.shape.field(name).sensitive && !name.ends_with("_wo"));
             let has_answer = named.iter().any(|name| self.arguments.contains_key(name) && !before.contains_key(name));
-            let is_conflict_over = text.contains("onflict") && named.iter().any(|name| self.dropped.contains(name) && before.contains_key(name));
+            let is_conflict_over = text.contains("onflict")
+                && named.iter().any(|name| self.dropped.contains(name) && before.contains_key(name));
             if has_answer || is_conflict_over {
                 continue;
             }
@@ -104,9 +125,12 @@ impl Object {
                 self.add_generated(&name);
                 continue;
             }
-            let culprits = named.iter().filter(|name| self.arguments.contains_key(*name) && !self.shape.field(name).required);
+            let culprits =
+                named.iter().filter(|name| self.arguments.contains_key(*name) && !self.shape.field(name).required);
             // Of two that conflict, the one that says less goes.
-            let culprit = culprits.min_by_key(|name| (!self.arguments[*name].is_zero(), TELLING.contains(&name.as_str()))).cloned();
+            let culprit = culprits
+                .min_by_key(|name| (!self.arguments[*name].is_zero(), TELLING.contains(&name.as_str())))
+                .cloned();
             if let Some(name) = culprit {
                 self.arguments.remove(&name);
                 self.dropped.insert(name);
@@ -117,7 +141,9 @@ impl Object {
 
     pub fn is_named_in(&self, complaint: &Complaint) -> bool {
         let address = &self.wanted.address;
-        let is_whole = |text: &str, (at, _): (usize, &str)| !text[at + address.len()..].starts_with(|c: char| c.is_alphanumeric() || "_-[".contains(c));
+        let is_whole = |text: &str, (at, _): (usize, &str)| {
+            !text[at + address.len()..].starts_with(|c: char| c.is_alphanumeric() || "_-[".contains(c))
+        };
         let text = format!("{} {}", complaint.summary, complaint.detail);
         complaint.address.as_ref() == Some(address) || text.match_indices(address).any(|found| is_whole(&text, found))
     }
@@ -144,7 +170,11 @@ fn set_in(block: &Value) -> Value {
 fn with_secrets_unseen(value: &Value, shape: &Shape) -> Value {
     match value {
         _ if shape.sensitive => UNSEEN,
-        Value::Map(fields) => Value::map(fields.iter().map(|(name, it)| (name.clone(), with_secrets_unseen(it, shape.field(name))))),
-        _ => value.items().map_or(value.clone(), |items| Value::list(items.iter().map(|it| with_secrets_unseen(it, shape.element())))),
+        Value::Map(fields) => {
+            Value::map(fields.iter().map(|(name, it)| (name.clone(), with_secrets_unseen(it, shape.field(name)))))
+        }
+        _ => value.items().map_or(value.clone(), |items| {
+            Value::list(items.iter().map(|it| with_secrets_unseen(it, shape.element())))
+        }),
     }
 }

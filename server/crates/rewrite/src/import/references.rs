@@ -16,14 +16,17 @@ impl Import {
         let imports = plan.imports.iter().filter(|_| self.refers_to_imports);
         let managed = plan.real.iter().filter(|(address, _)| !plan.imports.contains_key(*address));
         let found = managed.chain(imports).filter_map(|(address, values): (&String, &Value)| {
-            let (kind, _) = split_address(address).filter(|_| !address.starts_with("module.") && *address != object.wanted.address)?;
+            let (kind, _) = split_address(address)
+                .filter(|_| !address.starts_with("module.") && *address != object.wanted.address)?;
             let attribute = ["id", "arn"].into_iter().find(|name| values.field(name).as_str() == Some(text))?;
-            let is_suggested = kind.ends_with(stem) || (NAMING.contains(&argument) && NAMING.iter().any(|it| kind.ends_with(it)));
+            let is_suggested =
+                kind.ends_with(stem) || (NAMING.contains(&argument) && NAMING.iter().any(|it| kind.ends_with(it)));
             // A bucket's settings share its id. They refer to it, and not it to them.
             let is_part_of_it = object.kind.starts_with(kind) && object.kind != kind;
             let fits = is_suggested || (is_opaque && (is_part_of_it || own_id.and_then(Value::as_str) != Some(text)));
             let attribute = if values.field("name").as_str() == Some(text) { "name" } else { attribute };
-            (fits && !(kind == object.kind && !is_opaque && !NAMING.contains(&argument))).then(|| (kind.len(), format!("{address}.{attribute}")))
+            (fits && !(kind == object.kind && !is_opaque && !NAMING.contains(&argument)))
+                .then(|| (kind.len(), format!("{address}.{attribute}")))
         });
         found.min().map(|(_, reference)| reference)
     }

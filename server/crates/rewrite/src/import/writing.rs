@@ -36,18 +36,24 @@ impl Import {
         let mut secrets = Secrets { import: self, prefix: name.replace('-', "_"), variables, markers: HashMap::new() };
         let body = secrets.replaced("", &Value::map(object.arguments.clone()));
         let markers = secrets.markers;
-        let substitute = |argument: &str, text: &str| markers.get(text).cloned().or_else(|| self.reference(object, argument, text));
+        let substitute =
+            |argument: &str, text: &str| markers.get(text).cloned().or_else(|| self.reference(object, argument, text));
         let printer = Printer { is_tall: true, substitute: Some(&substitute), ..Printer::default() };
         let resource = printer.block(&format!("resource \"{}\" \"{name}\"", object.kind), &body, &object.shape, "");
         let declaration = |it: &HeldVariable| {
-            format!("variable \"{}\" {{\n  type = {}\n  sensitive = true\n}}", it.name, if it.is_hcl { "any" } else { "string" })
+            format!(
+                "variable \"{}\" {{\n  type = {}\n  sensitive = true\n}}",
+                it.name,
+                if it.is_hcl { "any" } else { "string" }
+            )
         };
         [resource].into_iter().chain(variables[first..].iter().map(declaration)).collect()
     }
 
     fn is_taken(&self, name: &str) -> bool {
         let mut declared = self.original.blocks(&self.original.layout.root);
-        declared.any(|it| it.kind == "variable" && it.label(0) == name) || self.sources.variables.iter().any(|it| it.name == name)
+        declared.any(|it| it.kind == "variable" && it.label(0) == name)
+            || self.sources.variables.iter().any(|it| it.name == name)
     }
 }
 
@@ -65,7 +71,8 @@ impl Secrets<'_> {
             Value::Unknown(key) => {
                 let stem = format!("{}_{}", self.prefix, field.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
                 let mut names = [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}_{n}")));
-                let is_free = |name: &String| !self.import.is_taken(name) && self.variables.iter().all(|it| it.name != *name);
+                let is_free =
+                    |name: &String| !self.import.is_taken(name) && self.variables.iter().all(|it| it.name != *name);
                 let name = names.find(is_free).unwrap_or_default();
                 let secret = self.import.plan.as_ref().and_then(|plan| plan.secrets.get(key));
                 let (value, is_hcl) = match secret {
@@ -79,7 +86,9 @@ impl Secrets<'_> {
                 Value::text(marker)
             }
             Value::Map(fields) => Value::map(fields.iter().map(|(name, it)| (name.clone(), self.replaced(name, it)))),
-            _ => value.items().map_or(value.clone(), |items| Value::list(items.iter().map(|it| self.replaced(field, it)))),
+            _ => value
+                .items()
+                .map_or(value.clone(), |items| Value::list(items.iter().map(|it| self.replaced(field, it)))),
         }
     }
 }

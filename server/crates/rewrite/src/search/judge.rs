@@ -47,7 +47,13 @@ fn distance(current: &Value, wanted: &Value) -> usize {
 
 impl Search<'_> {
     /// Takes the first candidate that will do, or with `looks_further` the one that serves the most resources.
-    pub(super) fn take_best(&mut self, subject: &Subject, candidates: Candidates, looks_further: bool, what: &str) -> Result<(), String> {
+    pub(super) fn take_best(
+        &mut self,
+        subject: &Subject,
+        candidates: Candidates,
+        looks_further: bool,
+        what: &str,
+    ) -> Result<(), String> {
         let (mut best, mut refusal) = (None::<(usize, Candidate, Project, Snapshot)>, Refusal::NoEffect);
         for candidate in candidates {
             if best.is_some() && (!looks_further || candidate.tier > Tier::Constant) {
@@ -68,14 +74,16 @@ impl Search<'_> {
     pub(super) fn note(&mut self, subject: &Subject, candidate: &Candidate, what: &str) {
         let (address, attribute) = subject.clone();
         let place = |edit: &crate::splice::Edit| self.work.project.place(edit.span);
-        let edited = candidate.edits.last().map(|edit| Edited { address, attribute, what: what.to_owned(), place: place(edit) });
+        let edited =
+            candidate.edits.last().map(|edit| Edited { address, attribute, what: what.to_owned(), place: place(edit) });
         let fingerprint = self.fingerprint(subject, candidate);
         self.work.edits.extend(edited.map(|edited| (fingerprint, edited)));
     }
 
     /// The same wherever other edits have moved its bytes.
     fn fingerprint(&self, subject: &Subject, candidate: &Candidate) -> u64 {
-        let edits: Vec<_> = candidate.edits.iter().map(|it| (it.span.piece, self.work.project.source(it.span), &it.text)).collect();
+        let edits: Vec<_> =
+            candidate.edits.iter().map(|it| (it.span.piece, self.work.project.source(it.span), &it.text)).collect();
         digest((subject, edits))
     }
 
@@ -111,11 +119,14 @@ impl Search<'_> {
                 }
                 continue;
             };
-            let names = [old, new].into_iter().filter(|_| old != new).filter_map(Value::fields).flat_map(|it| it.keys());
+            let names =
+                [old, new].into_iter().filter(|_| old != new).filter_map(Value::fields).flat_map(|it| it.keys());
             for name in names.filter(|name| !same(old.field(name), new.field(name))) {
                 let key = (address.clone(), name.clone());
                 match self.goals.get(&key) {
-                    Some((goal, _)) if distance(new.field(name), goal) < distance(old.field(name), goal) => served.push(key),
+                    Some((goal, _)) if distance(new.field(name), goal) < distance(old.field(name), goal) => {
+                        served.push(key)
+                    }
                     // It is about to go too.
                     None if self.deleted.contains(address) && subject.1.is_empty() && !new.has_unknown() => {}
                     _ => harmed = harmed.or(Some(format!("{name} of {address}"))),

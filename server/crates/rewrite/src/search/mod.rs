@@ -65,12 +65,19 @@ impl<'a> Search<'a> {
         let written = self.snapshot.values.get(&pending.address).map(|all| all.field(name).clone());
         let refusal = match &written {
             None => UNREAD,
-            Some(_) if about.secret.is_some() => "It is sensitive, and Lockhouse writes no secret into code. Set it where it is kept.",
+            Some(_) if about.secret.is_some() => {
+                "It is sensitive, and Lockhouse writes no secret into code. Set it where it is kept."
+            }
             Some(Value::Null) if shape.is_read_only() || name == "tags_all" => {
                 "The provider derives it from other settings, such as its own defaults."
             }
             Some(written) => {
-                let wanted = rebase(&shape.shaped(written), &shape.shaped(pending.planned.field(name)), &shape.shaped(real), shape);
+                let wanted = rebase(
+                    &shape.shaped(written),
+                    &shape.shaped(pending.planned.field(name)),
+                    &shape.shaped(real),
+                    shape,
+                );
                 self.goals.insert((pending.address.clone(), name.clone()), (wanted, resource.only(name)));
                 return;
             }
@@ -124,7 +131,11 @@ impl<'a> Search<'a> {
             self.snapshot = World::new(&whole.project, &self.plan.real).snapshot();
             self.work = whole;
         }
-        self.give_up(&subject.0, &subject.1, reason.unwrap_or(format!("It differs in more than {MOST_CHANGES} places.")));
+        self.give_up(
+            &subject.0,
+            &subject.1,
+            reason.unwrap_or(format!("It differs in more than {MOST_CHANGES} places.")),
+        );
         false
     }
 
@@ -133,13 +144,21 @@ impl<'a> Search<'a> {
             return Err("Its new value holds a secret, and Lockhouse writes none into code.".to_owned());
         }
         let (path, shape) = ([&[Step::Key(subject.1.clone())], &change.path[..]].concat(), &self.goals[subject].1);
-        let candidates = self.trace(&subject.0, |tracer, it| tracer.put_in_body(&it.block.body, &it.scope, shape, &path, &change.op))?;
+        let candidates = self
+            .trace(&subject.0, |tracer, it| tracer.put_in_body(&it.block.body, &it.scope, shape, &path, &change.op))?;
         // Where others have drifted the same way, one edit may serve them all.
-        let is_common = self.goals.keys().any(|other| other != subject && self.remaining(other).iter().any(|it| it.op == change.op));
+        let is_common = self
+            .goals
+            .keys()
+            .any(|other| other != subject && self.remaining(other).iter().any(|it| it.op == change.op));
         self.take_best(subject, candidates, is_common, "takes the real value")
     }
 
-    fn trace(&self, address: &str, find: impl for<'p> FnOnce(&Tracer<'_, 'p>, &Instance<'p>) -> Candidates) -> Result<Candidates, String> {
+    fn trace(
+        &self,
+        address: &str,
+        find: impl for<'p> FnOnce(&Tracer<'_, 'p>, &Instance<'p>) -> Candidates,
+    ) -> Result<Candidates, String> {
         let world = World::new(&self.work.project, &self.plan.real);
         let instance = world.resource(address).ok_or(UNREAD)?;
         let tracer = Tracer::new(&world);

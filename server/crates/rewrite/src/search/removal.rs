@@ -42,7 +42,10 @@ fn removals<'p>(tracer: &Tracer<'_, 'p>, instance: &Instance<'p>) -> Candidates 
         }
         (_, Some((collection, step))) => {
             let path = [step];
-            let (entry, filter) = (tracer.put(collection, &top, &path, &Op::Remove), tracer.overrides(collection, &top, &path, &Op::Remove));
+            let (entry, filter) = (
+                tracer.put(collection, &top, &path, &Op::Remove),
+                tracer.overrides(collection, &top, &path, &Op::Remove),
+            );
             [entry, at_least(Tier::Constant, block), filter].concat()
         }
         _ => block,

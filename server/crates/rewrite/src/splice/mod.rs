@@ -82,7 +82,10 @@ impl<'a> Splicer<'a> {
 
     fn ends_its_line(&self, item: Span) -> bool {
         let rest = self.text[self.comma_after(item).unwrap_or(item.end)..self.next_line(item.end)].trim();
-        rest.is_empty() || rest.starts_with('#') || rest.starts_with("//") || (rest.starts_with("/*") && rest.ends_with("*/"))
+        rest.is_empty()
+            || rest.starts_with('#')
+            || rest.starts_with("//")
+            || (rest.starts_with("/*") && rest.ends_with("*/"))
     }
 
     fn has_its_own_lines(&self, item: Span) -> bool {
@@ -183,7 +186,8 @@ impl<'a> Splicer<'a> {
         let start = if self.is_tall(item) { self.start_with_comments(item) } else { self.line_start(item.start) };
         let end = self.next_line(item.end);
         let above = start.checked_sub(1).map(|at| self.line_start(at));
-        let (line_above, line_below) = (above.map(|at| self.text[at..start].trim()), self.text[end..self.next_line(end)].trim());
+        let (line_above, line_below) =
+            (above.map(|at| self.text[at..start].trim()), self.text[end..self.next_line(end)].trim());
         let (start, end) = match (line_above, line_below) {
             (Some(""), "" | "}" | "]") => (above.unwrap_or(start), end),
             (Some(line), "") if line.ends_with('{') => (start, self.next_line(end)),

@@ -82,7 +82,9 @@ impl Printer<'_> {
         }
         let inner = format!("{indent}  ");
         let (open, close, items): (_, _, Vec<String>) = match value {
-            Value::List(items) | Value::Set(items) => ('[', ']', items.iter().map(|it| self.value(it, &inner)).collect()),
+            Value::List(items) | Value::Set(items) => {
+                ('[', ']', items.iter().map(|it| self.value(it, &inner)).collect())
+            }
             Value::Map(_) => {
                 let field = |(name, it): (&String, &Value)| match self.is_json {
                     true => format!("{}: {}", serde_json::Value::from(name.as_str()), self.value(it, &inner)),
@@ -98,7 +100,8 @@ impl Printer<'_> {
             }
         };
         let (is_object, inline) = (open == '{', items.join(", "));
-        if items.is_empty() || (inline.len() <= WIDEST_INLINE && !inline.contains('\n') && !(is_object && self.is_tall)) {
+        if items.is_empty() || (inline.len() <= WIDEST_INLINE && !inline.contains('\n') && !(is_object && self.is_tall))
+        {
             let pad = if is_object && !self.is_json && !items.is_empty() { " " } else { "" };
             return format!("{open}{pad}{inline}{pad}{close}");
         }
@@ -122,7 +125,8 @@ impl Printer<'_> {
         let inner = format!("{indent}  ");
         let members = in_order(body).into_iter().filter(|(_, value)| **value != Value::Null);
         let members = members.filter(|(name, value)| !(shape.field(name).is_block && value.is_empty()));
-        let mut members: Vec<String> = members.map(|(name, it)| self.member(name, it, shape.field(name), &inner)).collect();
+        let mut members: Vec<String> =
+            members.map(|(name, it)| self.member(name, it, shape.field(name), &inner)).collect();
         members.sort_by_key(|member| member.contains('\n'));
         let mut text = format!("{header} {{");
         for (index, member) in members.iter().enumerate() {

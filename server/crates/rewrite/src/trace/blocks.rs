@@ -26,10 +26,13 @@ impl<'p> Tracer<'_, 'p> {
         }
         if !shape.is_block && !body.blocks.iter().any(|block| block.name() == name) {
             let value = op.value().and(op.applied(&Value::Null, rest))?;
-            return Some(edits([splicer.add_attribute(body, |indent| splicer.printer().member(&name, &value, shape, indent))]));
+            return Some(edits([
+                splicer.add_attribute(body, |indent| splicer.printer().member(&name, &value, shape, indent))
+            ]));
         }
         let blocks = self.world.nested(body, &name, scope).unwrap_or_default();
-        let add = |item: &Value, next: Option<&Nested<'p>>| self.add_block(body, scope, &name, shape.element(), item, next);
+        let add =
+            |item: &Value, next: Option<&Nested<'p>>| self.add_block(body, scope, &name, shape.element(), item, next);
         let remove = |it: &Nested<'p>| match it.step.clone().zip(it.block.as_loop()) {
             Some((step, (collection, ..))) => self.put_or_override(collection, scope, &[step], &Op::Remove),
             None => edits([splicer.remove_lines(it.body.span)]),
@@ -59,7 +62,9 @@ impl<'p> Tracer<'_, 'p> {
             let Some((collection, iterator, content)) = block.as_loop() else { continue };
             let mut hole = self.hole();
             let inner = scope.with_pair(iterator, Value::unknown(iterator), Value::map([]), hole.origin(None));
-            for change in changes(&self.world.arguments(content, &inner, &[]), item).iter().filter(|it| it.op != Op::Remove) {
+            for change in
+                changes(&self.world.arguments(content, &inner, &[]), item).iter().filter(|it| it.op != Op::Remove)
+            {
                 hole.fill(self.put_in_body(content, &inner, shape, &change.path, &change.op));
             }
             let before = next.filter(|next| std::ptr::eq(next.block, block)).and_then(|next| next.step.as_ref());
@@ -69,7 +74,8 @@ impl<'p> Tracer<'_, 'p> {
         let lifecycle = body.blocks.iter().position(|block| block.kind == "lifecycle");
         let next: Option<&Block> = next.map(|it| it.block).or_else(|| body.blocks.get(after_its_kind.or(lifecycle)?));
         let splicer = self.splicer(body.span);
-        let plain = splicer.add_block(body, next.map(|it| it.body.span), |indent| splicer.printer().block(name, item, shape, indent));
+        let plain = splicer
+            .add_block(body, next.map(|it| it.body.span), |indent| splicer.printer().block(name, item, shape, indent));
         [found, at_least(Tier::Constant, edits([plain]))].concat()
     }
 }

@@ -20,7 +20,14 @@ struct Argument<'p> {
 }
 
 impl<'p> Tracer<'_, 'p> {
-    pub(super) fn call(&self, expr: &'p Expr, call: &'p Call, scope: &Scope<'p>, path: &[Step], op: &Op) -> Option<Candidates> {
+    pub(super) fn call(
+        &self,
+        expr: &'p Expr,
+        call: &'p Call,
+        scope: &Scope<'p>,
+        path: &[Step],
+        op: &Op,
+    ) -> Option<Candidates> {
         let (first, old) = (call.args.first()?, self.world.value(expr, scope));
         let arg = |index: usize| Some(self.world.value(call.args.get(index)?, scope));
         let text = || self.new_text(expr, scope, path, op);
@@ -49,12 +56,21 @@ impl<'p> Tracer<'_, 'p> {
             ("length", []) => {
                 let (all, wanted) = (arg(0)?, op.value()?.to_number()? as usize);
                 let empty = if all.fields().is_some() { Value::map([]) } else { Value::list([]) };
-                let last = (wanted + 1 == all.items().map_or(0, <[Value]>::len)).then(|| self.put(first, scope, &[Step::Index(wanted)], &Op::Remove));
-                Some([(wanted == 0).then(|| self.set(first, scope, empty)), last].into_iter().flatten().flatten().collect())
+                let last = (wanted + 1 == all.items().map_or(0, <[Value]>::len))
+                    .then(|| self.put(first, scope, &[Step::Index(wanted)], &Op::Remove));
+                Some(
+                    [(wanted == 0).then(|| self.set(first, scope, empty)), last]
+                        .into_iter()
+                        .flatten()
+                        .flatten()
+                        .collect(),
+                )
             }
             ("keys", []) if op.value()?.is_empty() => Some(self.set(first, scope, Value::map([]))),
             ("keys", [step]) if *op == Op::Remove => Some(self.put(first, scope, &[Step::of(old.at(step)?)?], op)),
-            ("toset" | "tomap" | "tostring" | "tonumber" | "tobool" | "nonsensitive", _) if !self.has_twins(first, scope, &old) => {
+            ("toset" | "tomap" | "tostring" | "tonumber" | "tobool" | "nonsensitive", _)
+                if !self.has_twins(first, scope, &old) =>
+            {
                 Some(self.put(first, scope, path, op))
             }
             ("jsonencode", [Step::Document, rest @ ..]) => Some(self.put(first, scope, rest, op)),
@@ -72,7 +88,11 @@ impl<'p> Tracer<'_, 'p> {
             ("format", _) => self.format(call, scope, &text()?),
             ("join", []) => {
                 let between = arg(0)?.to_text().filter(|between| !between.is_empty())?;
-                Some(self.set_in_parts(call.args.get(1)?, scope, &Value::list(text()?.split(&between).map(Value::text))))
+                Some(self.set_in_parts(
+                    call.args.get(1)?,
+                    scope,
+                    &Value::list(text()?.split(&between).map(Value::text)),
+                ))
             }
             ("split", _) => {
                 let new = op.applied(&if old.is_unknown() { Value::Null } else { old }, path)?;
@@ -82,10 +102,13 @@ impl<'p> Tracer<'_, 'p> {
             ("base64encode", []) => Some(set_text(first, String::from_utf8(STANDARD.decode(text()?).ok()?).ok()?)),
             ("upper", []) => Some([set_text(first, text()?.to_lowercase()), set_text(first, text()?)].concat()),
             ("replace", []) => {
-                let undone = text()?.replace(arg(2)?.as_str().filter(|it| !it.is_empty()).unwrap_or("\0"), arg(1)?.as_str()?);
+                let undone =
+                    text()?.replace(arg(2)?.as_str().filter(|it| !it.is_empty()).unwrap_or("\0"), arg(1)?.as_str()?);
                 Some([set_text(first, undone), set_text(first, text()?)].concat())
             }
-            ("trimspace" | "chomp", _) => Some(set_text(first, arg(0)?.to_text()?.replacen(old.as_str()?, &text()?, 1))),
+            ("trimspace" | "chomp", _) => {
+                Some(set_text(first, arg(0)?.to_text()?.replacen(old.as_str()?, &text()?, 1)))
+            }
             ("sensitive" | "length", _) => None,
             _ => Some(self.by_likeness(call, scope, &old, path, op)),
         }
@@ -97,9 +120,17 @@ impl<'p> Tracer<'_, 'p> {
     }
 
     fn arguments(&self, call: &'p Call, scope: &Scope<'p>) -> Vec<Argument<'p>> {
-        let mut all: Vec<_> = call.args.iter().map(|expr| Argument { expr, path: Vec::new(), value: self.world.value(expr, scope) }).collect();
+        let mut all: Vec<_> = call
+            .args
+            .iter()
+            .map(|expr| Argument { expr, path: Vec::new(), value: self.world.value(expr, scope) })
+            .collect();
         if let Some(Argument { expr, value, .. }) = all.pop_if(|_| call.spreads) {
-            all.extend(value.entries().into_iter().flatten().map(|(step, _, value)| Argument { expr, path: vec![step], value }));
+            all.extend(value.entries().into_iter().flatten().map(|(step, _, value)| Argument {
+                expr,
+                path: vec![step],
+                value,
+            }));
         }
         all
     }
@@ -145,7 +176,11 @@ impl<'p> Tracer<'_, 'p> {
             };
             start += length;
             let Some(own) = own.map(|own| path_of(&[own], &path[1..])) else { continue };
-            let overrides = if is_insertion || !arg.path.is_empty() { Vec::new() } else { self.overrides(arg.expr, scope, &own, op) };
+            let overrides = if is_insertion || !arg.path.is_empty() {
+                Vec::new()
+            } else {
+                self.overrides(arg.expr, scope, &own, op)
+            };
             found = [self.put_into(&arg, scope, &own, op), overrides, found].concat();
         }
         found
@@ -158,7 +193,8 @@ impl<'p> Tracer<'_, 'p> {
         for arg in self.arguments(call, scope).iter().rev() {
             for length in 0..=path.len() {
                 let part = old.get(&path[..length]);
-                let is_source = |it: &Value| part != Value::Null && same(it, &part) && !(is_insertion && length == path.len());
+                let is_source =
+                    |it: &Value| part != Value::Null && same(it, &part) && !(is_insertion && length == path.len());
                 for place in arg.value.places(&is_source).iter().take(MOST_PLACES) {
                     found.extend(self.put_into(arg, scope, &path_of(place, &path[length..]), op));
                 }
@@ -168,10 +204,13 @@ impl<'p> Tracer<'_, 'p> {
                     // Before the element that will follow it, or else at the end of any list.
                     let next = old.at(step).map(|next| arg.value.places(&|it| it == next)).unwrap_or_default();
                     let lists = arg.value.places(&|it| it.items().is_some()).into_iter().rev();
-                    for place in next.into_iter().chain(lists.map(|it| path_of(&it, &[Step::Anywhere]))).take(MOST_PLACES * 4) {
+                    for place in
+                        next.into_iter().chain(lists.map(|it| path_of(&it, &[Step::Anywhere]))).take(MOST_PLACES * 4)
+                    {
                         found.extend(self.put_into(arg, scope, &place, op));
                     }
-                    for place in arg.value.places(&|it| it.is_empty() && it.items().is_none()).iter().take(MOST_PLACES) {
+                    for place in arg.value.places(&|it| it.is_empty() && it.items().is_none()).iter().take(MOST_PLACES)
+                    {
                         found.extend(self.put_into(arg, scope, place, &Op::Set(item.clone())));
                     }
                 }

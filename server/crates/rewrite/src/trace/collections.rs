@@ -32,12 +32,20 @@ impl<'p> Tracer<'_, 'p> {
     fn whole(&self, expr: &'p Expr, scope: &Scope<'p>, new: &Value) -> Candidates {
         let old = self.world.value(expr, scope);
         let is_same_kind = (old.items().is_some() && new.items().is_some()) || old.fields().and(new.fields()).is_some();
-        let parts = if is_same_kind && old.children().count() > 0 { self.set_in_parts(expr, scope, new) } else { Vec::new() };
+        let parts =
+            if is_same_kind && old.children().count() > 0 { self.set_in_parts(expr, scope, new) } else { Vec::new() };
         let tier = if expr.is_constant() { Tier::Written } else { Tier::Override };
         [parts, at_least(tier, edits([self.splicer(expr.span).replace(expr.span, new)]))].concat()
     }
 
-    pub(super) fn list(&self, expr: &'p Expr, items: &'p [Expr], scope: &Scope<'p>, path: &[Step], op: &Op) -> Option<Candidates> {
+    pub(super) fn list(
+        &self,
+        expr: &'p Expr,
+        items: &'p [Expr],
+        scope: &Scope<'p>,
+        path: &[Step],
+        op: &Op,
+    ) -> Option<Candidates> {
         let Some((step, rest)) = path.split_first() else {
             let new = op.value()?;
             let each = items.iter().zip(new.items().filter(|new| new.len() == items.len()).unwrap_or_default());
@@ -95,14 +103,18 @@ impl<'p> Tracer<'_, 'p> {
             let added = |(_, key, item): (Step, Value, Value)| self.add_round(each, scope, None, &key, &item);
             return Some(self.all_of(new.entries().filter(|_| rounds.is_empty())?.into_iter().map(added)));
         };
-        let has_key = |round: &&Round<'p>| each.key.as_ref().map(|it| self.world.value(it, &round.scope).to_text()) == Some(step.key());
+        let has_key = |round: &&Round<'p>| {
+            each.key.as_ref().map(|it| self.world.value(it, &round.scope).to_text()) == Some(step.key())
+        };
         let (round, rest) = match (&each.key, each.groups) {
             (None, _) => (step.index().and_then(|index| rounds.get(index)), rest),
             (Some(_), false) => (rounds.iter().find(has_key), rest),
             (Some(_), true) => (rounds.iter().filter(has_key).nth(rest.first()?.index()?), &rest[1..]),
         };
         match (round, op, rest) {
-            (next, Op::Insert(item), []) => Some(self.add_round(each, scope, next.and_then(|it| it.path.first()), &Value::Null, item)),
+            (next, Op::Insert(item), []) => {
+                Some(self.add_round(each, scope, next.and_then(|it| it.path.first()), &Value::Null, item))
+            }
             (Some(round), Op::Remove, []) => {
                 let filtered = each.condition.iter().flat_map(|it| self.set(it, &round.scope, Value::Bool(false)));
                 Some(self.put(&each.collection, scope, &round.path, op).into_iter().chain(filtered).collect())
@@ -119,9 +131,19 @@ impl<'p> Tracer<'_, 'p> {
         Hole { id: self.steps.replace(self.steps.get() + 1), pair: Value::Null }
     }
 
-    fn add_round(&self, each: &'p For, scope: &Scope<'p>, before: Option<&Step>, key: &Value, item: &Value) -> Candidates {
+    fn add_round(
+        &self,
+        each: &'p For,
+        scope: &Scope<'p>,
+        before: Option<&Step>,
+        key: &Value,
+        item: &Value,
+    ) -> Candidates {
         let mut hole = self.hole();
-        let inner = each.key_name.iter().fold(scope.clone(), |it, name| it.with(name, Value::unknown(name), hole.origin(Some("key"))));
+        let inner = each
+            .key_name
+            .iter()
+            .fold(scope.clone(), |it, name| it.with(name, Value::unknown(name), hole.origin(Some("key"))));
         let inner = inner.with(&each.name, Value::map([]), hole.origin(Some("value")));
         self.fill(&mut hole, &each.value, &inner, item);
         if let Some(expr) = &each.key {
@@ -144,10 +166,17 @@ impl<'p> Tracer<'_, 'p> {
         }
     }
 
-    pub(super) fn add_element(&self, hole: &Hole, collection: &'p Expr, scope: &Scope<'p>, before: Option<&Step>) -> Candidates {
+    pub(super) fn add_element(
+        &self,
+        hole: &Hole,
+        collection: &'p Expr,
+        scope: &Scope<'p>,
+        before: Option<&Step>,
+    ) -> Candidates {
         let (key, value, all) = (hole.pair.field("key"), hole.pair.field("value"), self.world.value(collection, scope));
         let item = [value, key].into_iter().find(|it| **it != Value::Null).cloned().unwrap_or_else(|| Value::map([]));
-        let as_item = || self.put(collection, scope, &[before.cloned().unwrap_or(Step::Anywhere)], &Op::Insert(item.clone()));
+        let as_item =
+            || self.put(collection, scope, &[before.cloned().unwrap_or(Step::Anywhere)], &Op::Insert(item.clone()));
         let as_field = || {
             let key = key.to_text().unwrap_or_else(|| invented_key(&item, &all));
             self.put(collection, scope, &path_of(&[Step::Key(key)], &[]), &Op::Set(item.clone()))
@@ -165,7 +194,8 @@ impl<'p> Tracer<'_, 'p> {
 fn invented_key(item: &Value, map: &Value) -> String {
     let named = ["name", "id", "description"].iter().map(|name| item.field(name)).chain([item]).chain(item.children());
     let words = named.filter_map(Value::to_text).find(|text| !text.is_empty()).unwrap_or_default().to_lowercase();
-    let words: Vec<&str> = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty()).take(4).collect();
+    let words: Vec<&str> =
+        words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty()).take(4).collect();
     let stem = words.join("_");
     let stem = if stem.starts_with(char::is_alphabetic) { stem } else { format!("entry_{stem}") };
     let numbered = (2..).map(|n| format!("{stem}_{n}"));

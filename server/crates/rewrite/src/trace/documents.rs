@@ -31,7 +31,8 @@ pub(super) fn edited_yaml(text: &str, path: &[Step], op: &Op) -> Option<String> 
     let (last, parent) = path.split_last()?;
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let end_of = |at: usize| (at + 1..lines.len()).find(|next| indent(lines[*next]) <= indent(lines[at])).unwrap_or(lines.len());
+    let end_of =
+        |at: usize| (at + 1..lines.len()).find(|next| indent(lines[*next]) <= indent(lines[at])).unwrap_or(lines.len());
     let with = |from: usize, to: usize, new: &str| [&lines[..from].concat(), new, &lines[to..].concat()].concat();
     let holding = |word: String| {
         let found = lines.iter().enumerate().filter(move |(_, line)| line.contains(&word));
@@ -51,13 +52,18 @@ pub(super) fn edited_yaml(text: &str, path: &[Step], op: &Op) -> Option<String> 
             let new = new.typed_like(&present);
             for (at, line) in holding(word.clone()) {
                 for (start, _) in line.match_indices(&word) {
-                    let spliced = |new: String| with(at, at + 1, &[&line[..start], &new, &line[start + word.len()..]].concat());
+                    let spliced =
+                        |new: String| with(at, at + 1, &[&line[..start], &new, &line[start + word.len()..]].concat());
                     tries.extend([spliced(spelled(&new))].into_iter().chain(new.to_text().map(spliced)));
                 }
             }
         }
         (Op::Set(new) | Op::Insert(new), _) => {
-            let entry = if let Step::Key(key) = last { format!("{key}: {}", spelled(new)) } else { format!("- {}", spelled(new)) };
+            let entry = if let Step::Key(key) = last {
+                format!("{key}: {}", spelled(new))
+            } else {
+                format!("- {}", spelled(new))
+            };
             let words: Vec<String> = match siblings.fields() {
                 Some(fields) => fields.keys().cloned().collect(),
                 None => siblings.children().filter_map(first_word).collect(),
@@ -65,12 +71,17 @@ pub(super) fn edited_yaml(text: &str, path: &[Step], op: &Op) -> Option<String> 
             let mut near: Vec<_> = words.into_iter().flat_map(holding).collect();
             near.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
             for (at, line) in near {
-                let (end, dash) = (end_of(at), if line.trim_start().starts_with("- ") && !entry.starts_with('-') { 2 } else { 0 });
+                let (end, dash) =
+                    (end_of(at), if line.trim_start().starts_with("- ") && !entry.starts_with('-') { 2 } else { 0 });
                 let gap = if lines[end - 1].ends_with('\n') { "" } else { "\n" };
                 let new = format!("{}{entry}\n", " ".repeat(indent(line) + dash));
                 tries.extend([with(end, end, &format!("{gap}{new}")), with(at, at, &new)]);
                 tries.extend(line.rfind(']').map(|close| {
-                    with(at, at + 1, &format!("{}, {}{}", &line[..close], entry.trim_start_matches("- "), &line[close..]))
+                    with(
+                        at,
+                        at + 1,
+                        &format!("{}, {}{}", &line[..close], entry.trim_start_matches("- "), &line[close..]),
+                    )
                 }));
             }
         }

@@ -8,7 +8,13 @@ use crate::{
 };
 
 impl<'p> Tracer<'_, 'p> {
-    pub(super) fn conditional(&self, parts: &'p [Expr; 3], scope: &Scope<'p>, path: &[Step], op: &Op) -> Option<Candidates> {
+    pub(super) fn conditional(
+        &self,
+        parts: &'p [Expr; 3],
+        scope: &Scope<'p>,
+        path: &[Step],
+        op: &Op,
+    ) -> Option<Candidates> {
         let Some(holds) = self.world.value(&parts[0], scope).to_bool() else {
             return Some(parts[1..].iter().flat_map(|branch| self.put(branch, scope, path, op)).collect());
         };
@@ -32,11 +38,21 @@ impl<'p> Tracer<'_, 'p> {
         let switched = [filled.clone(), self.all_of([flip(), filled])].concat();
         Some(match old.is_empty() && chosen.is_constant() {
             true => [switched, flip(), at_least(Tier::LastResort, in_place)].concat(),
-            false => [in_place, at_least(Tier::Constant, switched.into_iter().filter(|it| it.rise > 0 || it.edits.len() < 2).collect())].concat(),
+            false => [
+                in_place,
+                at_least(Tier::Constant, switched.into_iter().filter(|it| it.rise > 0 || it.edits.len() < 2).collect()),
+            ]
+            .concat(),
         })
     }
 
-    pub(super) fn binary(&self, operator: Operator, sides: &'p [Expr; 2], scope: &Scope<'p>, wanted: &Value) -> Option<Candidates> {
+    pub(super) fn binary(
+        &self,
+        operator: Operator,
+        sides: &'p [Expr; 2],
+        scope: &Scope<'p>,
+        wanted: &Value,
+    ) -> Option<Candidates> {
         let values = sides.each_ref().map(|side| self.world.value(side, scope));
         let set = |side: usize, value: Value| self.set(&sides[side], scope, value);
         let inputs = (0..2).filter(|side| !sides[*side].is_constant());
@@ -44,7 +60,8 @@ impl<'p> Tracer<'_, 'p> {
             Operator::And | Operator::Or => {
                 let wanted = Value::Bool(wanted.to_bool()?);
                 // The last test is usually the most specific: `var.create && var.create_logs`.
-                let each: Vec<_> = inputs.rev().filter(|side| values[*side] != wanted).map(|side| set(side, wanted.clone())).collect();
+                let each: Vec<_> =
+                    inputs.rev().filter(|side| values[*side] != wanted).map(|side| set(side, wanted.clone())).collect();
                 Some(if wanted == Value::Bool(operator == Operator::Or) { each.concat() } else { self.all_of(each) })
             }
             Operator::Eq | Operator::NotEq => {
@@ -55,11 +72,15 @@ impl<'p> Tracer<'_, 'p> {
                 };
                 Some(inputs.filter_map(|side| Some(set(side, value(&values[1 - side])?))).flatten().collect())
             }
-            Operator::Greater if wanted.to_bool() == Some(false) && values[1] == Value::Number(0.0) => Some(set(0, Value::Number(0.0))),
+            Operator::Greater if wanted.to_bool() == Some(false) && values[1] == Value::Number(0.0) => {
+                Some(set(0, Value::Number(0.0)))
+            }
             _ => {
                 let (wanted, mut found) = (wanted.to_number()?, Vec::new());
                 for side in 0..2 {
-                    let Some(value) = values[1 - side].to_number().and_then(|other| solved(operator, side, other, wanted)) else {
+                    let Some(value) =
+                        values[1 - side].to_number().and_then(|other| solved(operator, side, other, wanted))
+                    else {
                         continue;
                     };
                     let is_whole = |value: &Value| value.to_number().is_none_or(|number| number.fract() == 0.0);

@@ -80,7 +80,8 @@ impl<'w, 'p> Tracer<'w, 'p> {
 
     /// The best first, and last those in files that cannot be changed.
     pub fn ranked(&self, mut candidates: Candidates) -> Candidates {
-        let is_locked = |it: &Candidate| it.edits.iter().any(|edit| self.world.project.file_of(edit.span).lock.is_some());
+        let is_locked =
+            |it: &Candidate| it.edits.iter().any(|edit| self.world.project.file_of(edit.span).lock.is_some());
         candidates.sort_by_key(|it| (is_locked(it), it.tier == Tier::LastResort, Reverse(it.rise), it.tier));
         let mut seen = std::collections::HashSet::new();
         candidates.retain(|it| !it.fills.is_empty() || seen.insert(it.edits.clone()));

@@ -12,7 +12,14 @@ fn steps(keys: &[Value]) -> Option<Vec<Step>> {
 }
 
 impl<'p> Tracer<'_, 'p> {
-    pub(super) fn reference(&self, name: &str, keys: &'p [Expr], scope: &Scope<'p>, path: &[Step], op: &Op) -> Option<Candidates> {
+    pub(super) fn reference(
+        &self,
+        name: &str,
+        keys: &'p [Expr],
+        scope: &Scope<'p>,
+        path: &[Step],
+        op: &Op,
+    ) -> Option<Candidates> {
         let values = self.world.all(keys, scope).ok()?;
         let mut found = self.named(name, &values, scope, path, op).unwrap_or_default();
         for (index, key) in keys.iter().enumerate().filter(|(_, key)| !key.is_constant()) {
@@ -22,14 +29,28 @@ impl<'p> Tracer<'_, 'p> {
         Some(found)
     }
 
-    pub(super) fn select(&self, base: &'p Expr, keys: &'p [Expr], scope: &Scope<'p>, path: &[Step], op: &Op) -> Option<Candidates> {
+    pub(super) fn select(
+        &self,
+        base: &'p Expr,
+        keys: &'p [Expr],
+        scope: &Scope<'p>,
+        path: &[Step],
+        op: &Op,
+    ) -> Option<Candidates> {
         let path = path_of(&steps(&self.world.all(keys, scope).ok()?)?, path);
         let chosen = keys.first().map(|key| self.other_key(&self.world.value(base, scope), key, scope, &path[1..], op));
         Some([self.put(base, scope, &path, op), chosen.unwrap_or_default()].concat())
     }
 
     /// Another row of a table may hold the value already, as when a size has gone from "small" to "large".
-    pub(super) fn other_key(&self, table: &Value, key: &'p Expr, scope: &Scope<'p>, path: &[Step], op: &Op) -> Candidates {
+    pub(super) fn other_key(
+        &self,
+        table: &Value,
+        key: &'p Expr,
+        scope: &Scope<'p>,
+        path: &[Step],
+        op: &Op,
+    ) -> Candidates {
         let (Op::Set(wanted), false) = (op, key.is_constant()) else { return Vec::new() };
         let rows = table.entries().into_iter().flatten().filter(|(.., row)| same(&row.get(path), wanted));
         at_least(Tier::Constant, rows.take(3).flat_map(|(_, other, _)| self.set(key, scope, other)).collect())
@@ -44,7 +65,9 @@ impl<'p> Tracer<'_, 'p> {
         let top = Scope::of(scope.module);
         match name {
             "var" => self.variable(scope.module, first, rest, op),
-            "local" => Some(self.put_or_override(self.world.module(scope.module).declared.locals.get(first)?, &top, rest, op)),
+            "local" => {
+                Some(self.put_or_override(self.world.module(scope.module).declared.locals.get(first)?, &top, rest, op))
+            }
             "module" => {
                 let all: Vec<Value> = path.iter().map_while(Step::key).map(Value::text).collect();
                 let (child, output, rest) = self.world.output_named(name, &all, scope)?;
@@ -79,7 +102,8 @@ impl<'p> Tracer<'_, 'p> {
         let default = own.declared.variables.get(name)?.body.value("default");
         let default_value = default.map(|it| self.world.value(it, &Scope::of(module)));
         let Some(call) = &own.call else {
-            let tier = if given.is_none() && default_value == Some(Value::Null) { Tier::Constant } else { Tier::Written };
+            let tier =
+                if given.is_none() && default_value == Some(Value::Null) { Tier::Constant } else { Tier::Written };
             let (expr, scope) = given.or(default.map(|default| (default, Scope::of(module))))?;
             return Some(at_least(tier, self.put(expr, &scope, path, op)));
         };
@@ -87,7 +111,8 @@ impl<'p> Tracer<'_, 'p> {
         let found = match given {
             Some((expr, scope)) => {
                 let is_cleared = path.is_empty() && op.value().is_none_or(Value::is_empty);
-                let argument = body.attribute(name).filter(|_| is_cleared && default_value.is_some_and(|it| it.is_empty()));
+                let argument =
+                    body.attribute(name).filter(|_| is_cleared && default_value.is_some_and(|it| it.is_empty()));
                 let removal = argument.map(|it| edits([splicer.remove_lines(it.span)])).unwrap_or_default();
                 let removal = if expr.is_constant() { removal } else { at_least(Tier::Override, removal) };
                 [removal, self.put_or_override(expr, &scope, path, op)].concat()
@@ -95,7 +120,8 @@ impl<'p> Tracer<'_, 'p> {
             // The default stays: the module's other callers, known or not, rely on it.
             None => {
                 let value = op.applied(&default_value?, path)?;
-                edits([splicer.add_attribute(body, |indent| format!("{name} = {}", splicer.printer().value(&value, indent)))])
+                edits([splicer
+                    .add_attribute(body, |indent| format!("{name} = {}", splicer.printer().value(&value, indent)))])
             }
         };
         Some(found.into_iter().map(|it| it.risen(1)).collect())

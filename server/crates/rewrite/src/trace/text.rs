@@ -17,12 +17,17 @@ struct Segment {
 /// Ways to get `new`, each a list of segments with their new texts.
 fn readings(segments: &[Segment], new: &str) -> Vec<Vec<(usize, String)>> {
     let alone = (0..segments.len()).filter_map(|only| spread(segments, new, &|index| index == only));
-    let together = [true, false].into_iter().filter_map(|inputs| spread(segments, new, &|index| segments[index].is_input == inputs));
+    let together = [true, false]
+        .into_iter()
+        .filter_map(|inputs| spread(segments, new, &|index| segments[index].is_input == inputs));
     let adds_no_line = |(index, text): &(usize, String)| {
         let segment = &segments[*index];
         !segment.is_input || !text.contains('\n') || segment.text.as_ref().is_none_or(|old| old.contains('\n'))
     };
-    alone.chain(together.filter(|reading| reading.len() > 1)).filter(|reading| reading.iter().all(adds_no_line)).collect()
+    alone
+        .chain(together.filter(|reading| reading.len() > 1))
+        .filter(|reading| reading.iter().all(adds_no_line))
+        .collect()
 }
 
 /// Finds the fixed segments in `new`, and gives what lies between them to the free ones.
@@ -58,7 +63,14 @@ impl<'p> Tracer<'_, 'p> {
         documents::edited_json(self.world.value(expr, scope).as_str()?, path, op)
     }
 
-    pub(super) fn template(&self, expr: &'p Expr, template: &'p Template, scope: &Scope<'p>, path: &[Step], op: &Op) -> Option<Candidates> {
+    pub(super) fn template(
+        &self,
+        expr: &'p Expr,
+        template: &'p Template,
+        scope: &Scope<'p>,
+        path: &[Step],
+        op: &Op,
+    ) -> Option<Candidates> {
         if let Some(only) = template.only_value() {
             return Some(self.put(only, scope, path, op));
         }
@@ -83,15 +95,25 @@ impl<'p> Tracer<'_, 'p> {
         };
         let change = |(index, text): (usize, String)| {
             let (span, part) = parts[index];
-            let written = Edit::replace(span, if is_quoted { print::escaped(&text) } else { print::without_templates(&text) });
+            let written =
+                Edit::replace(span, if is_quoted { print::escaped(&text) } else { print::without_templates(&text) });
             match (part, template.indent) {
-                (Ok(input), _) => [self.set(input, scope, Value::text(&text)), at_least(Tier::Override, edits([written]))].concat(),
+                (Ok(input), _) => {
+                    [self.set(input, scope, Value::text(&text)), at_least(Tier::Override, edits([written]))].concat()
+                }
                 (Err(_), None) => at_least(Tier::Constant, edits([written])),
-                (Err(old), Some(indent)) => at_least(Tier::Constant, edits([self.splicer(span).replace_lines(span, old, &text, indent)])),
+                (Err(old), Some(indent)) => {
+                    at_least(Tier::Constant, edits([self.splicer(span).replace_lines(span, old, &text, indent)]))
+                }
             }
         };
         let segments: Vec<Segment> = parts.iter().map(segment).collect();
-        Some(readings(&segments, &new).into_iter().flat_map(|reading| self.all_of(reading.into_iter().map(change))).collect())
+        Some(
+            readings(&segments, &new)
+                .into_iter()
+                .flat_map(|reading| self.all_of(reading.into_iter().map(change)))
+                .collect(),
+        )
     }
 
     pub(super) fn format(&self, call: &'p Call, scope: &Scope<'p>, new: &str) -> Option<Candidates> {
@@ -100,7 +122,12 @@ impl<'p> Tracer<'_, 'p> {
         let change = |(index, text): (usize, String)| match &parts[index] {
             (_, Some(arg), _) => {
                 let number = text.parse().ok().filter(|_| matches!(args[*arg], Value::Number(_))).map(Value::Number);
-                self.put_or_override(&call.args[*arg], scope, &[], &Op::Set(number.unwrap_or_else(|| Value::text(text))))
+                self.put_or_override(
+                    &call.args[*arg],
+                    scope,
+                    &[],
+                    &Op::Set(number.unwrap_or_else(|| Value::text(text))),
+                )
             }
             (range, None, _) => {
                 let mut pattern = args[0].to_text().unwrap_or_default();
@@ -108,7 +135,13 @@ impl<'p> Tracer<'_, 'p> {
                 at_least(Tier::Constant, self.set(&call.args[0], scope, Value::text(pattern)))
             }
         };
-        let segments: Vec<_> = parts.iter().map(|(_, arg, text)| Segment { text: text.clone(), is_input: arg.is_some() }).collect();
-        Some(readings(&segments, new).into_iter().flat_map(|reading| self.all_of(reading.into_iter().map(change))).collect())
+        let segments: Vec<_> =
+            parts.iter().map(|(_, arg, text)| Segment { text: text.clone(), is_input: arg.is_some() }).collect();
+        Some(
+            readings(&segments, new)
+                .into_iter()
+                .flat_map(|reading| self.all_of(reading.into_iter().map(change)))
+                .collect(),
+        )
     }
 }

@@ -171,7 +171,12 @@ fn collect(current: &Value, wanted: &Value, path: &mut Vec<Step>, found: &mut Ve
 pub(super) type Pair = (Option<usize>, Option<usize>);
 
 /// Says which element of `old` became which of `new`. One without a partner has gone, or is new.
-pub(super) fn align(old: &[Value], new: &[Value], is_ordered: bool, is_equal: impl Fn(&Value, &Value) -> bool) -> Vec<Pair> {
+pub(super) fn align(
+    old: &[Value],
+    new: &[Value],
+    is_ordered: bool,
+    is_equal: impl Fn(&Value, &Value) -> bool,
+) -> Vec<Pair> {
     if !is_ordered {
         let mut free: Vec<usize> = (0..new.len()).collect();
         let mut partners: Vec<Option<usize>> = (old.iter())
@@ -225,7 +230,9 @@ mod tests {
             0 => Value::Number(rng.u8(1..4).into()),
             1 => Value::text(["a", "b", "c"][rng.usize(..3)]),
             2 | 3 => Value::list((0..rng.usize(1..5)).map(|_| random(rng, depth - 1)).collect::<Vec<_>>()),
-            _ => Value::map((0..rng.usize(1..4)).map(|n| (format!("k{n}"), random(rng, depth - 1))).collect::<Vec<_>>()),
+            _ => {
+                Value::map((0..rng.usize(1..4)).map(|n| (format!("k{n}"), random(rng, depth - 1))).collect::<Vec<_>>())
+            }
         }
     }
 

@@ -183,7 +183,9 @@ impl Value {
             Self::Map(fields) => {
                 Some(fields.iter().map(|(key, it)| (Step::Key(key.clone()), Self::text(key), it.clone())).collect())
             }
-            Self::List(_) => Some(numbered().map(|(n, it)| (Step::Index(n), Self::Number(n as f64), it.clone())).collect()),
+            Self::List(_) => {
+                Some(numbered().map(|(n, it)| (Step::Index(n), Self::Number(n as f64), it.clone())).collect())
+            }
             Self::Set(_) => {
                 let mut entries: Vec<_> = numbered().map(|(n, it)| (Step::Index(n), it.clone(), it.clone())).collect();
                 entries.sort_by(|(_, a, _), (_, b, _)| match (a, b) {

@@ -52,7 +52,8 @@ fn rebase_items(written: &[Value], planned: &Value, real: &Value, shape: &Shape)
     let mut free: Vec<usize> = (0..written.len()).collect();
     let mut source_of = |one: &Value| {
         let closeness = |at: &usize| (alike(&written[free[*at]], one), likeness(&written[free[*at]], one));
-        let nearest = if is_set { (0..free.len()).rev().max_by_key(closeness) } else { (!free.is_empty()).then_some(0) };
+        let nearest =
+            if is_set { (0..free.len()).rev().max_by_key(closeness) } else { (!free.is_empty()).then_some(0) };
         nearest.map(|at| free.remove(at))
     };
     let sources: Vec<Option<usize>> = planned.iter().map(&mut source_of).collect();

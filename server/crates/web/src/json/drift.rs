@@ -16,7 +16,11 @@ use super::{
 use crate::{App, Caller, Param};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(list_drift)).routes(routes!(get_drift)).routes(routes!(check_drift)).routes(routes!(undo_drift))
+    OpenApiRouter::new()
+        .routes(routes!(list_drift))
+        .routes(routes!(get_drift))
+        .routes(routes!(check_drift))
+        .routes(routes!(undo_drift))
 }
 
 /// List how each workspace stands, those with drift first
@@ -30,7 +34,8 @@ async fn list_drift(Caller(ctx): Caller) -> Reply<Vec<wire::DriftSummary>> {
     responses((status = OK, body = wire::Drift)))]
 async fn get_drift(Caller(ctx): Caller, Param(name): Param<WorkspaceName>) -> Reply<wire::Drift> {
     let Detail { drift, findings, leads, failed, .. } = drift::get(&ctx, &name).await?;
-    let (not_applied, resources): (Vec<_>, Vec<_>) = findings.into_iter().partition(|it| it.kind == FindingKind::NotApplied);
+    let (not_applied, resources): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|it| it.kind == FindingKind::NotApplied);
     Ok(Json(wire::Drift {
         summary: summary(drift),
         resources: resources.into_iter().map(resource).collect(),
@@ -51,7 +56,11 @@ async fn check_drift(Caller(ctx): Caller, Param(name): Param<WorkspaceName>) -> 
 /// Queue a run that undoes drift
 #[utoipa::path(post, path = "/api/v1/workspaces/{workspace}/drift/undo", tag = "drift", params(("workspace" = String, Path)),
     request_body = wire::Undo, responses((status = CREATED, body = RunDetail)))]
-async fn undo_drift(Caller(ctx): Caller, Param(name): Param<WorkspaceName>, Input(undo): Input<wire::Undo>) -> Created<RunDetail> {
+async fn undo_drift(
+    Caller(ctx): Caller,
+    Param(name): Param<WorkspaceName>,
+    Input(undo): Input<wire::Undo>,
+) -> Created<RunDetail> {
     created(detail(&ctx, drift::undo(&ctx, &name, undo.targets, undo.auto_confirm).await?).await?)
 }
 
@@ -72,7 +81,14 @@ fn summary(drift: Drift) -> wire::DriftSummary {
 
 fn resource(finding: Finding) -> wire::DriftedResource {
     let differences = |it: FoundAttribute| {
-        let one = |path, code, real, sensitive| wire::Difference { attribute: it.name.clone(), path, code, real, sensitive, place: place(it.place.clone()) };
+        let one = |path, code, real, sensitive| wire::Difference {
+            attribute: it.name.clone(),
+            path,
+            code,
+            real,
+            sensitive,
+            place: place(it.place.clone()),
+        };
         let hidden = it.is_sensitive.then(|| one(it.name.clone(), None, None, true));
         it.differences.iter().cloned().map(|it| one(it.path, it.code, it.real, false)).chain(hidden).collect::<Vec<_>>()
     };
@@ -92,6 +108,16 @@ pub(super) fn place(place: Option<Place>) -> wire::Place {
     }
 }
 
-pub(super) fn lead(Intervention { id, kind, person, what, reason, began_at, ended_at, .. }: Intervention) -> wire::Lead {
-    wire::Lead { id, kind: kind.to_string(), person, what, reason, began_at: began_at.into(), ended_at: ended_at.map(Into::into) }
+pub(super) fn lead(
+    Intervention { id, kind, person, what, reason, began_at, ended_at, .. }: Intervention,
+) -> wire::Lead {
+    wire::Lead {
+        id,
+        kind: kind.to_string(),
+        person,
+        what,
+        reason,
+        began_at: began_at.into(),
+        ended_at: ended_at.map(Into::into),
+    }
 }

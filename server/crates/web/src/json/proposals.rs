@@ -34,15 +34,25 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 /// List proposals, the open ones first and then the newest
 #[utoipa::path(get, path = "/api/v1/proposals", tag = "proposals", params(wire::ProposalFilter), responses((status = OK, body = Vec<wire::Proposal>)))]
-async fn list_proposals(Caller(ctx): Caller, State(app): State<App>, Query(filter): Query<wire::ProposalFilter>) -> Reply<Vec<wire::Proposal>> {
-    let found = proposals::list(&ctx, optional("workspace", filter.workspace)?.as_ref(), page_size(filter.limit)).await?;
+async fn list_proposals(
+    Caller(ctx): Caller,
+    State(app): State<App>,
+    Query(filter): Query<wire::ProposalFilter>,
+) -> Reply<Vec<wire::Proposal>> {
+    let found =
+        proposals::list(&ctx, optional("workspace", filter.workspace)?.as_ref(), page_size(filter.limit)).await?;
     Ok(Json(found.into_iter().map(|it| proposal(&app, it)).collect()))
 }
 
 /// Show a proposal
 #[utoipa::path(get, path = "/api/v1/proposals/{proposal}", tag = "proposals", params(("proposal" = String, Path), wire::ProposalQuery),
     responses((status = OK, body = wire::Proposal)))]
-async fn get_proposal(Caller(ctx): Caller, State(app): State<App>, Param(id): Param<ProposalId>, Query(query): Query<wire::ProposalQuery>) -> Reply<wire::Proposal> {
+async fn get_proposal(
+    Caller(ctx): Caller,
+    State(app): State<App>,
+    Param(id): Param<ProposalId>,
+    Query(query): Query<wire::ProposalQuery>,
+) -> Reply<wire::Proposal> {
     let deadline = Instant::now() + wait(query.wait)?.unwrap_or_default();
     let mut changes = ctx.kernel().signals().subscribe(proposals::topic(&id));
     loop {
@@ -57,8 +67,15 @@ async fn get_proposal(Caller(ctx): Caller, State(app): State<App>, Param(id): Pa
 /// Write drift back to the code, as the workspace's one open proposal for drift
 #[utoipa::path(post, path = "/api/v1/workspaces/{workspace}/drift/fix", tag = "proposals", params(("workspace" = String, Path)),
     request_body = wire::DriftFix, responses((status = CREATED, body = wire::Proposal)))]
-async fn fix_drift(Caller(ctx): Caller, State(app): State<App>, Param(name): Param<WorkspaceName>, Input(fix): Input<wire::DriftFix>) -> Created<wire::Proposal> {
-    let choice = |it: wire::DriftChoice| Ok(Choice { treatment: field("treatment", &it.treatment)?, address: it.address, attribute: it.attribute });
+async fn fix_drift(
+    Caller(ctx): Caller,
+    State(app): State<App>,
+    Param(name): Param<WorkspaceName>,
+    Input(fix): Input<wire::DriftFix>,
+) -> Created<wire::Proposal> {
+    let choice = |it: wire::DriftChoice| {
+        Ok(Choice { treatment: field("treatment", &it.treatment)?, address: it.address, attribute: it.attribute })
+    };
     let choices = fix.choices.into_iter().map(choice).collect::<Result<_>>()?;
     created(proposal(&app, proposals::fix_drift(&ctx, &name, choices).await?))
 }
@@ -66,7 +83,12 @@ async fn fix_drift(Caller(ctx): Caller, State(app): State<App>, Param(name): Par
 /// Write the code that imports objects
 #[utoipa::path(post, path = "/api/v1/workspaces/{workspace}/imports", tag = "proposals", params(("workspace" = String, Path)),
     request_body = wire::NewImport, responses((status = CREATED, body = wire::Proposal)))]
-async fn create_import(Caller(ctx): Caller, State(app): State<App>, Param(name): Param<WorkspaceName>, Input(new): Input<wire::NewImport>) -> Created<wire::Proposal> {
+async fn create_import(
+    Caller(ctx): Caller,
+    State(app): State<App>,
+    Param(name): Param<WorkspaceName>,
+    Input(new): Input<wire::NewImport>,
+) -> Created<wire::Proposal> {
     let listed = import::parse_list(new.kind.as_deref(), &new.list.unwrap_or_default())?;
     let imports = new.objects.into_iter().map(|it| Wanted { address: it.address, id: it.id }).chain(listed).collect();
     let request = Request { imports, is_preview: new.preview, is_distinct: new.distinct, ..Request::default() };
@@ -90,21 +112,33 @@ async fn list_resource_types(Caller(ctx): Caller, Param(name): Param<WorkspaceNa
 /// Push a preview
 #[utoipa::path(post, path = "/api/v1/proposals/{proposal}/open", tag = "proposals", params(("proposal" = String, Path)),
     responses((status = OK, body = wire::Proposal)))]
-async fn open_proposal(Caller(ctx): Caller, State(app): State<App>, Param(id): Param<ProposalId>) -> Reply<wire::Proposal> {
+async fn open_proposal(
+    Caller(ctx): Caller,
+    State(app): State<App>,
+    Param(id): Param<ProposalId>,
+) -> Reply<wire::Proposal> {
     Ok(Json(proposal(&app, proposals::open(&ctx, &id).await?)))
 }
 
 /// Merge a proposal, and queue the run that follows
 #[utoipa::path(post, path = "/api/v1/proposals/{proposal}/merge", tag = "proposals", params(("proposal" = String, Path)),
     responses((status = CREATED, body = RunDetail)))]
-async fn merge_proposal(Caller(ctx): Caller, State(app): State<App>, Param(id): Param<ProposalId>) -> Created<RunDetail> {
+async fn merge_proposal(
+    Caller(ctx): Caller,
+    State(app): State<App>,
+    Param(id): Param<ProposalId>,
+) -> Created<RunDetail> {
     created(detail(&ctx, proposals::merge(&ctx, &app.infra, &id).await?).await?)
 }
 
 /// Close a proposal, and remove its branch
 #[utoipa::path(post, path = "/api/v1/proposals/{proposal}/close", tag = "proposals", params(("proposal" = String, Path)),
     responses((status = OK, body = wire::Proposal)))]
-async fn close_proposal(Caller(ctx): Caller, State(app): State<App>, Param(id): Param<ProposalId>) -> Reply<wire::Proposal> {
+async fn close_proposal(
+    Caller(ctx): Caller,
+    State(app): State<App>,
+    Param(id): Param<ProposalId>,
+) -> Reply<wire::Proposal> {
     Ok(Json(proposal(&app, proposals::close(&ctx, &id).await?)))
 }
 
@@ -114,11 +148,23 @@ async fn with_failure(ctx: &Ctx, app: &App, found: Proposal) -> Result<wire::Pro
 
 fn proposal(app: &App, found: Proposal) -> wire::Proposal {
     let page = format!("{}/proposals/{}", app.public_url, found.id);
-    let (url, verified, title) = (found.pull().map_or(page, |(_, url)| url.clone()), found.is_verified(), found.title());
+    let (url, verified, title) =
+        (found.pull().map_or(page, |(_, url)| url.clone()), found.is_verified(), found.title());
     let (revision, diffs, leads) = found.content.map(|it| (it.revision, it.diffs, it.leads)).unwrap_or_default();
-    let unresolved = |it: Unresolved| wire::Unresolved { address: it.address, attribute: it.attribute, reason: it.reason, place: place(it.place) };
-    let edit = |it: Edited| wire::Edit { address: it.address, attribute: it.attribute, what: it.what, place: place(Some(it.place)) };
-    let variable = |it: HeldVariable| wire::ProposedVariable { name: it.name, value: Some(it.value).filter(|_| !it.is_sensitive) };
+    let unresolved = |it: Unresolved| wire::Unresolved {
+        address: it.address,
+        attribute: it.attribute,
+        reason: it.reason,
+        place: place(it.place),
+    };
+    let edit = |it: Edited| wire::Edit {
+        address: it.address,
+        attribute: it.attribute,
+        what: it.what,
+        place: place(Some(it.place)),
+    };
+    let variable =
+        |it: HeldVariable| wire::ProposedVariable { name: it.name, value: Some(it.value).filter(|_| !it.is_sensitive) };
     wire::Proposal {
         id: found.id.to_string(),
         branch: found.pushed.filter(|_| found.status != Status::Empty).map(|it| it.0.branch),

@@ -72,7 +72,8 @@ async fn get_run(Caller(ctx): Caller, Param(id): Param<RunId>) -> Reply<wire::Ru
 async fn get_plan(Caller(ctx): Caller, Param(id): Param<RunId>) -> Reply<wire::Plan> {
     let plan = runs::plan(&ctx, &id).await?.ok_or_else(|| Error::conflict(format!("{id} has no finished plan")))?;
     let drift = plan.drift.into_iter().map(changes::resource).collect();
-    let undoes = plan.undoes.into_iter().map(|it| wire::Undone { address: it.address, attributes: it.attributes }).collect();
+    let undoes =
+        plan.undoes.into_iter().map(|it| wire::Undone { address: it.address, attributes: it.attributes }).collect();
     Ok(Json(wire::Plan { planned: changes::differences(plan.resources, plan.outputs), drift, undoes }))
 }
 

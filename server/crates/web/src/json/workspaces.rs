@@ -167,8 +167,16 @@ pub(super) fn credential(given: wire::RepositoryCredential) -> Result<Option<Cre
 }
 
 pub(super) fn workspace(ctx: &Ctx, workspace: Workspace) -> wire::Workspace {
-    let Automation { on_push, plan_pull_requests, apply_before_merge, counts_only, also_watch, check_drift, drift_every, on_drift } =
-        workspace.automation.0;
+    let Automation {
+        on_push,
+        plan_pull_requests,
+        apply_before_merge,
+        counts_only,
+        also_watch,
+        check_drift,
+        drift_every,
+        on_drift,
+    } = workspace.automation.0;
     wire::Workspace {
         id: workspace.id.to_string(),
         name: workspace.name.to_string(),

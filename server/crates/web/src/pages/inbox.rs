@@ -22,7 +22,10 @@ pub fn router() -> Routes {
 /// How many things need the caller.
 pub(crate) async fn count(ctx: &Ctx) -> Result<usize> {
     let requests = super::access::count_to_review(ctx).await? + requests::failing(ctx).await?.len();
-    Ok(requests + operations::to_review(ctx).await?.len() + runs::count_needing(ctx).await? + drift::count_needing(ctx).await?)
+    Ok(requests
+        + operations::to_review(ctx).await?.len()
+        + runs::count_needing(ctx).await?
+        + drift::count_needing(ctx).await?)
 }
 
 async fn show(visitor: Visitor) -> PageResult {

@@ -5,7 +5,7 @@ pub mod config_connector;
 pub mod gcp;
 pub mod identity_center;
 pub mod kubernetes;
-mod moto;
+pub mod moto;
 pub mod postgres;
 
 use async_trait::async_trait;

@@ -63,6 +63,8 @@ pub struct Host {
     pub(super) dialect: Dialect,
     pub(super) url: String,
     root: PathBuf,
+    /// Where merges are made.
+    scratch: Repository,
     pub(super) pulls: Vec<Pull>,
     /// A comment's id is its place, from 1.
     pub(super) comments: Vec<Comment>,
@@ -86,8 +88,6 @@ pub(super) struct Request {
 
 pub struct FakeForge {
     host: Arc<Mutex<Host>>,
-    /// Where merges are made.
-    scratch: Repository,
     _folder: TempDir,
     _server: AbortOnDropHandle<()>,
 }
@@ -151,6 +151,56 @@ impl Host {
         self.hooks.insert(id, (url.as_str().unwrap().to_owned(), secret.as_str().unwrap().to_owned()));
     }
 
+    /// Points a pull request's own reference at its branch, and returns that commit.
+    fn publish(&self, number: i64, branch: &str) -> String {
+        let folder = if self.dialect == Dialect::GitLab { "merge-requests" } else { "pull" };
+        let commit = self.scratch.git(&["--git-dir", &self.bare(), "rev-parse", &reference(branch)]);
+        self.scratch.git(&["--git-dir", &self.bare(), "update-ref", &format!("refs/{folder}/{number}/head"), &commit]);
+        commit
+    }
+
+    fn follow_branches(&mut self) {
+        let heads = self.scratch.git(&["--git-dir", &self.bare(), "for-each-ref", "--format=%(refname) %(objectname)"]);
+        let has_moved = |pull: &&Pull| {
+            let mut heads = heads.lines().filter_map(|line| line.split_once(' '));
+            pull.is_open && heads.any(|(name, commit)| name == reference(&pull.branch) && commit != pull.commit)
+        };
+        for (number, branch) in
+            self.pulls.iter().filter(has_moved).map(|it| (it.number, it.branch.clone())).collect::<Vec<_>>()
+        {
+            let commit = self.publish(number, &branch);
+            self.edit(number, |pull| pull.commit = commit);
+        }
+    }
+
+    pub(super) fn open(&mut self, branch: &str, description: &str) -> i64 {
+        let number = self.pulls.len() as i64 + 1;
+        let (commit, branch, description) = (self.publish(number, branch), branch.to_owned(), description.to_owned());
+        self.pulls.push(Pull {
+            number,
+            branch,
+            commit,
+            description,
+            is_open: true,
+            merged_as: None,
+            approved: None,
+            changed_at: now(),
+        });
+        self.announce(&Event::Pull(number));
+        number
+    }
+
+    pub(super) fn merge(&mut self, pull: i64) {
+        let (bare, commit) = (self.bare(), self.pull(pull).commit.clone());
+        self.scratch.git(&["fetch", "--quiet", &bare, "+refs/*:refs/remotes/all/*"]);
+        self.scratch.git(&["checkout", "--quiet", "--detach", "refs/remotes/all/heads/main"]);
+        self.scratch.git(&["merge", "--quiet", "--no-ff", "--no-edit", &commit]);
+        self.scratch.git(&["push", "--quiet", &bare, "HEAD:refs/heads/main"]);
+        self.announce(&Event::Push);
+        let merged_as = Some(self.scratch.git(&["rev-parse", "HEAD"]));
+        self.edit(pull, |pull| (pull.is_open, pull.merged_as) = (false, merged_as));
+    }
+
     fn announce(&self, event: &Event) {
         for (url, secret) in self.hooks.values() {
             let request = client().build().unwrap().post(url).header("content-type", "application/json");
@@ -174,7 +224,12 @@ async fn serve(
             return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic realm=\"git\"")]).into_response();
         }
         let root = host.lock().unwrap().root.clone();
-        return git(root, method, uri, headers, body).await;
+        let is_push = uri.path().ends_with("/git-receive-pack");
+        let response = git(root, method, uri, headers, body).await;
+        if is_push {
+            host.lock().unwrap().follow_branches();
+        }
+        return response;
     }
     let token = authorization.trim_start_matches("Bearer ").to_owned();
     let request =
@@ -192,7 +247,7 @@ async fn serve(
 /// Git's own HTTP server, as a CGI program.
 async fn git(root: PathBuf, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
     let mut backend = Command::new("git");
-    backend.arg("http-backend").env("GIT_PROJECT_ROOT", root).env("GIT_HTTP_EXPORT_ALL", "1");
+    backend.arg("http-backend").env("GIT_PROJECT_ROOT", root).env("GIT_HTTP_EXPORT_ALL", "1").env("REMOTE_USER", "bot");
     backend
         .env("REQUEST_METHOD", method.as_str())
         .env("PATH_INFO", uri.path())
@@ -224,6 +279,7 @@ impl FakeForge {
             dialect,
             url,
             root,
+            scratch: Repository::new(folder.path().join("scratch"), &[]),
             pulls,
             comments,
             statuses,
@@ -233,24 +289,15 @@ impl FakeForge {
             limited_calls: 0,
             is_read_only: false,
         };
-        let scratch = Repository::new(folder.path().join("scratch"), &[]);
-        scratch.git(&["init", "--quiet", "--bare", "--initial-branch", "main", &host.bare()]);
+        host.scratch.git(&["init", "--quiet", "--bare", "--initial-branch", "main", &host.bare()]);
         let host = Arc::new(Mutex::new(host));
         let router = axum::Router::new().fallback(serve).layer(DefaultBodyLimit::disable()).with_state(host.clone());
         let server = tokio::spawn(async move { axum::serve(listener, router).await.unwrap() });
-        Self { host, scratch, _folder: folder, _server: AbortOnDropHandle::new(server) }
+        Self { host, _folder: folder, _server: AbortOnDropHandle::new(server) }
     }
 
     pub fn host(&self) -> MutexGuard<'_, Host> {
         self.host.lock().unwrap()
-    }
-
-    /// Points a pull request's own reference at its branch, and returns that commit.
-    fn publish(&self, host: &Host, number: i64, branch: &str) -> String {
-        let folder = if host.dialect == Dialect::GitLab { "merge-requests" } else { "pull" };
-        let commit = self.scratch.git(&["--git-dir", &host.bare(), "rev-parse", &reference(branch)]);
-        self.scratch.git(&["--git-dir", &host.bare(), "update-ref", &format!("refs/{folder}/{number}/head"), &commit]);
-        commit
     }
 }
 
@@ -282,31 +329,11 @@ impl Forge for FakeForge {
         if !is_fork(branch) {
             host.announce(&Event::Push);
         }
-        if let Some(number) =
-            host.pulls.iter().find(|pull| pull.is_open && pull.branch == branch).map(|pull| pull.number)
-        {
-            let commit = self.publish(&host, number, branch);
-            host.edit(number, |pull| pull.commit = commit);
-        }
+        host.follow_branches();
     }
 
     async fn open(&self, branch: &str, description: &str) -> i64 {
-        let mut host = self.host();
-        let number = host.pulls.len() as i64 + 1;
-        let (commit, branch, description) =
-            (self.publish(&host, number, branch), branch.to_owned(), description.to_owned());
-        host.pulls.push(Pull {
-            number,
-            branch,
-            commit,
-            description,
-            is_open: true,
-            merged_as: None,
-            approved: None,
-            changed_at: now(),
-        });
-        host.announce(&Event::Pull(number));
-        number
+        self.host().open(branch, description)
     }
 
     async fn description(&self, pull: i64) -> String {
@@ -336,16 +363,7 @@ impl Forge for FakeForge {
     }
 
     async fn merge(&self, pull: i64) {
-        let mut host = self.host();
-        let (bare, commit) = (host.bare(), host.pull(pull).commit.clone());
-        self.scratch.git(&["fetch", "--quiet", &bare, "+refs/*:refs/remotes/all/*"]);
-        self.scratch.git(&["checkout", "--quiet", "--detach", "refs/remotes/all/heads/main"]);
-        self.scratch.git(&["merge", "--quiet", "--no-ff", "--no-edit", &commit]);
-        self.scratch.git(&["push", "--quiet", &bare, "HEAD:refs/heads/main"]);
-        host.announce(&Event::Push);
-        host.edit(pull, |pull| {
-            (pull.is_open, pull.merged_as) = (false, Some(self.scratch.git(&["rev-parse", "HEAD"])))
-        });
+        self.host().merge(pull);
     }
 
     async fn close(&self, pull: i64) {

@@ -106,6 +106,22 @@ pub(super) fn answer(host: &mut Host, request: &Request) -> Response {
             list(request, host.pulls.iter().rev().filter(|it| it.is_open).map(|it| pull(host, it, false)).collect())
         }
         ("GET", ["repo", "pulls", at]) => reply(200, pull(host, &host.pulls[number(at) as usize - 1], true)),
+        ("GET", ["repo"]) => reply(200, json!({ "allow_merge_commit": true })),
+        ("POST", ["repo", "pulls"]) if body["base"] == "main" && body["title"].is_string() => {
+            let number = host.open(&text(&body["head"]), &text(&body["body"]));
+            reply(201, pull(host, &host.pulls[number as usize - 1], true))
+        }
+        ("PUT", ["repo", "pulls", at, "merge"]) if body["sha"] != host.pull(number(at)).commit => {
+            refusal(409, "Head branch was modified.")
+        }
+        ("PUT", ["repo", "pulls", at, "merge"]) => {
+            host.merge(number(at));
+            reply(200, json!({ "merged": true }))
+        }
+        ("PATCH", ["repo", "pulls", at]) if body["state"] == "closed" => {
+            host.edit(number(at), |it| it.is_open = false);
+            reply(200, json!({ "number": number(at) }))
+        }
         ("PATCH", ["repo", "pulls", at]) => {
             host.edit(number(at), |it| it.description = text(&body["body"]));
             reply(200, json!({ "number": number(at) }))

@@ -82,6 +82,21 @@ pub(super) fn answer(host: &mut Host, request: &Request) -> Response {
         ("GET", ["project", "merge_requests", at]) => {
             reply(200, merge_request(host, &host.pulls[number(at) as usize - 1]))
         }
+        ("POST", ["project", "merge_requests"]) if body["target_branch"] == "main" && body["title"].is_string() => {
+            let number = host.open(&text(&body["source_branch"]), &text(&body["description"]));
+            reply(201, merge_request(host, &host.pulls[number as usize - 1]))
+        }
+        ("PUT", ["project", "merge_requests", at, "merge"]) if body["sha"] != host.pull(number(at)).commit => {
+            refusal(409, "SHA does not match HEAD of source branch")
+        }
+        ("PUT", ["project", "merge_requests", at, "merge"]) => {
+            host.merge(number(at));
+            reply(200, merge_request(host, &host.pulls[number(at) as usize - 1]))
+        }
+        ("PUT", ["project", "merge_requests", at]) if body["state_event"] == "close" => {
+            host.edit(number(at), |it| it.is_open = false);
+            reply(200, json!({ "iid": number(at) }))
+        }
         ("PUT", ["project", "merge_requests", at]) => {
             host.edit(number(at), |it| it.description = text(&body["description"]));
             reply(200, json!({ "iid": number(at) }))

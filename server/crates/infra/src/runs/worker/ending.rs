@@ -10,9 +10,11 @@ use lockhouse_kernel::{
 
 use super::{claim, self_configuration::take_settings};
 use crate::{
-    drift, failures, proposals, state,
+    drift, failures,
     policies::{self, Verdict},
+    proposals,
     runs::{self, Cause, Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store},
+    state,
     workspaces::{self, OnDrift, OnPush},
 };
 
@@ -43,7 +45,9 @@ pub(super) async fn record_plan(
         write(planned.code.as_deref().filter(|_| may_apply)).await?,
     );
     let confirmer = if may_apply { advance_confirmer(kernel, claimed, planned).await? } else { None };
-    let is_settled = !claimed.cause.is_errand() && !planned.summary.has_changes && !policy.as_ref().is_some_and(policies::Outcome::stands_in_the_way);
+    let is_settled = !claimed.cause.is_errand()
+        && !planned.summary.has_changes
+        && !policy.as_ref().is_some_and(policies::Outcome::stands_in_the_way);
     let settings = if is_settled { take_settings(kernel, claimed).await? } else { String::new() };
 
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
@@ -89,7 +93,8 @@ pub(super) async fn record_plan(
 /// What an apply does would look like drift.
 async fn is_overtaken(tx: &mut Tx, run: &Run) -> Result<bool> {
     let version = state::store::current(&mut *tx, &run.workspace_id).await?.map(|version| version.number);
-    let is_applying = store::writer(tx, &run.workspace_id).await?.is_some_and(|writer| writer.status == Status::Applying);
+    let is_applying =
+        store::writer(tx, &run.workspace_id).await?.is_some_and(|writer| writer.status == Status::Applying);
     Ok(is_applying || run.basis.as_ref().is_some_and(|basis| basis.state_version != version))
 }
 

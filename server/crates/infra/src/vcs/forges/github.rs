@@ -66,7 +66,12 @@ impl Host for GitHub<'_> {
     }
 
     async fn open_pull(&self, branch: &str, base: &str, title: &str, text: &str) -> Result<Facts> {
-        facts(&self.0.call(Method::POST, "/pulls", json!({ "head": branch, "base": base, "title": title, "body": text })).await?)
+        facts(
+            &self
+                .0
+                .call(Method::POST, "/pulls", json!({ "head": branch, "base": base, "title": title, "body": text }))
+                .await?,
+        )
     }
 
     async fn merge_pull(&self, number: i64, commit: &str) -> Result<()> {
@@ -75,7 +80,8 @@ impl Host for GitHub<'_> {
             let style = settings["default_merge_style"].as_str().unwrap_or("merge");
             return self.0.call(Method::POST, &tail, json!({ "Do": style, "head_commit_id": commit })).await.map(drop);
         }
-        let ways = [("merge", "allow_merge_commit"), ("squash", "allow_squash_merge"), ("rebase", "allow_rebase_merge")];
+        let ways =
+            [("merge", "allow_merge_commit"), ("squash", "allow_squash_merge"), ("rebase", "allow_rebase_merge")];
         let way = ways.into_iter().find(|(_, setting)| settings[setting] != false).map_or("merge", |(way, _)| way);
         self.0.call(Method::PUT, &tail, json!({ "sha": commit, "merge_method": way })).await.map(drop)
     }

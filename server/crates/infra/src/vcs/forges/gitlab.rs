@@ -57,7 +57,10 @@ impl Host for GitLab<'_> {
     }
 
     async fn close_pull(&self, number: i64) -> Result<()> {
-        self.0.call(Method::PUT, &format!("/merge_requests/{number}"), json!({ "state_event": "close" })).await.map(drop)
+        self.0
+            .call(Method::PUT, &format!("/merge_requests/{number}"), json!({ "state_event": "close" }))
+            .await
+            .map(drop)
     }
 
     async fn is_approved(&self, pull: &Facts) -> Result<bool> {

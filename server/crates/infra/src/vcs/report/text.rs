@@ -165,7 +165,10 @@ impl Part {
         let plan = runs::plan(ctx, &run.id).await?.unwrap_or_default();
         if !plan.undoes.is_empty() {
             let addresses: Vec<_> = plan.undoes.iter().map(|it| it.address.as_str()).collect();
-            part.problems.insert_str(0, &format!("This undoes changes made by hand to: {}\n", shortened(&addresses.join(", "), 400)));
+            part.problems.insert_str(
+                0,
+                &format!("This undoes changes made by hand to: {}\n", shortened(&addresses.join(", "), 400)),
+            );
         }
         part.diff = diff_of(plan);
         Ok(part)

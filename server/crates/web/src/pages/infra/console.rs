@@ -18,11 +18,14 @@ fn settings(state: &Value) -> Vec<(String, String, String)> {
     let mut found = Vec::new();
     for (r, resource) in state["resources"].as_array().into_iter().flatten().enumerate() {
         for (i, instance) in resource["instances"].as_array().into_iter().flatten().enumerate() {
-            let parts = [&resource["module"], &resource["name"], &instance["index_key"]].into_iter().filter_map(Value::as_str);
+            let parts =
+                [&resource["module"], &resource["name"], &instance["index_key"]].into_iter().filter_map(Value::as_str);
             let name = parts.collect::<Vec<_>>().join(".");
             let inputs = instance["attributes"]["input"]["value"].as_object().into_iter().flatten();
             let numbers = inputs.filter(|(_, value)| value.is_number());
-            found.extend(numbers.map(|(key, _)| (format!("{name}: {key}"), format!("/resources/{r}/instances/{i}/attributes"), key.clone())));
+            found.extend(numbers.map(|(key, _)| {
+                (format!("{name}: {key}"), format!("/resources/{r}/instances/{i}/attributes"), key.clone())
+            }));
         }
     }
     found
@@ -41,8 +44,15 @@ async fn model(visitor: &Visitor, name: &WorkspaceName, form: Form) -> Result<pa
     only_in_demo(visitor)?;
     let change = permit(visitor.ctx.check(Permission::WriteState, &workspace.service));
     let state = if change.is_allowed() { read_state(visitor, name).await? } else { Value::Null };
-    let now = |(name, pointer, key): (String, String, String)| Some((name, state.pointer(&pointer)?["input"]["value"][key].to_string()));
-    Ok(page::Model { head: views::head(&workspace), settings: settings(&state).into_iter().filter_map(now).collect(), form, change })
+    let now = |(name, pointer, key): (String, String, String)| {
+        Some((name, state.pointer(&pointer)?["input"]["value"][key].to_string()))
+    };
+    Ok(page::Model {
+        head: views::head(&workspace),
+        settings: settings(&state).into_iter().filter_map(now).collect(),
+        form,
+        change,
+    })
 }
 
 async fn show(visitor: Visitor, Param(name): Param<WorkspaceName>) -> PageResult {
@@ -56,7 +66,9 @@ async fn change(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form
         let mut state = read_state(&visitor, &name).await?;
         let chosen = settings(&state).into_iter().find(|(name, ..)| name == form.get("setting"));
         let (_, pointer, key) = chosen.ok_or_else(|| Error::invalid("setting", "choose a setting"))?;
-        let value: u32 = form.get("value").trim().parse().map_err(|_| Error::invalid("value", format!("{} is not a whole number", text::quoted(form.get("value")))))?;
+        let value: u32 = form.get("value").trim().parse().map_err(|_| {
+            Error::invalid("value", format!("{} is not a whole number", text::quoted(form.get("value"))))
+        })?;
         for side in ["input", "output"] {
             if let Some(place) = state.pointer_mut(&format!("{pointer}/{side}/value/{key}")) {
                 *place = value.into();
@@ -66,7 +78,23 @@ async fn change(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form
         state::push(&visitor.ctx, &name, state.to_string().as_bytes(), false).await
     };
     match outcome.await {
-        Ok(_) => visitor.done(&workspace_path(&name, "/drift"), "Changed it. Now release your access from the inbox, or check at once.").await,
-        Err(error) => visitor.show_refused(&error, Section::Infrastructure, page::render, &model(&visitor, &name, form.refused(&error)).await?).await,
+        Ok(_) => {
+            visitor
+                .done(
+                    &workspace_path(&name, "/drift"),
+                    "Changed it. Now release your access from the inbox, or check at once.",
+                )
+                .await
+        }
+        Err(error) => {
+            visitor
+                .show_refused(
+                    &error,
+                    Section::Infrastructure,
+                    page::render,
+                    &model(&visitor, &name, form.refused(&error)).await?,
+                )
+                .await
+        }
     }
 }

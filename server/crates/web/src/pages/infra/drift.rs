@@ -85,7 +85,8 @@ fn resource(finding: Finding) -> page::Resource {
     let attribute = |it: FoundAttribute| {
         let value = |text: Option<String>| text.map_or(Value::Absent, Value::Value);
         let hidden = it.is_sensitive.then(|| (it.name.clone(), Value::Sensitive, Value::Sensitive));
-        let differences = it.differences.into_iter().map(|it| (it.path, value(it.code), value(it.real))).chain(hidden).collect();
+        let differences =
+            it.differences.into_iter().map(|it| (it.path, value(it.code), value(it.real))).chain(hidden).collect();
         page::Attribute { name: it.name, place: it.place.map(place), differences }
     };
     page::Resource {
@@ -99,7 +100,11 @@ fn resource(finding: Finding) -> page::Resource {
 async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let model = drift_list::Model {
         workspaces: drift::list(&visitor.ctx).await?.iter().map(summary).collect(),
-        proposals: proposals::list(&visitor.ctx, None, LISTED_PROPOSALS).await?.iter().map(super::proposals::summary).collect(),
+        proposals: proposals::list(&visitor.ctx, None, LISTED_PROPOSALS)
+            .await?
+            .iter()
+            .map(super::proposals::summary)
+            .collect(),
         browse: browse(&query),
     };
     visitor.show(Section::Infrastructure, drift_list::render, &model).await
@@ -108,7 +113,8 @@ async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
 async fn model(ctx: &Ctx, name: &WorkspaceName, form: Form) -> Result<page::Model> {
     let workspace = workspaces::get(ctx, name).await?;
     let Detail { drift, findings, leads, failed, checking } = drift::get(ctx, name).await?;
-    let (not_applied, drifted): (Vec<_>, Vec<_>) = findings.into_iter().partition(|it| it.kind == FindingKind::NotApplied);
+    let (not_applied, drifted): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|it| it.kind == FindingKind::NotApplied);
     Ok(page::Model {
         head: views::head(&workspace),
         summary: summary(&drift),
@@ -177,7 +183,8 @@ async fn carry_out(ctx: &Ctx, name: &WorkspaceName, form: &Fields) -> Result<Str
     }
     // A run takes a resource whole. Where only a part is to be undone, the run after the merge does it.
     let is_undone = |address: &&str| all.iter().all(|[word, _, other]| other != address || *word == "undo");
-    let mut targets: Vec<String> = all.iter().map(|[.., address]| *address).filter(is_undone).map(str::to_owned).collect();
+    let mut targets: Vec<String> =
+        all.iter().map(|[.., address]| *address).filter(is_undone).map(str::to_owned).collect();
     targets.dedup();
     let run = if targets.is_empty() { None } else { Some(drift::undo(ctx, name, targets, false).await?) };
     match run {

@@ -88,12 +88,19 @@ async fn model(ctx: &Ctx, id: &ProposalId, form: Form) -> Result<page::Model> {
         let subject = if attribute.is_empty() { address } else { format!("{address}.{attribute}") };
         page::Item { subject, text, place: at.map(place) }
     };
-    let (revision, [add, change, destroy]) = (content.revision, [content.counts.add, content.counts.change, content.counts.destroy].map(|n| n as usize));
+    let (revision, [add, change, destroy]) =
+        (content.revision, [content.counts.add, content.counts.change, content.counts.destroy].map(|n| n as usize));
     model.proof = Some((content.proved_by.to_string(), Counts { add, change, destroy }));
     model.files = content.diffs.into_iter().collect();
-    model.variables = revision.draft.variables.into_iter().map(|it| (it.name, Some(it.value).filter(|_| !it.is_sensitive))).collect();
-    model.edits = revision.edits.into_iter().map(|it| item(it.address, it.attribute, format!("It {}", it.what), Some(it.place))).collect();
-    model.unresolved = revision.unresolved.into_iter().map(|it| item(it.address, it.attribute, it.reason, it.place)).collect();
+    model.variables =
+        revision.draft.variables.into_iter().map(|it| (it.name, Some(it.value).filter(|_| !it.is_sensitive))).collect();
+    model.edits = revision
+        .edits
+        .into_iter()
+        .map(|it| item(it.address, it.attribute, format!("It {}", it.what), Some(it.place)))
+        .collect();
+    model.unresolved =
+        revision.unresolved.into_iter().map(|it| item(it.address, it.attribute, it.reason, it.place)).collect();
     model.leads = content.leads.into_iter().map(lead).collect();
     Ok(model)
 }
@@ -138,7 +145,8 @@ async fn close(visitor: Visitor, Param(id): Param<ProposalId>, _: Posted) -> Pag
 }
 
 async fn merge(visitor: Visitor, State(app): State<App>, Param(id): Param<ProposalId>, _: Posted) -> PageResult {
-    answer(&visitor, &id, proposals::merge(&visitor.ctx, &app.infra, &id).await.map(|run| format!("/runs/{}", run.id))).await
+    answer(&visitor, &id, proposals::merge(&visitor.ctx, &app.infra, &id).await.map(|run| format!("/runs/{}", run.id)))
+        .await
 }
 
 async fn wizard_model(ctx: &Ctx, name: &WorkspaceName, form: Form) -> Result<wizard::Model> {
@@ -153,7 +161,9 @@ async fn wizard_model(ctx: &Ctx, name: &WorkspaceName, form: Form) -> Result<wiz
 }
 
 async fn import_form(visitor: Visitor, Param(name): Param<WorkspaceName>) -> PageResult {
-    visitor.show(Section::Infrastructure, wizard::render, &wizard_model(&visitor.ctx, &name, Form::default()).await?).await
+    visitor
+        .show(Section::Infrastructure, wizard::render, &wizard_model(&visitor.ctx, &name, Form::default()).await?)
+        .await
 }
 
 async fn start_import(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form): Posted) -> PageResult {
@@ -164,8 +174,19 @@ async fn start_import(visitor: Visitor, Param(name): Param<WorkspaceName>, Poste
     };
     match outcome {
         Ok(Some(proposal)) => Ok(Redirect::to(&path_of(proposal)).into_response()),
-        Ok(None) => visitor.show(Section::Infrastructure, wizard::render, &wizard_model(ctx, &name, form.typed()).await?).await,
-        Err(error) => visitor.show_refused(&error, Section::Infrastructure, wizard::render, &wizard_model(ctx, &name, form.refused(&error)).await?).await,
+        Ok(None) => {
+            visitor.show(Section::Infrastructure, wizard::render, &wizard_model(ctx, &name, form.typed()).await?).await
+        }
+        Err(error) => {
+            visitor
+                .show_refused(
+                    &error,
+                    Section::Infrastructure,
+                    wizard::render,
+                    &wizard_model(ctx, &name, form.refused(&error)).await?,
+                )
+                .await
+        }
     }
 }
 
@@ -188,6 +209,9 @@ async fn read_types(ctx: &Ctx, name: &WorkspaceName) -> Result<()> {
             }
         }
     };
-    let slow = || Error::conflict("the types are still being read").hint("open this page again in a minute, or write the type yourself");
+    let slow = || {
+        Error::conflict("the types are still being read")
+            .hint("open this page again in a minute, or write the type yourself")
+    };
     tokio::time::timeout(WAIT_FOR_TYPES, ended).await.unwrap_or_else(|_| Err(slow()))
 }

@@ -1,0 +1,113 @@
+//! Proposals in a plain Git repository.
+
+use super::*;
+
+#[tokio::test]
+async fn a_proposal_follows_newer_drift_and_is_merged() {
+    let roles = Roles::start("", TWO_ROLES).await;
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 9").await;
+    let first = roles.ok("drift fix app --to code").await;
+    let (id, path) = (text(&first["id"]), format!("proposals/{}", text(&first["id"])));
+    assert_eq!(first["url"], format!("{}/{path}", roles.app.url));
+
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 10").await;
+    roles.exits(1, "drift check app").await;
+    let second = roles.until(&path, "status", "open").await;
+    assert_eq!(roles.changed_lines(&second), ["-  connection_limit = 5", "+  connection_limit = 10"]);
+    roles.owner.browser().await.get(&format!("/{path}")).await.shows(200, "connection_limit = 10");
+
+    roles.refuses(&roles.app.user("reader", &[]).await, &format!("proposal merge {id}"), "may not apply").await;
+    roles.repository.commit(&[("README.md", "Merged meanwhile.")]);
+    roles.run(&format!("proposal merge {id}"), "no_changes").await;
+    roles.refuses(&roles.owner, &format!("proposal merge {id}"), "is merged already").await;
+    roles.at_rest().await;
+    assert_eq!(roles.repository.git(&["branch", "--format=%(refname:short)"]), "main");
+    assert_says(&roles.repository.git(&["show", "main:main.tf", "main:README.md"]), &["= 10", "meanwhile"]);
+    assert_eq!(roles.get("workspaces/app/drift").await["status"], "clean");
+    assert_eq!(roles.audited("proposal.merged").await[0]["actor"], "owner");
+
+    // The state still has 5, so this would look like code that is not applied.
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 5").await;
+    let third = roles.ok("drift fix app --to code").await;
+    assert!(
+        third["id"] != id && roles.changed_lines(&third) == ["-  connection_limit = 10", "+  connection_limit = 5"]
+    );
+    assert_eq!(roles.state_versions().await, 1);
+
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 10").await;
+    roles.exits(0, "drift check app").await;
+    roles.at_rest().await;
+    assert_eq!(roles.get(&format!("proposals/{}", text(&third["id"]))).await["note"], "The drift has gone.");
+    assert_eq!(roles.repository.git(&["branch", "--format=%(refname:short)"]), "main");
+}
+
+#[tokio::test]
+async fn nobody_s_commits_are_lost_or_merged_unproved() {
+    let roles = Roles::start("", TWO_ROLES).await;
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 9").await;
+    let proposal = roles.ok("drift fix app --to code").await;
+    let (id, branch) = (text(&proposal["id"]), text(&proposal["branch"]));
+    roles.repository.commit(&[("main.tf", &roles.own(&format!("{TWO_ROLES}# newer\n")))]);
+    roles.refuses(&roles.owner, &format!("proposal merge {id}"), "has changed the same files").await;
+
+    roles.repository.git(&["checkout", "--quiet", &branch]);
+    let theirs = roles.repository.commit(&[("more.tf", &resource("theirs"))]);
+    roles.repository.git(&["checkout", "--quiet", "main"]);
+    roles.refuses(&roles.owner, &format!("proposal merge {id}"), "no longer holds just what was proved").await;
+    let again = roles.exits(1, "drift fix app --to code").await;
+    assert!(again["verified"] == false && text(&again["note"]).contains("Somebody else has pushed"), "{again:#}");
+    roles.ok(&format!("proposal close {id}")).await;
+    roles.at_rest().await;
+    assert_eq!(roles.repository.git(&["rev-parse", &branch]), theirs);
+}
+
+#[tokio::test]
+async fn each_attribute_is_kept_ignored_or_undone() {
+    let roles = Roles::start("", TWO_ROLES).await;
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 9 LOGIN CREATEDB; DROP ROLE @batch").await;
+    assert_eq!(roles.exits(1, "drift check app").await["resources"][1]["deleted"], true);
+    let choices = [
+        "keep login postgresql_role.app",
+        "ignore connection_limit postgresql_role.app",
+        "undo create_database postgresql_role.app",
+        "undo  postgresql_role.batch",
+    ];
+    let reply = roles.owner.browser().await.submit("/workspaces/app/drift", &choices.map(|it| ("choice", it))).await;
+    let proposal = roles.until(&reply.location()[1..], "status", "open").await;
+    let added =
+        ["+  login            = true", "+", "+  lifecycle {", "+    ignore_changes = [connection_limit]", "+  }"];
+    assert_eq!(roles.changed_lines(&proposal), added);
+    assert_eq!(roles.settled("app", 2, "needs_confirmation").await["targets"], json!(["postgresql_role.batch"]));
+
+    let after = roles.run(&format!("proposal merge {}", text(&proposal["id"])), "needs_confirmation").await;
+    assert_eq!(after["changes"], json!({ "add": 1, "change": 1, "destroy": 0 }));
+    roles.run(&format!("run confirm {}", text(&after["id"])), "applied").await;
+    assert!(roles.has_limit("app", 9).await && roles.has_limit("batch", -1).await);
+}
+
+#[tokio::test]
+async fn a_value_held_in_lockhouse_changes_there_unless_it_is_sensitive() {
+    let code = "variable \"limit\" { default = 1 }\nvariable \"path\" { default = \"a\" }\n\
+                resource \"postgresql_role\" \"app\" {\n  name = \"@app\"\n  connection_limit = var.limit\n  search_path = [var.path]\n}\n";
+    let roles = Roles::start("", code).await;
+    roles.ok("var set app limit 5").await;
+    roles.ok("var set app path kept_out_of_sight --sensitive").await;
+    roles.run("apply app --yes", "applied").await;
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 9").await;
+    let proposal = roles.ok("drift fix app --to code").await;
+    assert_eq!(
+        json!([proposal["branch"], proposal["verified"], proposal["variables"]]),
+        json!([null, true, [{ "name": "limit", "value": "9" }]])
+    );
+    assert_eq!(roles.run("plan app", "planned").await["changes"]["change"], 1);
+    roles.run(&format!("proposal merge {}", text(&proposal["id"])), "no_changes").await;
+
+    roles.by_hand("ALTER ROLE @app SET search_path TO kept_out_of_sight_2").await;
+    for line in ["drift check app", "drift fix app --to code"] {
+        let output = roles.by(&roles.owner, line).await;
+        assert!(
+            output.code == 1 && output.stdout.contains("sensitive") && !format!("{output:?}").contains("out_of_sight"),
+            "{output:#?}"
+        );
+    }
+}
