@@ -115,7 +115,11 @@ impl<'w, 'p> Tracer<'w, 'p> {
 
     /// Makes each difference by itself, so that what stays the same keeps its bytes.
     fn set_in_parts(&self, expr: &'p Expr, scope: &Scope<'p>, value: &Value) -> Candidates {
-        let parts = changes(&self.world.value(expr, scope), value);
+        let old = self.world.value(expr, scope);
+        if old.is_empty() {
+            return self.set(expr, scope, value.clone());
+        }
+        let parts = changes(&old, value);
         self.all_of(parts.iter().map(|part| self.put(expr, scope, &part.path, &part.op)))
     }
 
