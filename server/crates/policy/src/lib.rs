@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 pub use process::{COMMAND, Evaluator, serve};
 use serde::{Deserialize, Serialize};
 
-/// By path: `.rego` files, and any `data.json`.
+/// By path: `.rego` files, and any `data.json` or `data.yaml`.
 pub type Files = BTreeMap<String, String>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,5 +24,6 @@ pub struct Findings {
 pub type Outcome = Result<Findings, String>;
 
 pub fn is_policy_file(path: &str) -> bool {
-    path.ends_with(".rego") && !path.ends_with("_test.rego") || path.rsplit('/').next() == Some("data.json")
+    path.ends_with(".rego") && !path.ends_with("_test.rego")
+        || matches!(path.rsplit('/').next(), Some("data.json" | "data.yaml" | "data.yml"))
 }

@@ -58,8 +58,13 @@ fn load(files: &Files) -> Result<(Engine, BTreeSet<(String, String)>), String> {
     engine.add_extension("sprintf".to_owned(), 2, Box::new(sprintf)).map_err(said)?;
     for (path, text) in files {
         let text = without_bom(text).replace("\r\n", "\n");
-        if path.ends_with(".json") {
-            let data: Value = serde_json::from_str(&text).map_err(|cause| format!("{path}: {cause}"))?;
+        if [".json", ".yaml", ".yml"].iter().any(|ending| path.ends_with(ending)) {
+            let data = if path.ends_with(".json") {
+                serde_json::from_str(&text).map_err(said)
+            } else {
+                serde_saphyr::from_str(&text).map_err(said)
+            };
+            let data: Value = data.map_err(|cause| format!("{path}: {cause}"))?;
             let data = path.rsplit('/').skip(1).fold(data, |inner, folder| json!({ folder: inner }));
             engine.add_data_json(&data.to_string()).map_err(|error| format!("{path}: {error}"))?;
             continue;
@@ -167,7 +172,8 @@ mod tests {
     #[test]
     fn packages_and_data_work_together() {
         let files = [
-            ("lib/limits/data.json", "{\"most\": 1}"),
+            ("lib/limits/data.yaml", "most: 1"),
+            ("data.json", "{}"),
             ("lib.rego", "package util\nover(n) if n > data.lib.limits.most"),
             ("a.rego", "package acme.size\nimport data.util\nwarn contains \"large\" if util.over(input.n)"),
         ];

@@ -10,9 +10,13 @@ use crate::{
     plan::{Disagreement, Pending, Plan},
     project::{Place, Project, Sources},
     schema::Shape,
-    splice::print::{self, Printer},
+    splice::{
+        aligned,
+        print::{self, Printer},
+    },
+    syntax::Span,
     trace::{Tier, Tracer},
-    value::{Change, Op, Step, Value, pruned},
+    value::{Change, Op, Step, Value},
 };
 
 const LONGEST_VALUE: usize = 2_000;
@@ -62,7 +66,7 @@ pub fn findings(plan: &Plan, sources: &Sources) -> Vec<Finding> {
     let mut found = Vec::new();
     for pending in &plan.pending {
         let instance = declared.get(&pending.address);
-        let place = instance.map(|it| project.place(it.block.body.span));
+        let place = instance.map(|it| in_the_repository(&world, it, it.block.body.span));
         let finding =
             |kind, attributes| Finding { address: pending.address.clone(), kind, attributes, place: place.clone() };
         if pending.planned == Value::Null || pending.real == Value::Null {
@@ -112,12 +116,12 @@ fn shown(value: &Value) -> Option<String> {
         match value {
             Value::Unknown(_) => Value::text("(hidden)"),
             Value::Map(fields) => {
-                Value::map(fields.iter().filter(|(_, it)| !it.is_empty()).map(|(key, it)| (key.clone(), brief(it))))
+                Value::map(fields.iter().filter(|(_, it)| !it.is_zero()).map(|(key, it)| (key.clone(), brief(it))))
             }
             _ => value.items().map_or(value.clone(), |items| Value::list(items.iter().map(brief))),
         }
     }
-    let text = Printer::default().value(&brief(&pruned(value, Shape::any(), &Value::Null)), "");
+    let text = aligned(&Printer::default().value(&brief(value), ""));
     (*value != Value::Null).then(|| shortened(&text, LONGEST_VALUE))
 }
 
@@ -139,5 +143,15 @@ fn written_at<'p>(world: &World<'p>, instance: &Instance<'p>, name: &str, change
         let span = spans.iter().find(|it| is_addition || it.start < it.end)?;
         Some(if span.start == span.end { span.with(span.start.saturating_sub(1), span.end) } else { *span })
     });
-    world.project.place(traced.or(own).unwrap_or(body.span))
+    in_the_repository(world, instance, traced.or(own).unwrap_or(body.span))
+}
+
+/// For a line in a downloaded module, gives the call that leads there.
+fn in_the_repository(world: &World, instance: &Instance, span: Span) -> Place {
+    match &world.module(instance.scope.module).call {
+        Some(call) if world.project.file_of(span).path.contains(".terraform/") => {
+            in_the_repository(world, call, call.block.body.span)
+        }
+        _ => world.project.place(span),
+    }
 }

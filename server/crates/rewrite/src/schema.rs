@@ -61,6 +61,11 @@ impl Shape {
         self.fields.get(name).unwrap_or_else(|| self.element())
     }
 
+    pub fn of_blocks<const N: usize>(fields: [(&str, Self); N]) -> Self {
+        let fields = fields.map(|(name, shape)| (name.to_owned(), shape)).into();
+        Self { is_block: true, ..Self::holding(Self { fields, ..Self::default() }, false) }
+    }
+
     pub fn only(&self, name: &str) -> Self {
         Self { fields: BTreeMap::from([(name.to_owned(), self.field(name).clone())]), ..Self::default() }
     }

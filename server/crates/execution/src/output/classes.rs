@@ -138,6 +138,7 @@ const OF_A_SERVICE: &[(&str, &[&str])] = &[
             "i/o timeout",
             "tls handshake",
             "x509: ",
+            "ssl is not enabled",
             "could not resolve host",
         ],
     ),
@@ -161,6 +162,11 @@ pub(super) fn of(summary: &str, detail: &str) -> Option<&'static str> {
         {
             None
         }
+        // A provisioner's error quotes its command before its output.
+        None if summary.contains("provisioner") => {
+            first(OF_A_SERVICE, detail.split_once("output:").map_or(&detail, |it| it.1))
+        }
+        None if summary.contains("connecting to postgresql") && summary.contains("role \"") => Some(class::CREDENTIALS),
         None => first(OF_A_SERVICE, &format!("{summary} {detail}")),
         known => known,
     }
@@ -238,6 +244,8 @@ mod tests {
             ("googleapi: Error 403: Required 'compute.networks.create' permission", "", Some("permission")),
             ("No valid credential sources found", "dial tcp: i/o timeout", Some("credentials")),
             ("waiting for RDS: timeout while waiting for state to become 'available'", "", Some("timeout")),
+            ("local-exec provisioner error", "Error running command 'x # access denied': Output: x: not found", None),
+            ("Error connecting to PostgreSQL server: pq: role \"x\" does not exist", "", Some("credentials")),
             ("Resource precondition failed", "It already exists.", None),
             ("Reference to undeclared input variable", "\"rate_limit\" has not been declared", None),
         ] {

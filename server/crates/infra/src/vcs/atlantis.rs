@@ -28,6 +28,8 @@ const COVERED: &[&str] = &[
 #[derive(Deserialize)]
 struct File {
     projects: Option<Vec<Project>>,
+    #[serde(flatten)]
+    others: BTreeMap<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -54,10 +56,16 @@ pub(super) fn projects(text: &str) -> Result<Vec<Candidate>> {
             .hint("correct the file, or create the workspaces one by one")
     };
     let file: Option<File> = serde_saphyr::from_str(text).map_err(|cause| refuse(cause.to_string()))?;
-    let projects = file.and_then(|file| file.projects).unwrap_or_default().into_iter().enumerate();
+    let (projects, others) = file.map(|file| (file.projects.unwrap_or_default(), file.others)).unwrap_or_default();
+    let dropped = others.keys().filter(|key| !["version", "workflows"].contains(&key.as_str()));
+    let dropped: Vec<_> = dropped.map(|key| format!("The file's {} is not carried over.", quoted(key))).collect();
+    let projects = projects.into_iter().enumerate();
     projects
         .map(|(index, project)| {
-            candidate(project).map_err(|error| refuse(format!("projects[{index}]: {}", error.message)))
+            let mut found =
+                candidate(project).map_err(|error| refuse(format!("projects[{index}]: {}", error.message)))?;
+            found.notes.extend(dropped.iter().cloned());
+            Ok(found)
         })
         .collect()
 }
@@ -75,6 +83,9 @@ fn candidate(project: Project) -> Result<Candidate> {
         "apply_requirements" => "Its apply_requirements are not carried over. Apply before merge always needs an approved, mergeable pull request.".to_owned(),
         key => format!("Its {} is not carried over.", quoted(key)),
     }));
+    if autoplan.enabled == Some(false) {
+        notes.push("Its autoplan is off, so pull requests do not plan it, not even on request.".to_owned());
+    }
     let (exclusions, patterns): (Vec<_>, Vec<_>) =
         autoplan.when_modified.unwrap_or_default().into_iter().partition(|pattern| pattern.starts_with('!'));
     notes.extend(
@@ -116,6 +127,8 @@ mod tests {
             ("envs/a", "envs/a", Some(EngineKind::Terraform), Some("1.5.7"))
         );
         assert_eq!((&b.also_watch, b.notes.len(), a.notes.len()), (&vec!["shared/*.json".to_owned()], 2, 0));
+        let quiet = &projects("automerge: true\nprojects: [{dir: a, autoplan: {enabled: false}}]").unwrap()[0];
+        assert!(quiet.notes[0].contains("autoplan is off") && quiet.notes[1].contains("automerge"));
         assert!(projects("").unwrap().is_empty() && projects("version: 3").unwrap().is_empty());
     }
 

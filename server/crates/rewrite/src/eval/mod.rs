@@ -3,6 +3,7 @@
 mod expression;
 mod functions;
 mod modules;
+pub(crate) mod policy;
 mod resources;
 mod text_functions;
 mod types;

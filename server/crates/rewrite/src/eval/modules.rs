@@ -6,7 +6,7 @@ use std::{
     rc::Rc,
 };
 
-use super::{Element, Failed, Origin, Outcome, Scope, World, expression::select};
+use super::{Element, Failed, Origin, Outcome, Scope, World, expression::select, policy};
 use crate::{
     project::Content,
     splice::print,
@@ -154,7 +154,18 @@ impl<'p> World<'p> {
                 let output = |name: &&str| (name.to_string(), self.output(child, name).unwrap_or_else(Value::unknown));
                 Value::map(self.module(child).declared.outputs.keys().map(output))
             }
-            None => self.real.get(&it.address).cloned().unwrap_or_else(|| Value::unknown(&it.address)),
+            None => {
+                let real = self.real.get(&it.address).cloned();
+                match self.policy(it) {
+                    Some(json) => {
+                        let own = ["json", "minified_json"].map(|name| (name.to_owned(), json.clone()));
+                        Value::map(
+                            real.unwrap_or_default().fields().cloned().unwrap_or_default().into_iter().chain(own),
+                        )
+                    }
+                    None => real.unwrap_or_else(|| Value::unknown(&it.address)),
+                }
+            }
         };
         let instances = self.instances(module, name);
         match (block.body.value("count"), block.body.value("for_each")) {
@@ -162,6 +173,15 @@ impl<'p> World<'p> {
             (_, Some(_)) => Ok(Value::map(instances.iter().map(|it| (it.key.to_text().unwrap_or_default(), one(it))))),
             _ => instances.first().map(one).ok_or(Failed),
         }
+    }
+
+    /// The JSON that this instance gives, if it is a policy document that we can work out.
+    pub fn policy(&self, it: &Instance<'p>) -> Option<Value> {
+        let is_policy = it.block.kind == "data" && it.block.label(0) == policy::KIND;
+        policy::document(
+            &is_policy
+                .then(|| self.arguments(&it.block.body, &it.scope, &["count", "for_each", "provider", "depends_on"]))?,
+        )
     }
 
     /// What a caller or a file gives a variable, if anything.

@@ -71,7 +71,10 @@ impl<'p> World<'p> {
 
     pub fn snapshot(&self) -> Snapshot {
         let arguments = |it: &Instance<'p>| (it.address.clone(), self.arguments(&it.block.body, &it.scope, &META));
-        let mut snapshot = Snapshot { values: self.resources().iter().map(arguments).collect(), failures: 0 };
+        // A change to a policy document shows in whatever reads it.
+        let is_watched = |it: &&Instance<'p>| self.policy(it).is_none();
+        let mut snapshot =
+            Snapshot { values: self.resources().iter().filter(is_watched).map(arguments).collect(), failures: 0 };
         let modules = self.modules.borrow().clone();
         for (id, module) in modules.iter().enumerate() {
             let (declared, top) = (&module.declared, Scope::of(id));

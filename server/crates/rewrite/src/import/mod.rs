@@ -140,7 +140,7 @@ impl Import {
                 Some(complaint) => Some(complaint.text()),
                 None if is_any_named => None,
                 None if has_any && object.is_declared => None,
-                None => complaints.first().map(Complaint::text),
+                None => complaints.iter().min_by_key(|it| it.address.is_some()).map(Complaint::text),
             });
         }
         if complaints.iter().any(|it| it.summary.starts_with("Cycle")) && std::mem::take(&mut self.refers_to_imports) {

@@ -5,7 +5,7 @@ use crate::{
     eval::{Nested, Scope},
     schema::Shape,
     syntax::{Block, Body},
-    value::{Op, Step, Value, changes},
+    value::{Change, Op, Step, Value, changes},
 };
 
 impl<'p> Tracer<'_, 'p> {
@@ -62,10 +62,15 @@ impl<'p> Tracer<'_, 'p> {
             let Some((collection, iterator, content)) = block.as_loop() else { continue };
             let mut hole = self.hole();
             let inner = scope.with_pair(iterator, Value::unknown(iterator), Value::map([]), hole.origin(None));
-            for change in
-                changes(&self.world.arguments(content, &inner, &[]), item).iter().filter(|it| it.op != Op::Remove)
-            {
-                hole.fill(self.put_in_body(content, &inner, shape, &change.path, &change.op));
+            let unfilled = self.world.arguments(content, &inner, &[]);
+            for Change { path, op } in changes(&unfilled, item) {
+                // What the block leaves out must be given as empty where the code would fail or choose otherwise.
+                let op = match (op, unfilled.get(&path)) {
+                    (Op::Remove, Value::Bool(_)) => Op::Set(Value::Bool(false)),
+                    (Op::Remove, _) => Op::Set(Value::Null),
+                    (op, _) => op,
+                };
+                hole.fill(self.put_in_body(content, &inner, shape, &path, &op));
             }
             let before = next.filter(|next| std::ptr::eq(next.block, block)).and_then(|next| next.step.as_ref());
             found.extend(self.add_element(&hole, collection, scope, before));

@@ -97,6 +97,8 @@ impl<'p> Tracer<'_, 'p> {
             ("split", _) => {
                 let new = op.applied(&if old.is_unknown() { Value::Null } else { old }, path)?;
                 let texts: Option<Vec<String>> = new.items()?.iter().map(Value::to_text).collect();
+                // Splitting empty text gives one empty element.
+                let texts = texts.map(|all| all.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>());
                 Some(set_text(call.args.get(1)?, texts?.join(arg(0)?.as_str()?)))
             }
             ("base64encode", []) => Some(set_text(first, String::from_utf8(STANDARD.decode(text()?).ok()?).ok()?)),

@@ -8,6 +8,7 @@ mod collections;
 mod documents;
 mod logic;
 mod overrides;
+mod policy;
 mod references;
 mod text;
 

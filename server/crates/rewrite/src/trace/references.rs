@@ -2,7 +2,7 @@
 
 use super::{Candidate, Candidates, Tier, Tracer, at_least, edits, path_of};
 use crate::{
-    eval::{Element, Origin, Scope},
+    eval::{Element, Instance, Origin, Scope},
     syntax::Expr,
     value::{Change, Op, Step, Value, same},
 };
@@ -74,6 +74,13 @@ impl<'p> Tracer<'_, 'p> {
                 let expr = *self.world.module(child).declared.outputs.get(output)?;
                 // No override: it would change what the output means.
                 Some(self.put(expr, &Scope::of(child), &path[all.len() - rest.len()..], op))
+            }
+            "data" => {
+                let instances = self.world.instances(scope.module, &format!("data.{first}.{}", rest.first()?.key()?));
+                let is_meant =
+                    |it: &&Instance<'p>| it.key == Value::Null || it.key.to_text() == rest.get(1).and_then(Step::key);
+                let source = instances.iter().find(is_meant).filter(|it| self.world.policy(it).is_some())?;
+                self.policy(source, rest.get(if source.key == Value::Null { 2 } else { 3 }..)?, op)
             }
             _ => None,
         }

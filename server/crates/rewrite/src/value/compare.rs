@@ -114,6 +114,10 @@ fn equal(a: &Value, b: &Value, is_lenient: bool) -> bool {
             let holds = |all: &[Value], one: &Value| all.iter().any(|it| equal(it, one, is_lenient));
             one.iter().all(|it| holds(other, it)) && other.iter().all(|it| holds(one, it))
         }
+        // A policy may spell a set of one as that one.
+        (Value::Set(items), one @ Value::Text(_)) | (one @ Value::Text(_), Value::Set(items)) => {
+            items[..] == *std::slice::from_ref(one)
+        }
         (Value::Text(_), Value::Text(_)) => a.as_document().zip(b.as_document()).is_some_and(|(a, b)| same(&a, &b)),
         _ => a.to_text().is_some() && a.to_text() == b.to_text(),
     }

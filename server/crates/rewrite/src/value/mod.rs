@@ -212,7 +212,18 @@ impl Value {
     /// The object or array that this text spells in JSON.
     pub fn as_document(&self) -> Option<Self> {
         let text = self.as_str().filter(|text| text.trim_start().starts_with(['{', '[']))?;
-        serde_json::from_str::<Json>(text).ok().map(|json| Self::from(&json))
+        let document = Self::from(&serde_json::from_str::<Json>(text).ok()?);
+        Some(if *document.field("Statement") == Self::Null { document } else { document.with_texts_as_sets() })
+    }
+
+    /// The order of actions, resources and principals in a policy means nothing, and services do not keep it.
+    fn with_texts_as_sets(&self) -> Self {
+        match self {
+            Self::Map(fields) => Self::map(fields.iter().map(|(key, it)| (key.clone(), it.with_texts_as_sets()))),
+            Self::List(items) if !items.is_empty() && items.iter().all(Self::is_scalar) => Self::Set(items.clone()),
+            Self::List(items) => Self::list(items.iter().map(Self::with_texts_as_sets)),
+            _ => self.clone(),
+        }
     }
 
     pub fn to_json(&self) -> Json {

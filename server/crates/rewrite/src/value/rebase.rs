@@ -34,9 +34,7 @@ pub(crate) fn rebase(written: &Value, planned: &Value, real: &Value, shape: &Sha
             rebase_items(written.items().unwrap_or_default(), planned, real, shape)
         }
         // Services store a list of one in a JSON document as that one.
-        (Value::List(items), one) if items.len() == 1 && one.to_text().is_some() && written.items().is_some() => {
-            Value::list([rebase(written.children().next().unwrap_or(&Value::Null), &items[0], one, shape)])
-        }
+        (_, Value::Text(_)) if written.items().is_some() => Value::set([real.clone()]),
         _ => match (written.as_document(), planned.as_document(), real.as_document()) {
             (Some(own), Some(planned), Some(real)) => {
                 Value::text(rebase(&own, &planned, &real, Shape::any()).to_json().to_string())
@@ -63,7 +61,11 @@ fn rebase_items(written: &[Value], planned: &Value, real: &Value, shape: &Shape)
         let source = from.and_then(|from| sources[from]);
         let value = match from.zip(source) {
             Some((from, source)) => rebase(&written[source], &planned[from], &real[to], shape.element()),
-            None => pruned(&real[to], shape.element(), written.first().unwrap_or(&Value::Null)),
+            None => {
+                // An object, unlike a block, must have every field.
+                let is_object = !shape.element().fields.values().any(Shape::is_described);
+                pruned(&real[to], shape.element(), written.first().filter(|_| is_object).unwrap_or(&Value::Null))
+            }
         };
         wanted.push((source.unwrap_or(usize::MAX), value));
     }

@@ -1,8 +1,8 @@
-//! The AWS provider on moto, in an account of the test's own.
+//! The AWS provider on moto. `@` in a name stands for a suffix of the test's own.
 
 use super::*;
 use crate::{
-    access::targets::moto::{Moto, elements, unsigned},
+    access::targets::moto::{elements, iam_form, unsigned},
     harness::Reply,
     workflow::forges::{Forge, Gitea},
 };
@@ -18,34 +18,39 @@ const PROVIDER: &str = r#"provider "aws" {
 }
 "#;
 
-async fn query(moto: &Moto, service: &str, fields: &[(&str, &str)]) -> String {
-    Reply::of(unsigned(&moto.front.url, service).form(fields)).await.shows(200, "").text.clone()
+async fn query(service: &str, fields: &[(&str, &str)]) -> String {
+    Reply::of(unsigned(&rig("LOCKHOUSE_TEST_AWS"), service).form(fields)).await.shows(200, "").text.clone()
 }
 
-async fn point_at(scene: &Scene, moto: &Moto) {
-    scene.ok(&format!("var set app AWS_ENDPOINT_URL {} --env", moto.front.url)).await;
+async fn call(service: &str, target: &str, body: Value) {
+    let request = unsigned(&rig("LOCKHOUSE_TEST_AWS"), service).header("x-amz-target", target);
+    Reply::of(request.header("content-type", "application/x-amz-json-1.1").body(body.to_string())).await.ok();
+}
+
+async fn point_at_moto(scene: &Scene) {
+    scene.ok(&format!("var set app AWS_ENDPOINT_URL {} --env", rig("LOCKHOUSE_TEST_AWS"))).await;
     scene.ok("var set app AWS_EC2_METADATA_DISABLED true --env").await;
     scene.ok(&format!("var set app HTTPS_PROXY {} --env", crate::harness::closed_url())).await;
 }
 
 #[tokio::test]
 async fn five_types_import_to_short_code() {
-    let (moto, bucket) = (Moto::start().await, format!("logs-{}", random_word(8)));
+    let suffix = random_word(8);
+    let bucket = format!("logs{suffix}");
     let scene = Scene::start(
         "[git]\npoll = false",
         &format!("{PROVIDER}\nresource \"aws_vpc\" \"main\" {{\n  cidr_block = \"10.0.0.0/16\"\n}}\n"),
     )
     .await;
-    point_at(&scene, &moto).await;
+    point_at_moto(&scene).await;
     scene.run("apply app --yes", "applied").await;
     let vpc = text(&scene.get("workspaces/app/state/file").await["resources"][0]["instances"][0]["attributes"]["id"]);
 
-    let (client, request) = unsigned(&format!("{}/{bucket}", moto.front.url), "s3").build_split();
+    let (client, request) = unsigned(&format!("{}/{bucket}", rig("LOCKHOUSE_TEST_AWS")), "s3").build_split();
     let mut request = request.unwrap();
     *request.method_mut() = reqwest::Method::PUT;
     assert!(client.execute(request).await.unwrap().status().is_success());
     let made = query(
-        &moto,
         "ec2",
         &[
             ("Action", "CreateSecurityGroup"),
@@ -56,32 +61,32 @@ async fn five_types_import_to_short_code() {
     )
     .await;
     let group = elements(&made, "groupId")[0];
-    query(&moto, "ec2", &open_port(group, "443")).await;
-    let topic = query(&moto, "sns", &[("Action", "CreateTopic"), ("Name", "alerts")]).await;
-    moto.json(
+    query("ec2", &open_port(group, "443")).await;
+    let topic = query("sns", &[("Action", "CreateTopic"), ("Name", &format!("alerts{suffix}"))]).await;
+    call(
         "sqs",
         "AmazonSQS.CreateQueue",
-        json!({ "QueueName": "jobs", "Attributes": { "VisibilityTimeout": "90" } }),
+        json!({ "QueueName": format!("jobs{suffix}"), "Attributes": { "VisibilityTimeout": "90" } }),
     )
     .await;
-    moto.json(
+    call(
         "ssm",
         "AmazonSSM.PutParameter",
-        json!({ "Name": "/app/key", "Type": "SecureString", "Value": "kept-out-of-the-code" }),
+        json!({ "Name": format!("/app/key{suffix}"), "Type": "SecureString", "Value": "kept-out-of-the-code" }),
     )
     .await;
 
-    let (topic, account) = (elements(&topic, "TopicArn")[0], &moto.account);
+    let topic = elements(&topic, "TopicArn")[0];
     let list = format!(
         "aws_s3_bucket.logs {bucket}\naws_security_group.web {group}\naws_sns_topic.alerts {topic}\n\
-                        aws_sqs_queue.jobs https://sqs.us-east-1.amazonaws.com/{account}/jobs\naws_ssm_parameter.key /app/key\n"
+                        aws_sqs_queue.jobs https://sqs.us-east-1.amazonaws.com/123456789012/jobs{suffix}\naws_ssm_parameter.key /app/key{suffix}\n"
     );
     scene.write("list", &list);
     let output = scene.by(&scene.owner, "import app --from list").await;
     let proposal = output.ok().json();
     let code = scene.repository.git(&["show", &format!("{}:aws_s3_bucket_logs.tf", text(&proposal["branch"]))]);
     let without_imports: Vec<_> = code.split("\n\n").filter(|block| !block.starts_with("import {")).collect();
-    assert_eq!(without_imports.join("\n\n").replace(&bucket, "logs") + "\n", include_str!("imported.tf"), "{code}");
+    assert_eq!(without_imports.join("\n\n").replace(&suffix, "") + "\n", include_str!("imported.tf"), "{code}");
     assert!(proposal["verified"] == true && !format!("{output:?}").contains("kept-out"), "{output:#?}");
     let run = scene.run(&format!("proposal merge {}", text(&proposal["id"])), "applied").await;
     assert_eq!(run["changes"], json!({ "add": 0, "change": 0, "destroy": 0 }));
@@ -108,12 +113,28 @@ const CALL: &str = r#"module "web" {
     Team = "payments"
   }
 }
+
+data "aws_iam_policy_document" "trust" {
+  statement {
+    actions = ["sts:AssumeRole"]
+
+    principals {
+      type        = "Service"
+      identifiers = ["ec2.amazonaws.com"]
+    }
+  }
+}
+
+resource "aws_iam_role" "web" {
+  name               = "web@"
+  assume_role_policy = data.aws_iam_policy_document.trust.json
+}
 "#;
 const GROUP: &str = r#"variable "rules" {}
 variable "tags" {}
 
 resource "aws_security_group" "this" {
-  name = "web"
+  name = "web@"
   tags = merge({ Name = "web" }, var.tags)
 
   dynamic "ingress" {
@@ -130,19 +151,31 @@ resource "aws_security_group" "this" {
 
 #[tokio::test]
 async fn drift_in_a_module_s_tags_and_nested_blocks_becomes_a_clean_pull_request() {
-    let (moto, gitea) = (Moto::start().await, Gitea::start().await);
+    let (gitea, suffix) = (Gitea::start().await, random_word(8));
+    let [call, module] = [CALL, GROUP].map(|code| code.replace('@', &suffix));
     let scene =
-        Scene::bare(&gitea.config(), &[("provider.tf", PROVIDER), ("main.tf", CALL), ("group/main.tf", GROUP)]).await;
+        Scene::bare(&gitea.config(), &[("provider.tf", PROVIDER), ("main.tf", &call), ("group/main.tf", &module)])
+            .await;
     gitea.push(&scene.repository, "main").await;
     scene.ok(&format!("workspace create app --service payments --repo {}", gitea.repository_url())).await;
-    point_at(&scene, &moto).await;
+    point_at_moto(&scene).await;
     scene.run("apply app --yes", "applied").await;
     let group = text(&scene.get("workspaces/app/state/file").await["resources"][0]["instances"][0]["attributes"]["id"]);
-    query(&moto, "ec2", &open_port(&group, "22")).await;
+    query("ec2", &open_port(&group, "22")).await;
     query(
-        &moto,
         "ec2",
         &[("Action", "CreateTags"), ("ResourceId.1", &group), ("Tag.1.Key", "Owner"), ("Tag.1.Value", "on-call")],
+    )
+    .await;
+
+    let principal = json!({ "Service": ["ec2.amazonaws.com", "lambda.amazonaws.com"] });
+    let trust = json!({ "Version": "2012-10-17", "Statement": [{ "Effect": "Allow", "Action": "sts:AssumeRole", "Principal": principal }] });
+    query(
+        "iam",
+        &iam_form(
+            "UpdateAssumeRolePolicy",
+            &[("RoleName", &format!("web{suffix}")), ("PolicyDocument", &trust.to_string())],
+        ),
     )
     .await;
 
@@ -154,6 +187,8 @@ async fn drift_in_a_module_s_tags_and_nested_blocks_becomes_a_clean_pull_request
         "-    Team = \"payments\"",
         "+    Team  = \"payments\"",
         "+    Owner = \"on-call\"",
+        "-      identifiers = [\"ec2.amazonaws.com\"]",
+        "+      identifiers = [\"ec2.amazonaws.com\", \"lambda.amazonaws.com\"]",
     ];
     assert!(
         changed == wanted && proposal["verified"] == true && proposal["files"].as_array().unwrap().len() == 1,

@@ -28,7 +28,7 @@ async fn it_opens_updates_closes_and_merges(forge: impl Forge) {
     roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 5; ALTER ROLE @batch NOLOGIN").await;
     roles.exits(0, "drift check app").await;
     roles.at_rest().await;
-    assert!(!roles.for_people("pr list").await.contains(" open "));
+    eventually("the close", || async { roles.for_people("pr list").await.contains(" closed ").then_some(()) }).await;
 
     let (id, _) = propose("ALTER ROLE @app CONNECTION LIMIT 7").await;
     roles.run(&format!("proposal merge {id}"), "no_changes").await;

@@ -51,7 +51,7 @@ async fn the_wizard_previews_many_and_leaves_out_what_does_not_exist() {
         .await
         .shows(200, "postgresql_grant")
         .shows(200, "typed-already");
-    send(&[("objects", "typed-already")], "").await.shows(422, "line 1 has no address").shows(422, "typed-already");
+    send(&[("objects", "typed-already")], "").await.shows(422, "Line 1 has no address").shows(422, "typed-already");
 
     let reply = send(
         &[("type", "postgresql_role"), ("objects", &roles.own("@one\r\nghost @missing"))],

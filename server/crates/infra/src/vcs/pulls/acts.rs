@@ -27,7 +27,17 @@ impl Act {
         let pull = store::get(&mut tx, id).await?;
         let mut chosen = reading::touched((&mut tx).into(), &pull).await?;
         if let Some(other) = names.iter().find(|name| chosen.iter().all(|it| it.workspace.name != **name)) {
-            return Err(Error::invalid("workspaces", format!("{} does not touch {other}", pull.label())));
+            let readable = chosen.iter().filter(|it| ctx.can(Permission::Read, &it.workspace.service));
+            let names: Vec<_> = readable.map(|it| it.workspace.name.as_str()).collect();
+            let error = Error::invalid(
+                "workspaces",
+                format!("{} does not touch {other}, or that plans no pull requests", pull.label()),
+            );
+            return Err(if names.is_empty() {
+                error
+            } else {
+                error.hint(format!("choose from: {}", names.join(", ")))
+            });
         }
         chosen.retain(|it| names.is_empty() || names.contains(&it.workspace.name));
         if names.is_empty() && chosen.iter().any(|it| ctx.can(permission, &it.workspace.service)) {
