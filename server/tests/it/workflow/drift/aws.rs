@@ -33,6 +33,12 @@ async fn point_at_moto(scene: &Scene) {
     scene.ok(&format!("var set app HTTPS_PROXY {} --env", crate::harness::closed_url())).await;
 }
 
+async fn id_of(scene: &Scene, kind: &str) -> String {
+    let state = scene.get("workspaces/app/state/file").await;
+    let resource = state["resources"].as_array().unwrap().iter().find(|it| it["type"] == kind).unwrap();
+    text(&resource["instances"][0]["attributes"]["id"])
+}
+
 #[tokio::test]
 async fn five_types_import_to_short_code() {
     let suffix = random_word(8);
@@ -44,7 +50,7 @@ async fn five_types_import_to_short_code() {
     .await;
     point_at_moto(&scene).await;
     scene.run("apply app --yes", "applied").await;
-    let vpc = text(&scene.get("workspaces/app/state/file").await["resources"][0]["instances"][0]["attributes"]["id"]);
+    let vpc = id_of(&scene, "aws_vpc").await;
 
     let (client, request) = unsigned(&format!("{}/{bucket}", rig("LOCKHOUSE_TEST_AWS")), "s3").build_split();
     let mut request = request.unwrap();
@@ -160,7 +166,7 @@ async fn drift_in_a_module_s_tags_and_nested_blocks_becomes_a_clean_pull_request
     scene.ok(&format!("workspace create app --service payments --repo {}", gitea.repository_url())).await;
     point_at_moto(&scene).await;
     scene.run("apply app --yes", "applied").await;
-    let group = text(&scene.get("workspaces/app/state/file").await["resources"][0]["instances"][0]["attributes"]["id"]);
+    let group = id_of(&scene, "aws_security_group").await;
     query("ec2", &open_port(&group, "22")).await;
     query(
         "ec2",
