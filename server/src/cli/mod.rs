@@ -87,7 +87,7 @@ enum Command {
     Environment(services::EnvironmentCommand),
     /// Create, change and list workspaces
     #[command(subcommand)]
-    Workspace(workspaces::Command),
+    Workspace(Box<workspaces::Command>),
     /// Set and list a workspace's variables
     #[command(subcommand)]
     Var(variables::Command),

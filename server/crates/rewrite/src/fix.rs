@@ -47,6 +47,8 @@ pub struct Fix {
     on_trial: Option<Work>,
 }
 
+type Blames = fn(&Complaint, &Edited) -> bool;
+
 /// Each subject of a plan, and whether it is drift.
 fn subjects(pending: &Pending) -> Vec<(Subject, bool)> {
     let subject = |name: &str| (pending.address.clone(), name.to_owned());
@@ -133,17 +135,17 @@ impl Fix {
                     .collect();
             }
         };
-        let tests: [&dyn Fn(&Complaint, &Edited) -> bool; 4] = [
-            &|it, edit| it.address.as_ref() == Some(&edit.address) && it.text().contains(&edit.attribute),
-            &|it, edit| it.address.as_ref() == Some(&edit.address) || it.place.as_ref() == Some(&edit.place),
-            &|it, edit| match (&it.place, &edit.place) {
+        let tests: [Blames; 4] = [
+            |it, edit| it.address.as_ref() == Some(&edit.address) && it.text().contains(&edit.attribute),
+            |it, edit| it.address.as_ref() == Some(&edit.address) || it.place.as_ref() == Some(&edit.place),
+            |it, edit| match (&it.place, &edit.place) {
                 (Some(Place::Line { file, .. }), Place::Line { file: own, .. }) => file == own,
                 _ => false,
             },
-            &|_, _| true,
+            |_, _| true,
         ];
         let blamed = |complaint: &Complaint| {
-            let by = |test: &&dyn Fn(&Complaint, &Edited) -> bool| {
+            let by = |test: &Blames| {
                 let found: Vec<_> = new
                     .clone()
                     .filter(|(_, it)| test(complaint, it))

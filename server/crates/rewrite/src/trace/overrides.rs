@@ -22,7 +22,7 @@ impl<'p> Tracer<'_, 'p> {
         let Some(new) = op.applied(&old, path).filter(|_| !is_spelled_out) else { return Vec::new() };
         let wrapped = self.wrapped(expr, &old, &new, path, op).unwrap_or_default();
         let can_copy = !new.has_unknown() && new.size() <= MOST_COPIED && old.as_document().is_none();
-        let copy = can_copy.then(|| edits([self.splicer(expr.span).replace(expr.span, &new)])).unwrap_or_default();
+        let copy = if can_copy { edits([self.splicer(expr.span).replace(expr.span, &new)]) } else { Vec::new() };
         let copy_tier = if new.is_scalar() || wrapped.is_empty() { Tier::Override } else { Tier::LastResort };
         [at_least(Tier::Override, wrapped), at_least(copy_tier, copy)].concat()
     }
