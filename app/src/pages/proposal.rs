@@ -1,6 +1,6 @@
 //! `/proposals/ID`.
 //!
-//! - `POST /proposals/ID/open`, `/merge` and `/close`.
+//! - `POST /proposals/ID/open`, `/merge` with `proved_by`, and `/close`.
 //! - `GET /proposals/ID/pull-request` leads to it on its forge.
 //! - `GET /proposals/ID/events` streams `status` events whose data is [`Model::live_status`].
 
@@ -28,6 +28,8 @@ pub struct Model {
     pub leads: Vec<Lead>,
     /// Its own, and the one that it goes into.
     pub branches: Option<(String, String)>,
+    /// Other workspaces that run the code that it edits.
+    pub also_changes: Vec<String>,
     pub pull_number: Option<i64>,
     pub merge_run: Option<RunSummary>,
     pub updated_at: i64,
@@ -106,6 +108,11 @@ pub fn render(shell: &Shell, model: &Model) -> String {
                 .as_ref()
                 .map(|it| section("The run after the merge", run::runs(shell.now, std::slice::from_ref(it)))),
             proof(model),
+            (is_live && !model.also_changes.is_empty()).then(|| {
+                let names = words::clip(&model.also_changes.join(", "), 400);
+                let about = format!("Its plan says nothing of {names}.");
+                notice(Tone::Warning, "Other workspaces run this code too", paragraph(about))
+            }),
             items("Not resolved", Tone::Warning, &model.unresolved),
             (!model.files.is_empty())
                 .then(|| section("Code", div("changes", each(&model.files, |(path, text)| file(path, text))))),
@@ -133,7 +140,8 @@ fn proof(model: &Model) -> Option<Html> {
 
 fn items(title: &str, tone: Tone, all: &[Item]) -> Option<Html> {
     let one = |it: &Item| {
-        row(tone, code(&it.subject), parts![words::sentence(&it.text), " ", it.place.as_deref().map(prose)], nothing())
+        let place = it.place.as_deref().map(|place| parts![" · ", prose(place)]);
+        row(tone, code(&it.subject), parts![words::sentence(&it.text), place], nothing())
     };
     (!all.is_empty()).then(|| section(title, list("rows", all.iter().take(500).map(one))))
 }
@@ -165,5 +173,6 @@ fn controls(shell: &Shell, model: &Model) -> Html {
         _ => ("/close", None),
     };
     let close = button("Close").posts_to(url::proposal(&it.id, "/close")).disabled_unless(&model.plan);
-    post_button(shell, &url::proposal(&it.id, tail), parts![main, close])
+    let seen = model.proof.as_ref().map(|(run, _)| hidden("proved_by", run));
+    post_button(shell, &url::proposal(&it.id, tail), parts![seen, main, close])
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use lockhouse_api::proposals::{ImportObject, NewImport, Proposal, ProposalFilter, ProposalQuery};
+use lockhouse_api::proposals::{ImportObject, Merge, NewImport, Proposal, ProposalFilter, ProposalQuery};
 
 use super::{
     connection::connect,
@@ -29,6 +29,9 @@ pub enum Command {
     /// Merge a proposal, and follow the run that this starts
     Merge {
         id: String,
+        /// Refuse if it has been written again since this run proved it
+        #[arg(long, value_name = "RUN")]
+        proved_by: Option<String>,
         #[command(flatten)]
         wait: Wait,
     },
@@ -103,7 +106,9 @@ impl Command {
             }
             Self::Show { id } => show(client.proposal(&id, &ProposalQuery::default()).await?),
             Self::Open { id, wait } => follow(follower, client.open_proposal(&id).await?, wait).await,
-            Self::Merge { id, wait } => follower.to_its_end(client.merge_proposal(&id).await?, wait, true).await,
+            Self::Merge { id, proved_by, wait } => {
+                follower.to_its_end(client.merge_proposal(&id, &Merge { proved_by }).await?, wait, true).await
+            }
             Self::Close { id } => show(client.close_proposal(&id).await?),
         }
     }
@@ -144,7 +149,7 @@ fn describe(it: &Proposal) -> String {
         text += "\n";
     }
     let next = match it.status.as_str() {
-        "open" => format!("lockhouse proposal merge {}", it.id),
+        "open" => format!("lockhouse proposal merge {} --proved-by {}", it.id, cell(it.proved_by.as_ref())),
         "preview" => format!("lockhouse proposal open {}", it.id),
         _ => cell(it.failure.as_ref().map(|failure| &failure.next_step)),
     };
@@ -156,6 +161,7 @@ fn describe(it: &Proposal) -> String {
             format!("{} {}", it.note, cell(it.failure.as_ref().map(|failure| &failure.message))).trim().to_owned(),
         ),
         ("Verified", if it.verified { "yes: its plan adds, changes and destroys nothing" } else { "no" }.to_owned()),
+        ("Also changes", it.also_changes.join(", ")),
         ("Branch", cell(it.branch.as_ref())),
         ("Address", it.url.clone()),
         ("Next", next),

@@ -65,6 +65,7 @@ pub fn pages(s: Samples) -> Gallery {
             unresolved: items,
             leads: leads,
             branches: Some((s.text("fix"), s.text("main"))),
+            also_changes: s.texts(&["billing"]),
             merge: Allowed,
         }
     );

@@ -31,6 +31,10 @@ pub struct Proposal {
     pub created_at: Moment,
     /// The run that writes and proves it.
     pub run: String,
+    /// The run whose plan the content here is proved by. It differs from `run` during an update.
+    pub proved_by: Option<String>,
+    /// Other workspaces that run the code that it edits.
+    pub also_changes: Vec<String>,
     pub failure: Option<Failure>,
     pub merge_run: Option<String>,
     pub edits: Vec<Edit>,
@@ -110,6 +114,13 @@ pub struct ImportObject {
     pub id: String,
 }
 
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Merge {
+    /// As you read it. The merge is refused if the proposal has been written again since.
+    pub proved_by: Option<String>,
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -155,8 +166,8 @@ impl Client {
         self.post(&["proposals", id, "open"]).send().await
     }
 
-    pub async fn merge_proposal(&self, id: &str) -> Result<RunDetail> {
-        self.post(&["proposals", id, "merge"]).send().await
+    pub async fn merge_proposal(&self, id: &str, merge: &Merge) -> Result<RunDetail> {
+        self.post(&["proposals", id, "merge"]).json(merge).send().await
     }
 
     pub async fn close_proposal(&self, id: &str) -> Result<Proposal> {

@@ -79,8 +79,9 @@ pub fn findings(plan: &Plan, sources: &Sources) -> Vec<Finding> {
         let all = pending.disagreements();
         for (kind, is_outside) in [(FindingKind::Changed, true), (FindingKind::NotApplied, false)] {
             let attribute = |it: &Disagreement| {
-                let (parts, is_sensitive) =
-                    (if is_outside { &it.outside } else { &it.not_applied }, it.secret == Some(is_outside));
+                let is_in_both = it.conflicts && it.not_applied.is_empty();
+                let parts = if is_outside || is_in_both { &it.outside } else { &it.not_applied };
+                let is_sensitive = it.secret == Some(is_outside);
                 (is_sensitive || !parts.is_empty()).then(|| FoundAttribute {
                     name: it.name.clone(),
                     is_sensitive,
@@ -93,7 +94,8 @@ pub fn findings(plan: &Plan, sources: &Sources) -> Vec<Finding> {
                 })
             };
             let attributes: Vec<_> = all.iter().filter_map(attribute).collect();
-            found.extend((!attributes.is_empty()).then(|| finding(kind, attributes)));
+            let is_found = !attributes.is_empty() || (pending.is_tainted && !is_outside);
+            found.extend(is_found.then(|| finding(kind, attributes)));
         }
     }
     found

@@ -42,6 +42,8 @@ pub(crate) struct Pending {
     pub address: String,
     pub kind: String,
     pub was_deleted: bool,
+    /// The engine replaces it whatever its values are.
+    pub is_tainted: bool,
     /// Null for an object that the code has dropped.
     pub planned: Value,
     /// Null for an object that does not exist.
@@ -80,6 +82,7 @@ struct Entry {
     #[serde(rename = "type")]
     kind: String,
     deposed: Option<String>,
+    action_reason: Option<String>,
     change: Json,
 }
 
@@ -121,7 +124,9 @@ impl Plan {
             let saved = plan.settle(&entry.address, saved.unwrap_or_else(|| real.clone()), &planned, &real);
             let (address, kind) = (entry.address.clone(), entry.kind.clone());
             let was_deleted = drift.is_some_and(|it| it.does("delete"));
-            plan.pending.extend(is_pending.then_some(Pending { address, kind, was_deleted, planned, real, saved }));
+            let is_tainted = entry.action_reason.as_deref() == Some("replace_because_tainted");
+            let pending = Pending { address, kind, was_deleted, is_tainted, planned, real, saved };
+            plan.pending.extend(is_pending.then_some(pending));
         }
         Some(plan)
     }
@@ -158,8 +163,11 @@ impl Plan {
             Json::Object(fields) => {
                 let later = unknown.as_object().into_iter().flatten().filter(|(_, mark)| **mark == true);
                 let keys: BTreeSet<&String> = fields.keys().chain(later.map(|(key, _)| key)).collect();
+                // What stands under a name such as `secrets` is one, whatever its own key is.
+                let above = if (self.is_secret)(name, "") { name } else { "" };
                 let field = |key: &String| {
-                    (key.clone(), self.masked(key, &value[key], marks.map(|it| &it[key]), &unknown[key]))
+                    let name = format!("{above}{key}");
+                    (key.clone(), self.masked(&name, &value[key], marks.map(|it| &it[key]), &unknown[key]))
                 };
                 Value::map(keys.into_iter().map(field))
             }

@@ -1,13 +1,14 @@
 //! Checking for drift, and undoing it.
 
 use lockhouse_domain::{Result, WorkspaceName};
-use lockhouse_execution::rewrite::Finding;
-use lockhouse_kernel::{Ctx, Permission, Tx};
+use lockhouse_execution::{ChangeAction, Planned, rewrite::Finding};
+use lockhouse_kernel::{Ctx, Permission, Tx, db::Conn};
 
 use super::{is_drift, store, topic};
 use crate::{
+    proposals,
     runs::{self, Cause, NewRun, Options, Order, Run, Status},
-    workspaces::{self, Workspace},
+    workspaces::{self, OnDrift, Workspace},
 };
 
 fn new_check() -> NewRun {
@@ -50,6 +51,22 @@ pub(super) fn new_undo(findings: &[Finding], mut targets: Vec<String>, auto_conf
         plan_only: false,
         options: Options { message: "Undo drift".to_owned(), targets, auto_confirm, ..Options::default() },
     }
+}
+
+pub(crate) fn only_undoes(planned: &Planned) -> bool {
+    let (plan, other) = (&planned.summary, [ChangeAction::Move, ChangeAction::Forget]);
+    !plan.undoes.is_empty()
+        && planned.findings.iter().all(|it| is_drift(&it))
+        && plan.counts.import == 0
+        && plan.resources.iter().all(|it| !other.contains(&it.action) && it.previous_address.is_none())
+}
+
+/// A repair in the middle of an incident stays, and so does a change that somebody has proposed to keep.
+pub(crate) async fn may_undo_unasked(ctx: &Ctx, mut conn: Conn<'_>, workspace: &Workspace) -> Result<bool> {
+    Ok(workspace.automation.on_drift == OnDrift::Undo
+        && !workspace.require_other_confirmer
+        && super::leads(ctx, conn.lend(), workspace).await?.iter().all(|it| it.ended_at.is_some())
+        && proposals::open_for_drift(ctx, conn, &workspace.id).await?.is_none())
 }
 
 /// `auto_confirm` holds only for a plan that does nothing but undo drift.

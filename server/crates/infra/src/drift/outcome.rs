@@ -9,7 +9,7 @@ use lockhouse_kernel::{
 
 use super::{
     Drift,
-    acts::{check_unattended, new_undo},
+    acts::{check_unattended, may_undo_unasked, new_undo},
     is_drift, store,
 };
 use crate::{
@@ -28,6 +28,13 @@ fn digest(findings: &[Finding]) -> String {
     };
     let all: String = findings.iter().filter(is_drift).map(about).collect();
     if all.is_empty() { all } else { sha256_hex(all.as_bytes()) }
+}
+
+/// Leaves the values out, so that one which something keeps changing is not undone again and again.
+fn digest_of_names(findings: &[Finding]) -> String {
+    let mut bare = findings.to_vec();
+    bare.iter_mut().flat_map(|it| &mut it.attributes).for_each(|it| it.differences.clear());
+    digest(&bare)
 }
 
 fn notice(occasion: Occasion, drift: &Drift, title: String) -> Notice {
@@ -84,28 +91,31 @@ async fn checked(tx: &mut Tx, run: &Run, findings: &[Finding]) -> Result<()> {
                 .fact("Had access", (!people.is_empty()).then(|| people.join(", ")));
             tx.notify(notice).await?;
         }
-        let is_at_work = leads.iter().any(|it| it.ended_at.is_none());
-        if drift.acted != digest && act(tx, &workspace, findings, is_at_work).await? {
-            drift.acted.clone_from(&digest);
-        }
+        act(tx, &workspace, findings, &mut drift.acted).await?;
     }
     drift.told = digest;
     store::save(tx, &drift).await
 }
 
-/// Whether it did anything. It does so once for each drift, so one that survives an apply starts no loop.
-async fn act(tx: &mut Tx, workspace: &Workspace, findings: &[Finding], is_somebody_at_work: bool) -> Result<bool> {
-    let action = workspace.automation.on_drift;
-    if action != OnDrift::Undo {
-        return proposals::follow_drift(tx, workspace, action == OnDrift::Propose).await;
+/// Acts once for each drift, so one that survives an apply starts no loop.
+async fn act(tx: &mut Tx, workspace: &Workspace, findings: &[Finding], acted: &mut String) -> Result<()> {
+    let ctx = tx.ctx().clone();
+    let undoes = may_undo_unasked(&ctx, (&mut *tx).into(), workspace).await?;
+    let digest = if undoes { digest_of_names(findings) } else { digest(findings) };
+    let has_acted = match undoes {
+        _ if *acted == digest => false,
+        false => proposals::follow_drift(tx, workspace, workspace.automation.on_drift == OnDrift::Propose).await?,
+        // It would supersede a plan that somebody is reviewing.
+        true if runs::store::unfinished(&mut *tx, &workspace.id).await?.iter().any(|run| !run.plan_only) => false,
+        true => {
+            let order = Order::by(&ctx, new_undo(findings, Vec::new(), true), Cause::UndoDrift);
+            runs::place(tx, workspace, order).await.map(|_| true)?
+        }
+    };
+    if has_acted {
+        *acted = digest;
     }
-    // A repair in the middle of an incident stays, and so does a plan that somebody is reviewing.
-    let is_busy = runs::store::unfinished(&mut *tx, &workspace.id).await?.iter().any(|run| !run.plan_only);
-    if is_somebody_at_work || is_busy || workspace.require_other_confirmer {
-        return Ok(false);
-    }
-    let order = Order::by(tx.ctx(), new_undo(findings, Vec::new(), true), Cause::UndoDrift);
-    runs::place(tx, workspace, order).await.map(|_| true)
+    Ok(())
 }
 
 async fn clear(tx: &mut Tx, drift: &mut Drift, run: &Run) -> Result<()> {
@@ -128,7 +138,9 @@ pub(crate) async fn check_failed(tx: &mut Tx, run: &Run) -> Result<()> {
 pub(crate) async fn run_ended(tx: &mut Tx, run: &Run) -> Result<()> {
     let mut drift = store::get(&mut *tx, &run.workspace_id).await?;
     let had_findings = drift.drifted + drift.not_applied > 0;
-    if run.is_whole() {
+    // A saved plan knows nothing of what a later check has found.
+    let is_outdated = had_findings && drift.checked_at > run.plan_started_at;
+    if run.is_whole() && !is_outdated {
         if drift.drifted > 0 {
             tx.audit(Audit::new("drift.cleared", &run.workspace).service(&run.service).with("run", &run.id));
         }
@@ -141,7 +153,7 @@ pub(crate) async fn run_ended(tx: &mut Tx, run: &Run) -> Result<()> {
         store::save(tx, &drift).await?;
     }
     // Some differences survive an apply.
-    if had_findings && run.status == Status::Applied {
+    if is_outdated || (had_findings && run.status == Status::Applied) {
         let workspace = workspaces::store::by_id(&mut *tx, &run.workspace_id).await?;
         check_unattended(tx, &workspace).await?;
     }

@@ -2,7 +2,7 @@
 
 use lockhouse_domain::{Error, ProposalId, Result, WorkspaceId, WorkspaceName, text};
 use lockhouse_execution::{Planned, Task, rewrite::Choice};
-use lockhouse_kernel::{Ctx, Json, Kernel, Permission, Tx};
+use lockhouse_kernel::{Ctx, Kernel, Permission, Tx, db::Conn};
 
 use super::{Content, Kind, Proposal, Request, Status, ending, publishing::publish, store};
 use crate::{
@@ -24,25 +24,25 @@ pub async fn fix_drift(ctx: &Ctx, name: &WorkspaceName, choices: Vec<Choice>) ->
         text::line("address", &choice.address, 1_000)?;
         choice.attribute.iter().try_for_each(|name| text::line("attribute", name, 200).map(drop))?;
     }
-    let open = open_for_drift(&mut tx, &workspace.id).await?;
+    let open = open_for_drift(ctx, (&mut tx).into(), &workspace.id).await?;
     let proposal = start(&mut tx, &workspace, Kind::Drift, Request { choices, ..Request::default() }, open).await?;
     tx.commit_bookkeeping().await?;
     Ok(proposal)
 }
 
-pub(super) async fn open_for_drift(tx: &mut Tx, workspace: &WorkspaceId) -> Result<Option<Proposal>> {
+pub(crate) async fn open_for_drift(ctx: &Ctx, conn: Conn<'_>, workspace: &WorkspaceId) -> Result<Option<Proposal>> {
     let query =
         store::select_where().push_bind(" kind = 'drift' AND status IN ('preparing', 'open') AND w.id = ", workspace);
-    Ok(store::all(&tx.ctx().clone(), tx, query).await?.pop())
+    Ok(store::all(ctx, conn, query).await?.pop())
 }
 
 /// Brings the open proposal up to date with newer drift, or with `may_open` starts one. Says whether it did.
 pub(crate) async fn follow_drift(tx: &mut Tx, workspace: &Workspace, may_open: bool) -> Result<bool> {
-    let open = open_for_drift(tx, &workspace.id).await?;
+    let open = open_for_drift(&tx.ctx().clone(), (&mut *tx).into(), &workspace.id).await?;
     if open.is_none() && !may_open {
         return Ok(false);
     }
-    let request = open.as_ref().map(|it| it.request.0.clone()).unwrap_or_default();
+    let request = open.as_ref().map(|it| it.request.clone()).unwrap_or_default();
     start(tx, workspace, Kind::Drift, request, open).await.map(|_| true)
 }
 
@@ -73,7 +73,8 @@ pub(super) async fn start(
         service: workspace.service.clone(),
         kind,
         status: Status::Preparing,
-        request: Json(request),
+        sealed_request: Vec::new(),
+        request,
         author_id: run.author_id,
         author: run.author,
         created_at,
@@ -92,7 +93,10 @@ pub(super) async fn start(
         let earlier = runs::store::get(&mut *tx, &earlier).await?;
         runs::withdraw(tx, earlier, "the proposal was asked for again").await?;
     }
-    tx.audit(proposal.entry("proposal.requested").with("request", &*proposal.request).with("run", &proposal.run_id));
+    let Request { choices, imports, is_distinct, .. } = &proposal.request;
+    let addresses: Vec<_> = imports.iter().map(|it| &it.address).collect();
+    let entry = proposal.entry("proposal.requested").with("choices", choices).with("imports", addresses);
+    tx.audit(entry.with("distinct", is_distinct).with("run", &proposal.run_id));
     Ok(proposal)
 }
 
@@ -104,7 +108,11 @@ pub async fn open(ctx: &Ctx, id: &ProposalId) -> Result<Proposal> {
     if proposal.status != Status::Preview {
         return Err(Error::conflict(format!("{id} is {}, and no preview", proposal.status)));
     }
-    (proposal.status, proposal.request.0.is_preview) = (Status::Preparing, false);
+    if proposal.content.as_ref().is_some_and(|it| !it.revision.draft.variables.is_empty()) {
+        ctx.authorize(Permission::Manage, &proposal.service)?;
+        proposal.request.may_set_variables = true;
+    }
+    (proposal.status, proposal.request.is_preview) = (Status::Preparing, false);
     store::save(&mut tx, &mut proposal).await?;
     publish(&mut tx, id).await?;
     tx.commit(proposal.entry("proposal.accepted")).await?;
@@ -124,8 +132,8 @@ pub(crate) async fn task(kernel: &Kernel, run: &Run) -> Result<Task> {
         _ => None,
     };
     Ok(proposal.map_or(Task::Plan, |it| match it.kind {
-        Kind::Drift => Task::Fix(it.request.0.choices),
-        Kind::Import => Task::Import(it.request.0.imports),
+        Kind::Drift => Task::Fix(it.request.choices),
+        Kind::Import => Task::Import(it.request.imports),
     }))
 }
 
@@ -146,6 +154,7 @@ pub(crate) async fn planned(tx: &mut Tx, run: &Run, planned: &Planned) -> Result
         diffs: proposed.diffs,
         base: run.commit.as_ref().map(|commit| commit.sha.clone()).unwrap_or_default(),
         proved_by: run.id.clone(),
+        variables_version: run.basis.as_ref().map_or(0, |basis| basis.variables_version),
         counts: planned.summary.counts,
         leads,
         at: ctx.now(),

@@ -1,6 +1,6 @@
 //! What a proposal says in its commit and its pull request.
 
-use lockhouse_domain::text::counted;
+use lockhouse_domain::{WorkspaceName, text::counted};
 use lockhouse_execution::{Counts, rewrite::Place};
 use lockhouse_kernel::interventions::Kind as LeadKind;
 
@@ -37,7 +37,13 @@ fn section(title: &str, intro: &str, lines: Vec<String>) -> String {
     if list.is_empty() { list } else { format!("\n## {title}\n{intro}{list}") }
 }
 
-pub(super) fn markdown(public_url: &str, workspace: &Workspace, proposal: &Proposal, content: &Content) -> String {
+pub(super) fn markdown(
+    public_url: &str,
+    workspace: &Workspace,
+    proposal: &Proposal,
+    content: &Content,
+    also_changes: &[WorkspaceName],
+) -> String {
     let (revision, Counts { add, change, destroy, import }) = (&content.revision, content.counts);
     let mut text = format!(
         "[Lockhouse]({public_url}/proposals/{}) wrote this for {}.\n",
@@ -83,5 +89,6 @@ pub(super) fn markdown(public_url: &str, workspace: &Workspace, proposal: &Propo
         let variables = counted(revision.draft.variables.len(), "variable");
         text += &format!("\nThe merge also changes {variables} in Lockhouse. Only the plan above includes that.\n");
     }
-    text
+    let others = also_changes.iter().map(|name| Code::of(name.as_str()).to_string()).collect();
+    text + &section("Other workspaces", "These run the same code, and the plan above says nothing of them.\n", others)
 }

@@ -96,6 +96,7 @@ fn check(wanted: &mut [Wanted]) -> Result<()> {
 pub async fn create(ctx: &Ctx, name: &WorkspaceName, mut request: Request) -> Result<Proposal> {
     let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::Plan).await?;
     check(&mut request.imports)?;
+    request.may_set_variables = ctx.can(Permission::Manage, &workspace.service);
     let version = workspace.engine_version.as_deref().unwrap_or_default();
     if version.starts_with("0.") || (0..5).any(|minor| version.starts_with(&format!("1.{minor}."))) {
         return Err(Error::conflict(format!("{name} runs version {version}, and importing takes 1.5 or later")));
@@ -147,7 +148,7 @@ async fn refuse(
     is_meant: impl Fn(&ManagedObject, bool) -> bool,
 ) -> Result<()> {
     let others = sql("SELECT * FROM workspaces WHERE id <> $1").bind(&own.id);
-    let others: Vec<Workspace> = if is_distinct { Vec::new() } else { others.all(ctx.db()).await? };
+    let others: Vec<Workspace> = others.all(ctx.db()).await?;
     for workspace in [own].into_iter().chain(&others) {
         let Some(version) = state::store::current(ctx.db(), &workspace.id).await?.filter(|it| it.resource_count > 0)
         else {
@@ -156,7 +157,9 @@ async fn refuse(
         let bytes = blobs::read(ctx.kernel(), &version.blob_id).await?;
         let objects = tokio::task::spawn_blocking(move || managed_objects(&bytes)).await.map_err(Error::internal)?;
         let is_own = workspace.id == own.id;
-        let Some(object) = objects.iter().find(|object| is_meant(object, is_own)) else { continue };
+        // No two objects have one ARN, whatever the author says.
+        let mut comparable = objects.iter().filter(|object| is_own || !is_distinct || object.arn.is_some());
+        let Some(object) = comparable.find(|object| is_meant(object, is_own)) else { continue };
         let may_know = workspace.service == own.service
             || (ctx.person().is_some() && ctx.can(Permission::Read, &workspace.service));
         let message = match may_know {
@@ -170,6 +173,7 @@ async fn refuse(
         };
         let hint = match is_own {
             true => "To give it another address, use a moved block.",
+            false if object.arn.is_some() => "Two workspaces would undo each other's changes.",
             false => {
                 "Two workspaces would undo each other's changes. If yours is another object with the same id, say so with --distinct."
             }

@@ -4,6 +4,7 @@ mod asking;
 mod description;
 mod ending;
 pub mod import;
+mod merging;
 mod publishing;
 mod reading;
 mod store;
@@ -11,15 +12,16 @@ mod store;
 use std::collections::BTreeMap;
 
 pub use asking::{fix_drift, open};
-pub(crate) use asking::{follow_drift, planned, run_stopped, task};
-pub use ending::{close, merge};
-pub(crate) use ending::{drift_is_gone, ended_on_forge};
+pub(crate) use asking::{follow_drift, open_for_drift, planned, run_stopped, task};
+pub use ending::close;
+pub(crate) use ending::{drift_is_gone, ended_on_forge, notice_merges};
 use lockhouse_domain::{ProposalId, RunId, ServiceId, Time, UserId, WorkspaceId, WorkspaceName, word_enum};
 use lockhouse_execution::{
     Counts,
     rewrite::{Choice, Revision, Wanted},
 };
 use lockhouse_kernel::{Audit, Json, interventions::Intervention, jobs::Handlers};
+pub use merging::merge;
 pub use reading::{after, get, list, may_merge, topic};
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +58,8 @@ pub struct Request {
     pub is_preview: bool,
     /// Its author says that the objects are not the ones with the same ids in other workspaces.
     pub is_distinct: bool,
+    /// Whoever asked for the push may set the workspace's variables.
+    pub may_set_variables: bool,
 }
 
 /// What the last run made. Its files and variables may hold secrets, so it is sealed.
@@ -67,6 +71,8 @@ pub struct Content {
     /// The commit that it changes.
     pub base: String,
     pub proved_by: RunId,
+    /// Of the workspace, when that plan was made.
+    pub variables_version: i64,
     pub counts: Counts,
     pub leads: Vec<Intervention>,
     pub at: Time,
@@ -80,6 +86,8 @@ pub struct Pushed {
     pub commit: String,
     /// The number and the address of its pull request.
     pub pull: Option<(i64, String)>,
+    /// Other workspaces that run the code that it edits. Its plan says nothing of them.
+    pub also_changes: Vec<WorkspaceName>,
 }
 
 #[derive(Debug, Clone, sqlx::FromRow)]
@@ -90,7 +98,9 @@ pub struct Proposal {
     pub service: ServiceId,
     pub kind: Kind,
     pub status: Status,
-    pub request: Json<Request>,
+    sealed_request: Vec<u8>,
+    #[sqlx(skip)]
+    pub request: Request,
     author_id: Option<UserId>,
     pub author: String,
     pub created_at: Time,
@@ -129,6 +139,14 @@ impl Proposal {
 
     pub fn pull(&self) -> Option<&(i64, String)> {
         self.pushed.as_ref()?.pull.as_ref()
+    }
+
+    pub fn proved_by(&self) -> Option<&RunId> {
+        self.content.as_ref().map(|it| &it.proved_by)
+    }
+
+    pub fn also_changes(&self) -> &[WorkspaceName] {
+        self.pushed.as_ref().map_or(&[], |it| &it.also_changes)
     }
 
     fn entry(&self, action: &'static str) -> Audit {

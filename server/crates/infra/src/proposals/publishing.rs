@@ -64,7 +64,11 @@ async fn open(ctx: &Ctx, infra: &Infra, workspace: &Workspace, seen: &Proposal, 
     let mut pushed = seen.pushed.as_deref().cloned();
     let outcome = async {
         import::refuse_managed(ctx, workspace, seen, content).await?;
-        if seen.request.is_preview { Ok(()) } else { push(infra, workspace, seen, content, &mut pushed).await }
+        if seen.request.is_preview {
+            return Ok(());
+        }
+        check_variables(ctx, seen, content).await?;
+        push(infra, workspace, seen, content, &mut pushed).await
     };
     let outcome = outcome.await;
 
@@ -92,6 +96,19 @@ async fn open(ctx: &Ctx, infra: &Infra, workspace: &Workspace, seen: &Proposal, 
         announce(&mut tx, &proposal, content, is_new).await?;
     }
     tx.commit_bookkeeping().await
+}
+
+/// Comes before the push, which cannot be taken back.
+async fn check_variables(ctx: &Ctx, proposal: &Proposal, content: &Content) -> Result<()> {
+    let all: Vec<_> = content.revision.draft.variables.iter().map(ending::as_variable).collect();
+    let is_import = proposal.kind == Kind::Import;
+    if is_import && !all.is_empty() && !proposal.request.may_set_variables {
+        return Err(Error::conflict(
+            "it stores secrets as variables of the workspace, which takes the manage permission",
+        )
+        .hint("Ask an owner to import it."));
+    }
+    variables::check_for(ctx, &proposal.workspace_id, &all, !is_import).await
 }
 
 async fn announce(tx: &mut Tx, proposal: &Proposal, content: &Content, is_new: bool) -> Result<()> {
@@ -146,8 +163,11 @@ async fn push(
         remote.mirror.push(&branch, old, Some(&commit)).await.map_err(unreadable)?;
     }
     let pull = pushed.take().and_then(|it| it.pull);
-    let now = pushed.insert(Pushed { branch, base_branch, commit, pull });
-    let text = description::markdown(&infra.public_url, workspace, proposal, content);
+    let now = pushed.insert(Pushed { branch, base_branch, commit, pull, also_changes: Vec::new() });
+    let paths: Vec<_> = files.keys().cloned().collect();
+    let others = remote.others_running(infra, workspace, &paths).await?;
+    now.also_changes = others.into_iter().map(|it| it.name).collect();
+    let text = description::markdown(&infra.public_url, workspace, proposal, content, &now.also_changes);
     now.pull = remote.keep_pull(now.pull.clone(), &now.branch, &now.base_branch, &proposal.title(), &text).await?;
     Ok(())
 }

@@ -9,8 +9,8 @@ use lockhouse_domain::{Secret, Time};
 pub use lockhouse_execution::VariableKind;
 pub(crate) use resolve::for_run;
 pub use resolve::{Offer, Resolved, resolved};
+pub(crate) use service::{check_for, set_for, unset_for};
 pub use service::{delete, list, set};
-pub(crate) use service::{set_for, unset_for};
 
 #[derive(Debug, Clone)]
 pub struct Variable {

@@ -40,6 +40,22 @@ pub async fn delete(ctx: &Ctx, name: &WorkspaceName, kind: VariableKind, key: &s
     commit(tx, workspace, "variable.deleted", &old).await
 }
 
+/// Whether [`set_for`] would take them all.
+pub(crate) async fn check_for(ctx: &Ctx, id: &WorkspaceId, all: &[NewVariable], may_replace: bool) -> Result<()> {
+    let existing = store::all(ctx.db(), Holder::Workspace(id)).await?;
+    let mut count = existing.len();
+    for new in all {
+        check(new)?;
+        match existing.iter().any(|old| old.kind == new.kind && old.key == new.key) {
+            true if may_replace => {}
+            true => return Err(Error::conflict(format!("the workspace has a variable {} already", new.key))),
+            false if count < MOST_VARIABLES => count += 1,
+            false => return Err(Error::conflict(format!("a workspace holds at most {MOST_VARIABLES} variables"))),
+        }
+    }
+    Ok(())
+}
+
 /// For a proposal, whose permission has been checked.
 pub(crate) async fn set_for(tx: &mut Tx, id: &WorkspaceId, new: NewVariable) -> Result<()> {
     let workspace = workspaces::store::by_id(&mut *tx, id).await?;

@@ -1,7 +1,8 @@
 //! A workspace's repository, opened for writing branches and pull requests.
 
 use lockhouse_domain::{Error, ErrorKind, Result};
-use lockhouse_execution::{Heads, Mirror};
+use lockhouse_execution::{Heads, Mirror, ModuleGraph, is_code_file};
+use lockhouse_kernel::sql;
 
 use super::{
     forges::{Repo, State},
@@ -17,6 +18,8 @@ pub(crate) struct Remote {
     /// As they were when it was opened.
     heads: Heads,
     repo: Option<Repo>,
+    /// It pushes with the forge's token, and not with the workspace's own.
+    pub is_lent: bool,
 }
 
 impl Remote {
@@ -27,7 +30,7 @@ impl Remote {
         let own = workspaces::credential::of(infra.kernel.vault(), workspace)?.filter(|_| !is_lent);
         let source = infra.forges.source(&workspace.repo, None, own).await.map_err(unreadable)?;
         let mirror = infra.executor.mirror_to_push(source).await.map_err(unreadable)?;
-        Ok(Self { heads: mirror.heads().await.map_err(unreadable)?, mirror, repo })
+        Ok(Self { heads: mirror.heads().await.map_err(unreadable)?, mirror, repo, is_lent })
     }
 
     pub fn head_of(&self, branch: &str) -> Option<&str> {
@@ -45,6 +48,25 @@ impl Remote {
             self.head_of(branch).ok_or_else(|| Error::conflict(format!("the repository has no branch {branch}")))?;
         self.mirror.fetch(&format!("refs/heads/{branch}"), commit).await.map_err(unreadable)?;
         Ok(commit.to_owned())
+    }
+
+    /// The other workspaces on this one's branch whose code includes any of those files.
+    pub async fn others_running(&self, infra: &Infra, own: &Workspace, paths: &[String]) -> Result<Vec<Workspace>> {
+        let (branch, address) = (self.base_branch(own)?, infra.forges.address(&own.repo));
+        let query = sql("SELECT * FROM workspaces WHERE id <> $1 AND sandbox IS NULL ORDER BY name").bind(&own.id);
+        let mut others: Vec<Workspace> = query.all(infra.kernel.db()).await?;
+        others.retain(|it| {
+            infra.forges.address(&it.repo) == address && self.base_branch(it).is_ok_and(|it| it == branch)
+        });
+        if others.is_empty() {
+            return Ok(others);
+        }
+        let snapshot = self.mirror.snapshot(&self.fetch(&branch).await?, is_code_file).await.map_err(unreadable)?;
+        let graph = tokio::task::spawn_blocking(move || ModuleGraph::new(&snapshot)).await.map_err(Error::internal)?;
+        let watches =
+            |it: &Workspace| it.automation.watched().is_ok_and(|watched| paths.iter().any(|it| watched.is_match(it)));
+        others.retain(|it| graph.touches(&it.dir, paths) || watches(it));
+        Ok(others)
     }
 
     fn repo(&self) -> Result<&Repo> {

@@ -18,7 +18,7 @@ use super::{
     webhook,
 };
 use crate::{
-    Infra,
+    Infra, proposals,
     runs::{self, Cause, NewRun, Options, Order, Run},
     workspaces::{self, OnPush, Workspace},
 };
@@ -220,6 +220,7 @@ async fn follow_branch(
     };
     let (branch, commit) = (branch.to_owned(), commit.to_owned());
     view.fetch_branch(&branch).await?;
+    proposals::notice_merges(ctx, &view.mirror, &workspace.id, &commit).await?;
     let is_touched = head.is_some()
         && workspace.automation.on_push != OnPush::Nothing
         && view.touches(workspace, head.as_deref(), &commit).await?;

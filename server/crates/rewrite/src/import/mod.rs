@@ -21,6 +21,7 @@ use crate::{
 };
 
 const MOST_PLANS: usize = 8;
+const UNREVEALED: &str = "The provider does not reveal this secret. Set its variable before you merge.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Wanted {
@@ -164,7 +165,12 @@ impl Import {
             (!plan.imports.contains_key(&object.wanted.address))
                 .then(|| "The state has an object at this address already.".to_owned())
         });
-        self.best = (!self.on_trial.generates).then(|| self.revision(&plan)).or(self.best.take());
+        self.drop_objects(|object| {
+            (plan.is_secret)("", &object.wanted.id)
+                .then(|| "Its id is a secret, and an import block would put that in the repository.".to_owned())
+        });
+        let is_whole = self.refused.iter().all(|it| !plan.imports.contains_key(&it.address));
+        self.best = (is_whole && !self.on_trial.generates).then(|| self.revision(&plan)).or(self.best.take());
         let banned = HashMap::new();
         let mut search = Search::new(self.work.clone(), &plan, &banned);
         for object in &mut self.objects {
@@ -186,7 +192,7 @@ impl Import {
 
     fn revision(&self, plan: &Plan) -> Revision {
         let (mut draft, mut unresolved) = (self.on_trial.clone(), Vec::new());
-        draft.variables.retain(|it| it.value != writing::PLACEHOLDER);
+        let unseen: Vec<_> = draft.variables.extract_if(.., |it| it.value == writing::PLACEHOLDER).collect();
         let place = |object: &Object| Place::Line {
             file: self.path.clone(),
             line: object.lines(&draft.files[&self.path]).start,
@@ -198,9 +204,7 @@ impl Import {
                 let known = self.work.reasons.get(&(pending.address.clone(), attribute.clone()));
                 let reason = known.map(String::as_str).unwrap_or(match object {
                     None => "It has nothing to do with the import: it has drifted, or its code is not applied yet.",
-                    Some(_) if is_secret => {
-                        "The provider does not reveal this secret. Set its variable before you merge."
-                    }
+                    Some(_) if is_secret => UNREVEALED,
                     Some(_) => "The provider does not read it back on import, so the first apply sets it.",
                 });
                 unresolved.push(Unresolved {
@@ -211,6 +215,12 @@ impl Import {
                 });
             }
         }
+        unresolved.extend(unseen.iter().filter(|_| plan.pending.is_empty()).map(|it| Unresolved {
+            address: format!("var.{}", it.name),
+            attribute: String::new(),
+            reason: UNREVEALED.to_owned(),
+            place: None,
+        }));
         let edited = |it: &Object| Edited {
             address: it.wanted.address.clone(),
             attribute: String::new(),
@@ -224,7 +234,7 @@ impl Import {
         Revision {
             edits: self.objects.iter().map(edited).chain(self.work.edits.iter().map(|(_, it)| it.clone())).collect(),
             imported: self.objects.iter().map(imported).collect(),
-            is_verified: plan.pending.is_empty(),
+            is_verified: unresolved.is_empty(),
             proof: Some(self.plans - 1),
             unresolved,
             draft,

@@ -122,13 +122,16 @@ async fn open_proposal(
 
 /// Merge a proposal, and queue the run that follows
 #[utoipa::path(post, path = "/api/v1/proposals/{proposal}/merge", tag = "proposals", params(("proposal" = String, Path)),
-    responses((status = CREATED, body = RunDetail)))]
+    request_body = wire::Merge, responses((status = CREATED, body = RunDetail)))]
 async fn merge_proposal(
     Caller(ctx): Caller,
     State(app): State<App>,
     Param(id): Param<ProposalId>,
+    Input(merge): Input<wire::Merge>,
 ) -> Created<RunDetail> {
-    created(detail(&ctx, proposals::merge(&ctx, &app.infra, &id).await?).await?)
+    created(
+        detail(&ctx, proposals::merge(&ctx, &app.infra, &id, optional("proved_by", merge.proved_by)?).await?).await?,
+    )
 }
 
 /// Close a proposal, and remove its branch
@@ -150,6 +153,8 @@ fn proposal(app: &App, found: Proposal) -> wire::Proposal {
     let page = format!("{}/proposals/{}", app.public_url, found.id);
     let (url, verified, title) =
         (found.pull().map_or(page, |(_, url)| url.clone()), found.is_verified(), found.title());
+    let (proved_by, also_changes) =
+        (found.proved_by().map(ToString::to_string), found.also_changes().iter().map(ToString::to_string).collect());
     let (revision, diffs, leads) = found.content.map(|it| (it.revision, it.diffs, it.leads)).unwrap_or_default();
     let unresolved = |it: Unresolved| wire::Unresolved {
         address: it.address,
@@ -179,6 +184,8 @@ fn proposal(app: &App, found: Proposal) -> wire::Proposal {
         author: found.author,
         created_at: found.created_at.into(),
         run: found.run_id.to_string(),
+        proved_by,
+        also_changes,
         failure: None,
         merge_run: found.merge_run_id.map(|id| id.to_string()),
         edits: revision.edits.into_iter().map(edit).collect(),

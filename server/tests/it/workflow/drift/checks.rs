@@ -146,3 +146,32 @@ async fn undoing_by_itself_stops_at_the_destroy_code() {
     }
     roles.by_hand("DROP DATABASE @db").await;
 }
+
+#[tokio::test]
+async fn nothing_is_undone_unasked_that_is_proposed_or_that_the_code_has_changed_too() {
+    let roles = Roles::start("", TWO_ROLES).await;
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 9").await;
+    let proposal = roles.ok("drift fix app --to code").await;
+    roles.ok("workspace update app --on-drift undo").await;
+    roles.exits(1, "drift check app").await;
+    roles.at_rest().await;
+    assert_eq!(roles.runs("app").await.len(), 1);
+
+    roles.ok(&format!("proposal close {}", text(&proposal["id"]))).await;
+    roles.repository.commit(&[("main.tf", &roles.own(&TWO_ROLES.replace("= 5", "= 0")))]);
+    roles.exits(1, "drift check app").await;
+    roles.settled("app", 2, "needs_confirmation").await;
+    assert!(roles.has_limit("app", 9).await);
+}
+
+#[tokio::test]
+async fn a_plan_from_before_the_drift_does_not_clear_it() {
+    let roles = Roles::start("", TWO_ROLES).await;
+    roles.ok("workspace update app --check-drift off").await;
+    roles.repository.commit(&[("more.tf", &resource("more"))]);
+    let waiting = roles.run("apply app", "needs_confirmation").await;
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 9").await;
+    roles.exits(1, "drift check app").await;
+    roles.run(&format!("run confirm {}", text(&waiting["id"])), "applied").await;
+    assert_eq!(roles.get("workspaces/app/drift").await["status"], "drifted");
+}

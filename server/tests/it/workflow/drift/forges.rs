@@ -52,3 +52,25 @@ async fn on_github() {
 async fn on_gitlab() {
     it_opens_updates_closes_and_merges(FakeForge::start(Dialect::GitLab).await).await;
 }
+
+#[tokio::test]
+async fn a_lent_token_merges_no_change_into_the_code_of_another_service() {
+    let (forge, prefix) = (Gitea::start().await, format!("d{}_", random_word(8)));
+    let files = [("versions.tf", VERSIONS), ("main.tf", &TWO_ROLES.replace('@', &prefix))];
+    let roles = Roles { scene: Scene::bare(&forge.config(), &files).await, prefix };
+    forge.push(&roles.repository, "main").await;
+    roles.app.service("id = 'other'\nowners = ['user:neighbour']").await;
+    let create = |name: &str, service: &str| {
+        format!("workspace create {name} --service {service} --repo {}", forge.repository_url())
+    };
+    assert_eq!(roles.by(&roles.app.user("neighbour", &[]).await, &create("theirs", "other")).await.code, 0);
+    roles.ok(&create("app", "payments")).await;
+    roles.point_at_postgres("app").await;
+    roles.run("apply app --yes", "applied").await;
+    roles.by_hand("ALTER ROLE @app CONNECTION LIMIT 9").await;
+    let proposal = roles.ok("drift fix app --to code").await;
+    assert_eq!(proposal["also_changes"], json!(["theirs"]));
+    roles
+        .refuses(&roles.owner, &format!("proposal merge {}", text(&proposal["id"])), "theirs runs the same code")
+        .await;
+}

@@ -74,3 +74,15 @@ async fn the_wizard_previews_many_and_leaves_out_what_does_not_exist() {
         "{lines}"
     );
 }
+
+#[tokio::test]
+async fn an_id_that_is_a_secret_stays_out_of_the_code_and_the_audit_trail() {
+    let roles = Roles::start("", TWO_ROLES).await;
+    let output = roles.by(&roles.owner, "import app random_password.it kept-out-of-sight").await;
+    let proposal = output.json();
+    assert!(
+        proposal["branch"].is_null() && proposal["unresolved"].to_string().contains("id is a secret"),
+        "{output:#?}"
+    );
+    assert!(!format!("{proposal} {:?}", roles.audited("proposal.requested").await).contains("out-of-sight"));
+}

@@ -111,3 +111,43 @@ async fn a_value_held_in_lockhouse_changes_there_unless_it_is_sensitive() {
         );
     }
 }
+
+const HELD: &str = "variable \"limit\" {}\nresource \"postgresql_role\" \"held\" {\n  name = \"@held\"\n  connection_limit = var.limit\n}\n";
+
+#[tokio::test]
+async fn a_merge_takes_only_what_was_read_and_replaces_no_newer_variable() {
+    let roles = Roles::start("", TWO_ROLES).await;
+    roles.repository.commit(&[("held.tf", &roles.own(HELD))]);
+    roles.ok("var set app limit 5").await;
+    roles.run("apply app --yes", "applied").await;
+    roles.by_hand("ALTER ROLE @held CONNECTION LIMIT 9; ALTER ROLE @batch LOGIN").await;
+    let first = roles.ok("drift fix app --to code").await;
+    let second = roles.ok("drift fix app --to code").await;
+    let merge = |seen: &Value| format!("proposal merge {} --proved-by {}", text(&seen["id"]), text(&seen["proved_by"]));
+    roles.refuses(&roles.owner, &merge(&first), "written again since you read it").await;
+    roles.ok("var set app limit 6").await;
+    roles.refuses(&roles.owner, &merge(&second), "variables of app have changed").await;
+
+    roles.repository.git(&["merge", "--quiet", "--ff-only", &text(&second["branch"])]);
+    roles.app.pass(Period::hours(1)).await;
+    let merged = roles.until(&format!("proposals/{}", text(&second["id"])), "status", "merged").await;
+    assert_says(&text(&merged["note"]), &["variables were not set"]);
+    assert!(roles.for_people("var list app").await.lines().any(|it| it.starts_with("limit") && it.contains(" 6")));
+}
+
+#[tokio::test]
+async fn the_run_after_a_merge_made_with_git_has_the_proposal_s_variables() {
+    let prefix = format!("d{}_", random_word(8));
+    let code = format!("{TWO_ROLES}{HELD}").replace('@', &prefix);
+    let roles = Roles { scene: Scene::bare("", &[("versions.tf", VERSIONS), ("main.tf", &code)]).await, prefix };
+    roles.add_workspace("app", "--on-push apply").await;
+    roles.point_at_postgres("app").await;
+    roles.ok("var set app limit 5").await;
+    roles.run("apply app --yes", "applied").await;
+    roles.by_hand("ALTER ROLE @held CONNECTION LIMIT 9; ALTER ROLE @batch LOGIN").await;
+    let proposal = roles.ok("drift fix app --to code").await;
+    roles.repository.git(&["merge", "--quiet", "--ff-only", &text(&proposal["branch"])]);
+    roles.app.pass(Period::seconds(90)).await;
+    roles.settled("app", 2, "no_changes").await;
+    assert!(roles.has_limit("held", 9).await);
+}

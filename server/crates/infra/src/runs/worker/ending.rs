@@ -1,7 +1,7 @@
 //! The closing commit of a plan or an apply, and what becomes of a run whose worker is gone.
 
 use lockhouse_domain::{Error, Result};
-use lockhouse_execution::{Applied, Counts, Failure, Planned, Stopped, class, rewrite::FindingKind};
+use lockhouse_execution::{Applied, Counts, Failure, Planned, Stopped, class};
 use lockhouse_kernel::{
     Ctx, Json, Kernel, Tx,
     blobs::{self, Blob},
@@ -15,7 +15,7 @@ use crate::{
     proposals,
     runs::{self, Cause, Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store},
     state,
-    workspaces::{self, OnDrift, OnPush},
+    workspaces::{self, OnPush},
 };
 
 /// A plan that keeps taking its worker down is not tried for ever.
@@ -108,13 +108,15 @@ async fn advance_confirmer(kernel: &Kernel, run: &Run, planned: &Planned) -> Res
     {
         return Ok(None);
     }
-    let automation = workspaces::store::by_id(kernel.db(), &run.workspace_id).await?.automation;
-    let only_undoes = !plan.undoes.is_empty() && planned.findings.iter().all(|it| it.kind != FindingKind::NotApplied);
+    let workspace = workspaces::store::by_id(kernel.db(), &run.workspace_id).await?;
+    let automation = &workspace.automation;
     let only_records = Counts { import: 0, ..plan.counts } == Counts::default();
     match (run.cause, &run.author_id) {
         _ if !run.options.auto_confirm => Ok(None),
-        (Cause::UndoDrift, _) if !only_undoes => Ok(None),
-        (Cause::UndoDrift, None) => Ok((automation.on_drift == OnDrift::Undo).then_some(system)),
+        (Cause::UndoDrift, _) if !drift::only_undoes(planned) => Ok(None),
+        (Cause::UndoDrift, None) => {
+            Ok(drift::may_undo_unasked(&system, kernel.db().into(), &workspace).await?.then_some(system))
+        }
         (Cause::Merge, _) if !only_records && automation.on_push != OnPush::Apply => Ok(None),
         (Cause::CleanUp, _) => Ok(Some(system)),
         (Cause::Push, _) => Ok((automation.on_push == OnPush::Apply).then_some(system)),

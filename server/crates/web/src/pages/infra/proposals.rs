@@ -75,6 +75,7 @@ async fn model(ctx: &Ctx, id: &ProposalId, form: Form) -> Result<page::Model> {
         run: found.run_id.to_string(),
         branches: found.pushed.as_ref().map(|it| (it.branch.clone(), it.base_branch.clone())),
         pull_number: found.pull().map(|(number, _)| *number),
+        also_changes: found.also_changes().iter().map(ToString::to_string).collect(),
         merge_run,
         updated_at: found.updated_at.as_millis(),
         form,
@@ -144,9 +145,15 @@ async fn close(visitor: Visitor, Param(id): Param<ProposalId>, _: Posted) -> Pag
     answer(&visitor, &id, proposals::close(&visitor.ctx, &id).await.map(path_of)).await
 }
 
-async fn merge(visitor: Visitor, State(app): State<App>, Param(id): Param<ProposalId>, _: Posted) -> PageResult {
-    answer(&visitor, &id, proposals::merge(&visitor.ctx, &app.infra, &id).await.map(|run| format!("/runs/{}", run.id)))
-        .await
+async fn merge(
+    visitor: Visitor,
+    State(app): State<App>,
+    Param(id): Param<ProposalId>,
+    Posted(form): Posted,
+) -> PageResult {
+    let seen = form.filled("proved_by").map(str::parse).transpose()?;
+    let outcome = proposals::merge(&visitor.ctx, &app.infra, &id, seen).await;
+    answer(&visitor, &id, outcome.map(|run| format!("/runs/{}", run.id))).await
 }
 
 async fn wizard_model(ctx: &Ctx, name: &WorkspaceName, form: Form) -> Result<wizard::Model> {
