@@ -44,7 +44,7 @@ CREATE TABLE proposals (
     workspace_id   TEXT NOT NULL REFERENCES workspaces (id) ON DELETE CASCADE,
     kind           TEXT NOT NULL,
     status         TEXT NOT NULL,
-    request        TEXT NOT NULL,
+    sealed_request BLOB NOT NULL,
     author_id      TEXT REFERENCES users (id),
     author         TEXT NOT NULL,
     created_at     BIGINT NOT NULL,

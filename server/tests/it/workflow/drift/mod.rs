@@ -75,8 +75,7 @@ impl Scene {
 impl Roles {
     async fn start(config: &str, code: &str) -> Self {
         let prefix = format!("d{}_", random_word(8));
-        let config = format!("{config}\n[git]\npoll = false");
-        let scene = Scene::bare(&config, &[("versions.tf", VERSIONS), ("main.tf", &code.replace('@', &prefix))]).await;
+        let scene = Scene::bare(config, &[("versions.tf", VERSIONS), ("main.tf", &code.replace('@', &prefix))]).await;
         scene.add_workspace("app", "").await;
         scene.point_at_postgres("app").await;
         scene.run("apply app --yes", "applied").await;

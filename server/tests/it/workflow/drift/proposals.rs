@@ -139,7 +139,10 @@ async fn a_merge_takes_only_what_was_read_and_replaces_no_newer_variable() {
 async fn the_run_after_a_merge_made_with_git_has_the_proposal_s_variables() {
     let prefix = format!("d{}_", random_word(8));
     let code = format!("{TWO_ROLES}{HELD}").replace('@', &prefix);
-    let roles = Roles { scene: Scene::bare("", &[("versions.tf", VERSIONS), ("main.tf", &code)]).await, prefix };
+    let roles = Roles {
+        scene: Scene::bare("[git]\npoll = true", &[("versions.tf", VERSIONS), ("main.tf", &code)]).await,
+        prefix,
+    };
     roles.add_workspace("app", "--on-push apply").await;
     roles.point_at_postgres("app").await;
     roles.ok("var set app limit 5").await;
