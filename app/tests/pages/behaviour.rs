@@ -37,7 +37,8 @@ fn destroys_come_first_and_the_button_names_them() {
 
 #[test]
 fn a_blocked_confirmation_gives_its_reason_and_no_code() {
-    let model = run_detail::Model { confirm: PLAIN.blocked(), ..PLAIN.run_page(RunStatus::NeedsConfirmation) };
+    let mut model = run_detail::Model { confirm: PLAIN.blocked(), ..PLAIN.run_page(RunStatus::NeedsConfirmation) };
+    model.policies.may_override = None;
     let html = run_detail::render(&shell(), &model);
     assert_in_order(
         &html,

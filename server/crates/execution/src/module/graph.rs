@@ -168,7 +168,8 @@ mod tests {
             ("modules/deleted/main.tf", ""),
             ("modules/unused/main.tf", "envs/c"),
             ("shared/provider.tf", "envs/b"),
-            ("vendor/sub", "envs/b"),
+            // The top module could read a file of that submodule.
+            ("vendor/sub", ". envs/b"),
             ("envs/a/prod.auto.tfvars", "envs/a"),
             ("envs/ab/main.tf", ""),
             ("README.md", "."),
