@@ -43,7 +43,7 @@ pub enum Command {
         workspace: String,
         #[arg(long)]
         to: Direction,
-        /// Only this resource, or with --to code this ADDRESS.ATTRIBUTE; repeat for more
+        /// Only this resource or module, or with --to code this ADDRESS.ATTRIBUTE; repeat for more
         #[arg(long, value_name = "ADDRESS")]
         only: Vec<String>,
         /// With --to code: add this ADDRESS.ATTRIBUTE to ignore_changes. Other drift is kept only if --only names it
@@ -113,7 +113,7 @@ fn refuse_stopped(check: &RunDetail) -> Result<()> {
 
 fn choice(text: &str, treatment: &str) -> Result<DriftChoice> {
     let (address, attribute) = match text.rsplit_once('.') {
-        _ if split_address(text).is_some() => (text, None),
+        _ if split_address(text).or(split_address(&format!("{text}.a.b"))).is_some() => (text, None),
         Some((address, attribute)) if split_address(address).is_some() => (address, Some(attribute.to_owned())),
         _ => {
             return Err(wrong_usage(format!(

@@ -25,10 +25,22 @@ word_enum! {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
+    /// Of one object, of all the instances of a block, or of a module.
     pub address: String,
     /// `None` stands for all that has drifted.
     pub attribute: Option<String>,
     pub treatment: Treatment,
+}
+
+/// Whether an address is that one, an instance of it, or in that module.
+pub fn is_within(address: &str, scope: &str) -> bool {
+    address.strip_prefix(scope).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
+}
+
+impl Choice {
+    fn names(&self, (address, attribute): &Subject) -> bool {
+        is_within(address, &self.address) && self.attribute.as_ref().is_none_or(|name| name == attribute)
+    }
 }
 
 /// Its first verdict is the plan of the code as it is.
@@ -63,8 +75,7 @@ impl Fix {
     }
 
     fn treatment(&self, subject: &Subject) -> Option<Treatment> {
-        let names =
-            |it: &&Choice| it.address == subject.0 && it.attribute.as_ref().is_none_or(|name| *name == subject.1);
+        let names = |it: &&Choice| it.names(subject);
         match self.at_first.get(subject) {
             Some(true) if !self.choices.is_empty() => self.choices.iter().rev().find(names).map(|it| it.treatment),
             Some(false) => None,
@@ -212,6 +223,14 @@ impl Reviser for Fix {
             let (reason, place) = (self.reason(work, &subject), places.get(&subject).cloned().flatten());
             Unresolved { address: subject.0, attribute: subject.1, reason, place }
         });
+        let is_idle = |it: &&Choice| !self.at_first.keys().any(|subject| it.names(subject));
+        let idle = self.choices.iter().filter(is_idle).filter(|_| !self.at_first.is_empty()).map(|it| Unresolved {
+            address: it.address.clone(),
+            attribute: it.attribute.clone().unwrap_or_default(),
+            reason: "It was chosen, but nothing of that name has drifted.".to_owned(),
+            place: None,
+        });
+        let unresolved = idle.chain(unresolved);
         let mut seen = HashSet::new();
         let edits = work.edits.iter().map(|(_, it)| it.clone()).filter(|it| seen.insert(format!("{it:?}"))).collect();
         let (is_verified, proof) = (plan.pending.is_empty() && !draft.is_empty(), Some(*number));

@@ -18,7 +18,7 @@ mod trace;
 mod value;
 
 pub use findings::{Difference, Finding, FindingKind, FoundAttribute, findings};
-pub use fix::{Choice, Fix, Treatment};
+pub use fix::{Choice, Fix, Treatment, is_within};
 pub use import::{Import, Wanted, split_address};
 pub use plan::{IsSecret, Plan, Settled};
 pub use project::{HeldVariable, Place, Sources};

@@ -13,7 +13,7 @@ const LARGEST_FILE: u64 = 4 << 20;
 const LARGEST_DATA_FILE: u64 = 256 << 10;
 const MOST_BYTES: usize = 64 << 20;
 const CODE: [&str; 5] = [".tf", ".tofu", ".tfvars", ".tfvars.json", ".terraform/modules/modules.json"];
-const DATA: [&str; 8] = [".json", ".yaml", ".yml", ".tpl", ".tftpl", ".tmpl", ".txt", ".sh"];
+const DATA: [&str; 9] = [".json", ".csv", ".yaml", ".yml", ".tpl", ".tftpl", ".tmpl", ".txt", ".sh"];
 const OUR_OWN: [&str; 2] = ["_lockhouse.auto.tfvars", "_lockhouse_override.tf"];
 
 /// Files that are too large or are not text are left out, so that values in them count as unknown.

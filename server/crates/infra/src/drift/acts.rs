@@ -1,8 +1,11 @@
 //! Checking for drift, and undoing it.
 
-use lockhouse_domain::{Result, WorkspaceName};
-use lockhouse_execution::{ChangeAction, Planned, rewrite::Finding};
-use lockhouse_kernel::{Ctx, Permission, Tx, db::Conn};
+use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
+use lockhouse_execution::{
+    ChangeAction, Planned, managed_objects,
+    rewrite::{Finding, is_within},
+};
+use lockhouse_kernel::{Ctx, Permission, Tx, blobs, db::Conn};
 
 use super::{is_drift, store, topic};
 use crate::{
@@ -53,10 +56,12 @@ pub(super) fn new_undo(findings: &[Finding], mut targets: Vec<String>, auto_conf
     }
 }
 
-pub(crate) fn only_undoes(planned: &Planned) -> bool {
+/// A target brings what it depends on into the plan, and the drift of that was not asked for.
+pub(crate) fn only_undoes(planned: &Planned, targets: &[String]) -> bool {
     let (plan, other) = (&planned.summary, [ChangeAction::Move, ChangeAction::Forget]);
     !plan.undoes.is_empty()
         && planned.findings.iter().all(|it| is_drift(&it))
+        && (targets.is_empty() || plan.undoes.iter().all(|it| targets.iter().any(|own| is_within(&it.address, own))))
         && plan.counts.import == 0
         && plan.resources.iter().all(|it| !other.contains(&it.action) && it.previous_address.is_none())
 }
@@ -69,10 +74,26 @@ pub(crate) async fn may_undo_unasked(ctx: &Ctx, mut conn: Conn<'_>, workspace: &
         && proposals::open_for_drift(ctx, conn, &workspace.id).await?.is_none())
 }
 
+/// Only what the state has can drift.
+pub(crate) async fn refuse_unknown(ctx: &Ctx, workspace: &Workspace, addresses: &[String]) -> Result<()> {
+    let current = crate::state::store::current(ctx.db(), &workspace.id).await?;
+    let Some(version) = current.filter(|it| !it.opaque && !addresses.is_empty()) else { return Ok(()) };
+    let bytes = blobs::read(ctx.kernel(), &version.blob_id).await?;
+    let objects = tokio::task::spawn_blocking(move || managed_objects(&bytes)).await.map_err(Error::internal)?;
+    match addresses.iter().find(|address| !objects.iter().any(|it| is_within(&it.address, address))) {
+        Some(unknown) => {
+            Err(Error::invalid("address", format!("{} has no resource {}", workspace.name, quoted(unknown)))
+                .hint(format!("see what has drifted: lockhouse drift check {}", workspace.name)))
+        }
+        None => Ok(()),
+    }
+}
+
 /// `auto_confirm` holds only for a plan that does nothing but undo drift.
 pub async fn undo(ctx: &Ctx, name: &WorkspaceName, targets: Vec<String>, auto_confirm: bool) -> Result<Run> {
+    let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::Apply).await?;
+    refuse_unknown(ctx, &workspace, &targets).await?;
     let mut tx = ctx.begin().await?;
-    let workspace = workspaces::authorized(ctx, &mut tx, name, Permission::Apply).await?;
     let findings = store::get(&mut tx, &workspace.id).await?.findings(ctx.kernel().vault())?;
     let run = runs::enqueue(&mut tx, &workspace, new_undo(&findings, targets, auto_confirm), Cause::UndoDrift).await?;
     tx.commit_bookkeeping().await?;

@@ -7,7 +7,7 @@ mod schedule;
 mod store;
 
 pub use acts::{check, undo};
-pub(crate) use acts::{may_undo_unasked, only_undoes};
+pub(crate) use acts::{may_undo_unasked, only_undoes, refuse_unknown};
 use lockhouse_domain::{RunId, ServiceId, Time, WorkspaceId, WorkspaceName, word_enum};
 use lockhouse_execution::rewrite::{Finding, FindingKind};
 use lockhouse_kernel::{interventions::Intervention, jobs::Handlers};

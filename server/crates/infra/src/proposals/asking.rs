@@ -15,8 +15,7 @@ const MOST_CHOICES: usize = 2_000;
 
 /// With no choices, all drift is kept. A workspace has one open proposal for drift, which this updates.
 pub async fn fix_drift(ctx: &Ctx, name: &WorkspaceName, choices: Vec<Choice>) -> Result<Proposal> {
-    let mut tx = ctx.begin().await?;
-    let workspace = workspaces::authorized(ctx, &mut tx, name, Permission::Plan).await?;
+    let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::Plan).await?;
     if choices.len() > MOST_CHOICES {
         return Err(Error::invalid("choices", format!("a proposal takes at most {MOST_CHOICES} choices")));
     }
@@ -24,6 +23,8 @@ pub async fn fix_drift(ctx: &Ctx, name: &WorkspaceName, choices: Vec<Choice>) ->
         text::line("address", &choice.address, 1_000)?;
         choice.attribute.iter().try_for_each(|name| text::line("attribute", name, 200).map(drop))?;
     }
+    drift::refuse_unknown(ctx, &workspace, &choices.iter().map(|it| it.address.clone()).collect::<Vec<_>>()).await?;
+    let mut tx = ctx.begin().await?;
     let open = open_for_drift(ctx, (&mut tx).into(), &workspace.id).await?;
     let proposal = start(&mut tx, &workspace, Kind::Drift, Request { choices, ..Request::default() }, open).await?;
     tx.commit_bookkeeping().await?;
@@ -148,9 +149,22 @@ pub(crate) async fn planned(tx: &mut Tx, run: &Run, planned: &Planned) -> Result
         Vec::new()
     };
     let is_empty = proposed.revision.draft.is_empty();
+    let earlier = proposal.content.as_ref().map(|it| it.choices.clone()).filter(|it| *it != proposal.request.choices);
+    if let (true, Some(choices), Some(first)) = (is_empty, earlier, proposed.revision.unresolved.first()) {
+        // Other choices that lead nowhere do not cost the proposal.
+        let note = format!(
+            "It stays as it was. {}: {}",
+            format!("{}.{}", first.address, first.attribute).trim_end_matches('.'),
+            first.reason
+        );
+        (proposal.status, proposal.note, proposal.request.choices) = (Status::Open, note, choices);
+        store::save(tx, &mut proposal).await?;
+        return publish(tx, &proposal.id).await;
+    }
     proposal.is_current = false;
     proposal.content = Some(Content {
         revision: proposed.revision,
+        choices: proposal.request.choices.clone(),
         diffs: proposed.diffs,
         base: run.commit.as_ref().map(|commit| commit.sha.clone()).unwrap_or_default(),
         proved_by: run.id.clone(),

@@ -6,11 +6,11 @@ use lockhouse_domain::{
 };
 use lockhouse_execution::{
     ManagedObject, managed_objects,
-    rewrite::{Wanted, split_address},
+    rewrite::{Imported, Wanted, split_address},
 };
 use lockhouse_kernel::{Ctx, Json, Permission, Tx, blobs, sql};
 
-use super::{Content, Kind, Proposal, Request, asking};
+use super::{Content, Kind, Proposal, Request, asking, store};
 use crate::{
     runs::{self, Cause, NewRun, Options, Run},
     state,
@@ -24,6 +24,7 @@ pub fn parse_list(kind: Option<&str>, list: &str) -> Result<Vec<Wanted>> {
     let mut all: Vec<Wanted> = Vec::new();
     let lines = without_bom(list).lines().map(str::trim).enumerate();
     for (index, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
+        let line = line.split_once(" # ").map_or(line, |(entry, _)| entry.trim_end());
         if all.len() == MOST_OBJECTS {
             return Err(too_many());
         }
@@ -138,7 +139,23 @@ pub(super) async fn refuse_managed(
             }
         })
     };
-    if imported.is_empty() { Ok(()) } else { refuse(ctx, workspace, proposal.request.is_distinct, is_meant).await }
+    if imported.is_empty() {
+        return Ok(());
+    }
+    let open =
+        store::select_where().push_bind(" kind = 'import' AND status = 'open' AND proposal.id <> ", &proposal.id);
+    for other in store::all(ctx, ctx.db(), open.push_bind(" AND w.id = ", &workspace.id)).await? {
+        let as_object = |it: &Imported| {
+            let kind = split_address(&it.address).map_or("", |(kind, _)| kind).to_owned();
+            ManagedObject { address: it.address.clone(), kind, id: it.id.clone(), arn: it.arn.clone() }
+        };
+        let mut objects = other.content.iter().flat_map(|it| &it.revision.imported).map(as_object);
+        if let Some(object) = objects.find(|object| is_meant(object, true)) {
+            return Err(Error::conflict(format!("{} imports the same object, as {}", other.id, object.address))
+                .hint("Merge or close that one."));
+        }
+    }
+    refuse(ctx, workspace, proposal.request.is_distinct, is_meant).await
 }
 
 async fn refuse(
@@ -172,7 +189,7 @@ async fn refuse(
             false => format!("a workspace of another service already manages that {}", object.kind),
         };
         let hint = match is_own {
-            true => "To give it another address, use a moved block.",
+            true => "Import another object under another address. To rename this one, use a moved block.",
             false if object.arn.is_some() => "Two workspaces would undo each other's changes.",
             false => {
                 "Two workspaces would undo each other's changes. If yours is another object with the same id, say so with --distinct."
@@ -215,7 +232,7 @@ mod tests {
 
     #[test]
     fn a_list_takes_ids_names_and_addresses_in_any_spacing() {
-        let list = "\u{feff}# buckets\r\nlogs.example.com\r\n\r\n  old \t b-1\r\narn:aws:s3:::Logs.example.com\naws_vpc.main, vpc-1\n42\na,b";
+        let list = "\u{feff}# buckets\r\nlogs.example.com\r\n\r\n  old \t b-1\r\narn:aws:s3:::Logs.example.com\naws_vpc.main, vpc-1\n42 # the answer\na,b";
         let found: Vec<_> =
             parse_list(Some("t_t"), list).unwrap().into_iter().map(|it| format!("{} {}", it.address, it.id)).collect();
         let wanted = [

@@ -7,7 +7,7 @@ use lockhouse_kernel::{Ctx, Permission};
 use super::{
     Content, Kind, Proposal, Pushed, Status, description,
     ending::{end, has_sound_variables},
-    may_merge, store,
+    import, may_merge, store,
 };
 use crate::{
     Infra,
@@ -47,6 +47,9 @@ async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<R
     if proposal.is_current && !has_sound_variables(&proposal, &workspace) {
         let error = Error::conflict(format!("the variables of {} have changed since this was proved", workspace.name));
         return Err(error.hint(ask_again(&proposal)));
+    }
+    if let Some(content) = &proposal.content {
+        import::refuse_managed(ctx, &workspace, &proposal, content).await?;
     }
     // Held to the end, so that no look at the repository sees the merge before it is recorded.
     let (mut held, mut merged_as) = (None, None);

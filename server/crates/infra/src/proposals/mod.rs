@@ -66,6 +66,8 @@ pub struct Request {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Content {
     pub revision: Revision,
+    /// Those that it was written for.
+    choices: Vec<Choice>,
     /// By path, with secrets masked.
     pub diffs: BTreeMap<String, String>,
     /// The commit that it changes.

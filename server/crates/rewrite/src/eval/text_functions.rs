@@ -54,6 +54,7 @@ pub(super) fn call(name: &str, args: &[Value]) -> Option<Option<Value>> {
         "base64encode" => |text, _| Some(Value::text(STANDARD.encode(text))),
         "base64decode" => |text, _| String::from_utf8(STANDARD.decode(text).ok()?).ok().map(Value::text),
         "jsondecode" => |text, _| serde_json::from_str(text).ok().map(|json| Value::from(&json)),
+        "csvdecode" => |text, _| Value::from_csv(text),
         "yamldecode" => |text, _| Value::from_yaml(text),
         _ => return None,
     };

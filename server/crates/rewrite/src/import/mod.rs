@@ -71,7 +71,7 @@ impl Import {
                 }
                 _ => refused.push(refusal(
                     wanted,
-                    "Lockhouse writes new code only for an address like type.name. Declare it first.",
+                    "Lockhouse writes new code only for an address like type.name. Declare it first, or add its key to for_each.",
                 )),
             }
         }

@@ -3,6 +3,8 @@
 use super::Search;
 use crate::{
     eval::{Instance, Scope},
+    splice::Splicer,
+    syntax::Block,
     trace::{Candidates, Tier, Tracer, at_least, edits},
     value::{Op, Value},
 };
@@ -24,6 +26,25 @@ impl Search<'_> {
                 if let Err(reason) = found.and_then(|found| self.take_best(&subject, found, true, "is removed")) {
                     self.give_up(&subject.0, "", reason);
                 }
+            }
+        }
+        self.remove_imports();
+    }
+
+    /// The engine refuses an `import` block whose resource has left the code.
+    fn remove_imports(&mut self) {
+        for address in
+            self.deleted.clone().into_iter().filter(|it| !self.snapshot.values.contains_key(it)).collect::<Vec<_>>()
+        {
+            let project = &self.work.project;
+            let is_its = |block: &&Block| {
+                block.kind == "import" && block.body.value("to").is_some_and(|to| project.source(to.span) == address)
+            };
+            let Some(span) = project.blocks(&project.layout.root).find(is_its).map(|it| it.body.span) else { continue };
+            let (subject, found) = ((address, String::new()), edits([Splicer::at(project, span).remove_lines(span)]));
+            if let Ok(project) = self.edited(&subject, &found[0]) {
+                self.note(&subject, &found[0], "loses its import block");
+                self.work.project = project;
             }
         }
     }

@@ -6,7 +6,7 @@ use super::{Candidates, Tier, Tracer, at_least, documents, edits, path_of};
 use crate::{
     eval::Scope,
     splice::Edit,
-    syntax::{Call, Expr, Span},
+    syntax::{Call, Expr, Kind, Span},
     value::{Op, Step, Value, same},
 };
 
@@ -77,6 +77,7 @@ impl<'p> Tracer<'_, 'p> {
             ("jsonencode", []) => Some(self.set_in_parts(first, scope, &op.value()?.as_document()?)),
             ("jsondecode", [_, ..]) => Some(self.put(first, scope, &path_of(&[Step::Document], path), op)),
             ("yamldecode", _) => Some(set_text(first, documents::edited_yaml(arg(0)?.as_str()?, path, op)?)),
+            ("csvdecode", _) => Some(set_text(first, documents::edited_csv(arg(0)?.as_str()?, path, op)?)),
             ("file" | "templatefile", _) => match self.world.template_file(call, scope) {
                 Some((template, inner)) => Some(self.put(template, &inner, path, op)),
                 None => {
@@ -163,8 +164,19 @@ impl<'p> Tracer<'_, 'p> {
         let winner = args.iter().rposition(|arg| arg.value.at(step).is_some());
         let in_place = winner.map(|index| self.put_into(&args[index], scope, path, op)).unwrap_or_default();
         let later = args[winner.map_or(0, |index| index + 1)..].iter().rev().filter(|_| !field.has_unknown());
-        let added = later.flat_map(|arg| self.put_into(arg, scope, &path[..1], &Op::Set(field.clone())));
-        [in_place, at_least(if winner.is_some() { Tier::Constant } else { Tier::Written }, added.collect())].concat()
+        let add = |arg: &Argument<'p>| self.put_into(arg, scope, &path[..1], &Op::Set(field.clone()));
+        let is_element =
+            |arg: &&Argument<'p>| matches!(&arg.expr.kind, Kind::Reference(name, _) if scope.find(name).is_some());
+        let (own, others): (Vec<_>, Vec<_>) = later.partition(is_element);
+        let [own, others] = [own, others].map(|args| args.into_iter().flat_map(add).collect::<Candidates>());
+        match winner {
+            None => [own, others].concat(),
+            // Defaults under a loop's element hold for the elements to come too.
+            Some(index) if !own.is_empty() && !is_element(&&args[index]) && field.is_scalar() => {
+                [own, at_least(Tier::Constant, [in_place, others].concat())].concat()
+            }
+            Some(_) => [in_place, at_least(Tier::Constant, [own, others].concat())].concat(),
+        }
     }
 
     fn concat(&self, call: &'p Call, scope: &Scope<'p>, path: &[Step], op: &Op) -> Candidates {

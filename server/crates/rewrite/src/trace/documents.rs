@@ -1,4 +1,4 @@
-//! Edits JSON and YAML text, and keeps its layout.
+//! Edits JSON, YAML and CSV text, and keeps its layout.
 
 use super::Tracer;
 use crate::{
@@ -46,26 +46,27 @@ pub(super) fn edited_yaml(text: &str, path: &[Step], op: &Op) -> Option<String> 
     let own_word = if let Step::Key(key) = last { Some(key.clone()) } else { first_word(&present) };
 
     let mut tries = Vec::new();
-    match (op, present.to_text()) {
-        (Op::Remove, _) => tries.extend(holding(own_word?).into_iter().map(|(at, _)| with(at, end_of(at), ""))),
-        (Op::Set(new), Some(word)) => {
-            let new = new.typed_like(&present);
-            for (at, line) in holding(word.clone()) {
-                for (start, _) in line.match_indices(&word) {
-                    let spliced =
-                        |new: String| with(at, at + 1, &[&line[..start], &new, &line[start + word.len()..]].concat());
-                    tries.extend([spliced(spelled(&new))].into_iter().chain(new.to_text().map(spliced)));
-                }
+    if let (Op::Set(new), Some(word)) = (op, present.to_text()) {
+        let new = new.typed_like(&present);
+        for (at, line) in holding(word.clone()) {
+            for (start, _) in line.match_indices(&word) {
+                let spliced =
+                    |new: String| with(at, at + 1, &[&line[..start], &new, &line[start + word.len()..]].concat());
+                tries.extend([spliced(spelled(&new))].into_iter().chain(new.to_text().map(spliced)));
             }
         }
-        (Op::Set(new) | Op::Insert(new), _) => {
+    }
+    match op {
+        Op::Remove => tries.extend(holding(own_word?).into_iter().map(|(at, _)| with(at, end_of(at), ""))),
+        // A key that is there already may come from an anchor, and then needs a line of its own.
+        Op::Set(new) | Op::Insert(new) => {
             let entry = if let Step::Key(key) = last {
                 format!("{key}: {}", spelled(new))
             } else {
                 format!("- {}", spelled(new))
             };
             let words: Vec<String> = match siblings.fields() {
-                Some(fields) => fields.keys().cloned().collect(),
+                Some(fields) => fields.keys().cloned().chain(["<<".to_owned()]).collect(),
                 None => siblings.children().filter_map(first_word).collect(),
             };
             let mut near: Vec<_> = words.into_iter().flat_map(holding).collect();
@@ -87,6 +88,28 @@ pub(super) fn edited_yaml(text: &str, path: &[Step], op: &Op) -> Option<String> 
         }
     }
     tries.into_iter().take(MOST_TRIES).find(|text| Value::from_yaml(text).is_some_and(|it| it == wanted))
+}
+
+/// Changes one cell, or takes one row away.
+pub(super) fn edited_csv(text: &str, path: &[Step], op: &Op) -> Option<String> {
+    let old = Value::from_csv(text)?;
+    let (row, lines) = (path.first()?.index()?, text.split_inclusive('\n').collect::<Vec<_>>());
+    let at = (0..lines.len()).filter(|at| !lines[*at].trim().is_empty()).nth(row + 1)?;
+    let with = |new: &str| [&lines[..at].concat(), new, &lines[at + 1..].concat()].concat();
+    let (wanted, tries) = match (op, old.get(path).to_text()) {
+        (Op::Remove, None) => (op.applied(&old, path)?, vec![with("")]),
+        (Op::Set(new), Some(word)) => {
+            let (new, line) = (new.to_text()?, lines[at]);
+            let cells = [new.clone(), format!("\"{}\"", new.replace('"', "\"\""))];
+            let spliced = |(start, _): (usize, &str)| {
+                cells.each_ref().map(|cell| with(&[&line[..start], cell, &line[start + word.len()..]].concat()))
+            };
+            let tries = line.match_indices(&word).take(MOST_TRIES).flat_map(spliced).collect();
+            (Op::Set(Value::text(new)).applied(&old, path)?, tries)
+        }
+        _ => return None,
+    };
+    tries.into_iter().find(|text| Value::from_csv(text).is_some_and(|it| it == wanted))
 }
 
 fn first_word(value: &Value) -> Option<String> {

@@ -10,6 +10,8 @@ use crate::{
 
 /// More than this would be a copy that nobody keeps up to date.
 const MOST_COPIED: usize = 24;
+/// In a decoded file, an override of anything deeper would copy whole collections, and hide what is added to them later.
+const DEEPEST_OVERRIDDEN: usize = 2;
 
 impl<'p> Tracer<'_, 'p> {
     pub fn overrides(&self, expr: &'p Expr, scope: &Scope<'p>, path: &[Step], op: &Op) -> Candidates {
@@ -18,10 +20,13 @@ impl<'p> Tracer<'_, 'p> {
             Kind::Template(template) => template.indent.is_some(),
             _ => false,
         };
-        let old = self.world.value(expr, scope);
-        let Some(new) = op.applied(&old, path).filter(|_| !is_spelled_out) else { return Vec::new() };
+        let (old, is_deep) = (self.world.value(expr, scope), path.len() > DEEPEST_OVERRIDDEN);
+        let is_document = matches!(&expr.kind, Kind::Call(call) if call.name.ends_with("decode"));
+        let Some(new) = op.applied(&old, path).filter(|_| !is_spelled_out && !(is_deep && is_document)) else {
+            return Vec::new();
+        };
         let wrapped = self.wrapped(expr, &old, &new, path, op).unwrap_or_default();
-        let can_copy = !new.has_unknown() && new.size() <= MOST_COPIED && old.as_document().is_none();
+        let can_copy = !new.has_unknown() && new.size() <= MOST_COPIED && old.as_document().is_none() && !is_document;
         let copy = if can_copy { edits([self.splicer(expr.span).replace(expr.span, &new)]) } else { Vec::new() };
         let copy_tier = if new.is_scalar() || wrapped.is_empty() { Tier::Override } else { Tier::LastResort };
         [at_least(Tier::Override, wrapped), at_least(copy_tier, copy)].concat()

@@ -176,6 +176,14 @@ impl Value {
         serde_saphyr::from_str::<Json>(text).ok().map(|json| Self::from(&json))
     }
 
+    pub fn from_csv(text: &str) -> Option<Self> {
+        let mut reader = csv::Reader::from_reader(text.as_bytes());
+        let names = reader.headers().ok()?.clone();
+        let row =
+            |cells: csv::StringRecord| Self::map(names.iter().map(str::to_owned).zip(cells.iter().map(Self::text)));
+        reader.records().map(|cells| cells.ok().map(row)).collect::<Option<Vec<_>>>().map(Self::list)
+    }
+
     /// The elements in the order in which the engine visits them, each with its place and its key.
     pub fn entries(&self) -> Option<Vec<(Step, Self, Self)>> {
         let numbered = || self.items().unwrap_or_default().iter().enumerate();

@@ -14,6 +14,8 @@ async fn an_import_is_short_refers_to_what_is_managed_and_waits_for_the_merge() 
         roles.own(code)
     );
     assert!(proposal["verified"] == true && roles.state_versions().await == 1);
+    let twin = roles.exits(1, &roles.own("import app postgresql_role.twin @old")).await;
+    assert_says(&text(&twin["note"]), &["imports the same object, as postgresql_role.old"]);
     let run = roles.run(&format!("proposal merge {}", text(&proposal["id"])), "applied").await;
     assert_eq!(run["changes"], json!({ "add": 0, "change": 0, "destroy": 0 }));
     roles.run("apply app --yes", "no_changes").await;
@@ -34,6 +36,10 @@ async fn an_import_is_short_refers_to_what_is_managed_and_waits_for_the_merge() 
         missing["branch"].is_null() && text(&missing["unresolved"][0]["reason"]).contains("non-existent"),
         "{missing:#}"
     );
+
+    roles.by_hand("DROP ROLE @old").await;
+    let removal = roles.ok("drift fix app --to code").await;
+    assert_eq!(roles.repository.git(&["show", &format!("{}:postgresql_role_old.tf", text(&removal["branch"]))]), "");
 }
 
 #[tokio::test]

@@ -154,3 +154,26 @@ async fn the_run_after_a_merge_made_with_git_has_the_proposal_s_variables() {
     roles.settled("app", 2, "no_changes").await;
     assert!(roles.has_limit("held", 9).await);
 }
+
+#[tokio::test]
+async fn a_choice_reaches_no_further_than_it_says_and_a_slip_costs_nothing() {
+    let code = "locals { limit = 5 }\noutput \"limit\" { value = local.limit }\n\
+                resource \"postgresql_role\" \"group\" {\n  name = \"@group\"\n  connection_limit = local.limit\n}\n\
+                resource \"postgresql_role\" \"member\" {\n  count = 1\n  name = \"@member\"\n  roles = [postgresql_role.group.name]\n}\n";
+    let roles = Roles::start("", code).await;
+    roles.by_hand("ALTER ROLE @group CONNECTION LIMIT 6; ALTER ROLE @member LOGIN").await;
+    let wider = roles.run("drift fix app --to infra --only postgresql_role.member --yes", "needs_confirmation").await;
+    roles.ok(&format!("run discard {}", text(&wider["id"]))).await;
+    let good =
+        roles.ok("drift fix app --to code --only postgresql_role.group --only postgresql_role.member.login").await;
+    for to in ["code", "infra"] {
+        roles
+            .refuses(&roles.owner, &format!("drift fix app --to {to} --only postgresql_role.grup"), "has no resource")
+            .await;
+    }
+    let kept = roles.exits(1, "drift fix app --to code --only postgresql_role.group.limit").await;
+    assert_says(&text(&kept["note"]), &["postgresql_role.group.limit", "nothing of that name has drifted"]);
+    assert_eq!([&kept["files"], &kept["verified"]], [&good["files"], &json!(true)]);
+    // Others may read the output that it changes.
+    roles.run(&format!("proposal merge {}", text(&kept["id"])), "needs_confirmation").await;
+}

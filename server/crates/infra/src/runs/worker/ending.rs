@@ -110,10 +110,10 @@ async fn advance_confirmer(kernel: &Kernel, run: &Run, planned: &Planned) -> Res
     }
     let workspace = workspaces::store::by_id(kernel.db(), &run.workspace_id).await?;
     let automation = &workspace.automation;
-    let only_records = Counts { import: 0, ..plan.counts } == Counts::default();
+    let only_records = Counts { import: 0, ..plan.counts } == Counts::default() && plan.outputs.is_empty();
     match (run.cause, &run.author_id) {
         _ if !run.options.auto_confirm => Ok(None),
-        (Cause::UndoDrift, _) if !drift::only_undoes(planned) => Ok(None),
+        (Cause::UndoDrift, _) if !drift::only_undoes(planned, &run.options.targets) => Ok(None),
         (Cause::UndoDrift, None) => {
             Ok(drift::may_undo_unasked(&system, kernel.db().into(), &workspace).await?.then_some(system))
         }
