@@ -4,9 +4,9 @@ use base64::{Engine as _, engine::general_purpose::STANDARD};
 
 use super::{Candidates, Tier, Tracer, at_least, documents, edits, path_of};
 use crate::{
-    eval::Scope,
+    eval::{Scope, arithmetic},
     splice::Edit,
-    syntax::{Call, Expr, Kind, Span},
+    syntax::{Call, Expr, Kind, Operator, Span},
     value::{Op, Step, Value, same},
 };
 
@@ -66,6 +66,35 @@ impl<'p> Tracer<'_, 'p> {
                         .collect(),
                 )
             }
+            ("contains", []) => {
+                let (all, item) = (arg(0)?, arg(1)?);
+                match op.value()?.to_bool()? {
+                    true => Some(self.put(first, scope, &[Step::Anywhere], &Op::Insert(item))),
+                    false => {
+                        let (step, ..) = all.entries()?.into_iter().find(|(.., it)| *it == item)?;
+                        Some(self.put(first, scope, &[step], &Op::Remove))
+                    }
+                }
+            }
+            ("sum", []) => {
+                let more = op.value()?.to_number()? - old.to_number()?;
+                let adjusted = |(step, _, part): (Step, Value, Value)| {
+                    let new = arithmetic(Operator::Plus, part.to_number()?, more)?;
+                    Some(self.put(first, scope, &[step], &Op::Set(new)))
+                };
+                Some(arg(0)?.entries()?.into_iter().rev().take(MOST_PLACES).filter_map(adjusted).flatten().collect())
+            }
+            ("formatlist", [_]) if call.args.len() == 2 => {
+                let pattern = arg(0)?.to_text()?;
+                let (before, after) = pattern.split_once("%s")?;
+                let bare = |it: &Value| Some(Value::text(it.as_str()?.strip_prefix(before)?.strip_suffix(after)?));
+                let op = match op {
+                    Op::Set(new) => Op::Set(bare(new)?),
+                    Op::Insert(new) => Op::Insert(bare(new)?),
+                    Op::Remove => Op::Remove,
+                };
+                Some(self.put(&call.args[1], scope, path, &op))
+            }
             ("keys", []) if op.value()?.is_empty() => Some(self.set(first, scope, Value::map([]))),
             ("keys", [step]) if *op == Op::Remove => Some(self.put(first, scope, &[Step::of(old.at(step)?)?], op)),
             ("toset" | "tomap" | "tostring" | "tonumber" | "tobool" | "nonsensitive", _)
@@ -109,6 +138,10 @@ impl<'p> Tracer<'_, 'p> {
                     text()?.replace(arg(2)?.as_str().filter(|it| !it.is_empty()).unwrap_or("\0"), arg(1)?.as_str()?);
                 Some([set_text(first, undone), set_text(first, text()?)].concat())
             }
+            ("trimprefix", []) => {
+                Some(set_text(first, arg(0)?.as_str()?.strip_suffix(old.as_str()?)?.to_owned() + &text()?))
+            }
+            ("trimsuffix", []) => Some(set_text(first, text()? + arg(0)?.as_str()?.strip_prefix(old.as_str()?)?)),
             ("trimspace" | "chomp", _) => {
                 Some(set_text(first, arg(0)?.to_text()?.replacen(old.as_str()?, &text()?, 1)))
             }
@@ -228,7 +261,12 @@ impl<'p> Tracer<'_, 'p> {
                         found.extend(self.put_into(arg, scope, place, &Op::Set(item.clone())));
                     }
                 }
-                ([], _) if !arg.expr.is_constant() => found.extend(self.put_into(arg, scope, path, op)),
+                ([], _)
+                    if !arg.expr.is_constant()
+                        && (arg.value.is_scalar() || arg.value.is_unknown() || !old.is_scalar()) =>
+                {
+                    found.extend(self.put_into(arg, scope, path, op))
+                }
                 _ => {}
             }
         }

@@ -22,7 +22,7 @@ impl<'p> Tracer<'_, 'p> {
         };
         let (old, is_deep) = (self.world.value(expr, scope), path.len() > DEEPEST_OVERRIDDEN);
         let is_document = matches!(&expr.kind, Kind::Call(call) if call.name.ends_with("decode"));
-        let Some(new) = op.applied(&old, path).filter(|_| !is_spelled_out && !(is_deep && is_document)) else {
+        let Some(new) = op.applied(&old, path).filter(|_| !(is_spelled_out || is_deep && is_document)) else {
             return Vec::new();
         };
         let wrapped = self.wrapped(expr, &old, &new, path, op).unwrap_or_default();

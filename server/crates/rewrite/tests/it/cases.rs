@@ -62,6 +62,11 @@ fn blocks_and_resources_come_and_go() {
 }
 
 #[test]
+fn forms_nest_and_combine() {
+    check(include_str!("cases/combined.txt"), str::to_owned);
+}
+
+#[test]
 fn a_byte_order_mark_and_windows_line_ends_stay() {
     check(include_str!("cases/collections.txt"), |text| format!("\u{feff}{}", text.replace('\n', "\r\n")));
 }
