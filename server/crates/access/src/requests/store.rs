@@ -81,7 +81,18 @@ pub(super) fn select_open() -> Sql {
 }
 
 pub(crate) async fn matching<'a>(conn: impl Into<Conn<'a>>, query: Sql) -> Result<Vec<Request>> {
-    let mut conn = conn.into();
+    match conn.into() {
+        // A request's status follows from its grants, so both are read as of one moment.
+        Conn::Db(db) => {
+            let mut snapshot = db.snapshot().await?;
+            let found = with_parts((&mut snapshot).into(), query).await?;
+            snapshot.commit().await.map(|()| found)
+        }
+        within => with_parts(within, query).await,
+    }
+}
+
+async fn with_parts(mut conn: Conn<'_>, query: Sql) -> Result<Vec<Request>> {
     let mut requests: Vec<Request> = query.all::<Row>(conn.lend()).await?.into_iter().map(Request::from).collect();
     for some in requests.chunks_mut(IDS_PER_QUERY) {
         let ids: Vec<_> = some.iter().map(|request| request.id.clone()).collect();

@@ -166,7 +166,9 @@ pub(super) fn of(summary: &str, detail: &str) -> Option<&'static str> {
         None if summary.contains("provisioner") => {
             first(OF_A_SERVICE, detail.split_once("output:").map_or(&detail, |it| it.1))
         }
-        None if summary.contains("connecting to postgresql") && summary.contains("role \"") => Some(class::CREDENTIALS),
+        None if summary.contains("connecting to postgresql") && summary.contains("pq: role \"") => {
+            Some(class::CREDENTIALS)
+        }
         None => first(OF_A_SERVICE, &format!("{summary} {detail}")),
         known => known,
     }
@@ -246,6 +248,12 @@ mod tests {
             ("waiting for RDS: timeout while waiting for state to become 'available'", "", Some("timeout")),
             ("local-exec provisioner error", "Error running command 'x # access denied': Output: x: not found", None),
             ("Error connecting to PostgreSQL server: pq: role \"x\" does not exist", "", Some("credentials")),
+            ("Error connecting to PostgreSQL server: pq: too many connections for role \"x\"", "", Some("quota")),
+            (
+                "Error connecting to PostgreSQL server: pq: role \"x\" is not permitted to log in",
+                "",
+                Some("credentials"),
+            ),
             ("Resource precondition failed", "It already exists.", None),
             ("Reference to undeclared input variable", "\"rate_limit\" has not been declared", None),
         ] {

@@ -42,7 +42,8 @@ pub(crate) enum Pool {
 /// A write transaction. Only one is open at a time across all servers, so what it reads stays true until it commits.
 pub struct RawTx {
     pub(crate) inner: Transaction,
-    _turn: OwnedMutexGuard<()>,
+    /// A snapshot takes no turn.
+    _turn: Option<OwnedMutexGuard<()>>,
 }
 
 pub(crate) enum Transaction {
@@ -134,7 +135,18 @@ impl Db {
                 Transaction::Postgres(tx)
             }
         };
-        Ok(RawTx { inner, _turn: turn })
+        Ok(RawTx { inner, _turn: Some(turn) })
+    }
+
+    /// For several reads that must agree with each other. It holds up no writer.
+    pub async fn snapshot(&self) -> Result<RawTx> {
+        let inner = match &self.pool {
+            Pool::Sqlite(pool) => Transaction::Sqlite(pool.begin().await?),
+            Pool::Postgres(pool) => {
+                Transaction::Postgres(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+            }
+        };
+        Ok(RawTx { inner, _turn: None })
     }
 
     pub async fn close(&self) {

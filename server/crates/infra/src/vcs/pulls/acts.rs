@@ -168,12 +168,6 @@ async fn check_with_forge(infra: &Infra, pull: &Pull, head: &Head) -> Result<()>
             "someone other than its author must approve its newest commit, and no request for changes may stand",
         );
     }
-    if !facts.is_mergeable {
-        return refuse(
-            "is not mergeable",
-            "resolve its conflicts, mark it as ready and pass the branch's checks; just after a push, the forge may still be checking",
-        );
-    }
     let view = View::open(infra, Some(&repo), &[]).await?;
     let base = view.fetch_branch(&head.base_branch).await?;
     view.mirror.fetch(&head.reference, &head.commit).await.map_err(unreadable)?;
@@ -181,6 +175,13 @@ async fn check_with_forge(infra: &Infra, pull: &Pull, head: &Head) -> Result<()>
         return refuse(
             "is behind its base branch, so applying it could undo what was merged since",
             "update its branch",
+        );
+    }
+    // Last, because a forge also says this while it takes in a new base.
+    if !facts.is_mergeable {
+        return refuse(
+            "is not mergeable",
+            "resolve its conflicts, mark it as ready and pass the branch's checks; just after a push, the forge may still be checking",
         );
     }
     Ok(())
