@@ -2,10 +2,10 @@
 
 use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
 use lockhouse_execution::{
-    ChangeAction, Planned, managed_objects,
+    ChangeAction, Planned,
     rewrite::{Finding, is_within},
 };
-use lockhouse_kernel::{Ctx, Permission, Tx, blobs, db::Conn};
+use lockhouse_kernel::{Ctx, Permission, Tx, db::Conn};
 
 use super::{is_drift, store, topic};
 use crate::{
@@ -78,8 +78,7 @@ pub(crate) async fn may_undo_unasked(ctx: &Ctx, mut conn: Conn<'_>, workspace: &
 pub(crate) async fn refuse_unknown(ctx: &Ctx, workspace: &Workspace, addresses: &[String]) -> Result<()> {
     let current = crate::state::store::current(ctx.db(), &workspace.id).await?;
     let Some(version) = current.filter(|it| !it.opaque && !addresses.is_empty()) else { return Ok(()) };
-    let bytes = blobs::read(ctx.kernel(), &version.blob_id).await?;
-    let objects = tokio::task::spawn_blocking(move || managed_objects(&bytes)).await.map_err(Error::internal)?;
+    let objects = crate::state::objects(ctx.kernel(), &version).await?;
     match addresses.iter().find(|address| !objects.iter().any(|it| is_within(&it.address, address))) {
         Some(unknown) => {
             Err(Error::invalid("address", format!("{} has no resource {}", workspace.name, quoted(unknown)))

@@ -5,10 +5,10 @@ use lockhouse_domain::{
     text::{self, quoted, without_bom},
 };
 use lockhouse_execution::{
-    ManagedObject, managed_objects,
+    ManagedObject,
     rewrite::{Imported, Wanted, split_address},
 };
-use lockhouse_kernel::{Ctx, Json, Permission, Tx, blobs, sql};
+use lockhouse_kernel::{Ctx, Json, Permission, Tx, sql};
 
 use super::{Content, Kind, Proposal, Request, asking, store};
 use crate::{
@@ -171,8 +171,7 @@ async fn refuse(
         else {
             continue;
         };
-        let bytes = blobs::read(ctx.kernel(), &version.blob_id).await?;
-        let objects = tokio::task::spawn_blocking(move || managed_objects(&bytes)).await.map_err(Error::internal)?;
+        let objects = state::objects(ctx.kernel(), &version).await?;
         let is_own = workspace.id == own.id;
         // No two objects have one ARN, whatever the author says.
         let mut comparable = objects.iter().filter(|object| is_own || !is_distinct || object.arn.is_some());

@@ -67,10 +67,12 @@ async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<R
     }
     let mut tx = ctx.begin().await?;
     let (seen, mut proposal) = (&proposal, store::get(ctx, &mut tx, &proposal.id).await?);
-    if proposal.proved_by() != seen.proved_by() || (held.is_none() && proposal.status != Status::Open) {
-        if held.is_none() {
-            return Err(rewritten(&seen.id));
-        }
+    let is_rewritten = proposal.proved_by() != seen.proved_by();
+    if held.is_none() && (is_rewritten || proposal.status != Status::Open) {
+        return Err(rewritten(&seen.id));
+    }
+    if is_rewritten {
+        // The branch is merged by now, so what was merged is what is recorded.
         (proposal.content, proposal.is_current) = (seen.content.clone(), seen.is_current);
     }
     if proposal.status != Status::Merged {

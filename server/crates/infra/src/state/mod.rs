@@ -12,7 +12,7 @@ pub use lock::{Lock, Unlocked, lock, unlock};
 use lockhouse_domain::{BlobId, RunId, Time, WorkspaceId, word_enum};
 use lockhouse_kernel::Audit;
 pub use reading::{Output, current, diff, outputs, pull, resources, unused_recovery, version, versions};
-pub(crate) use reading::{changed_since, known_secrets};
+pub(crate) use reading::{changed_since, known_secrets, objects};
 pub(crate) use writing::adopt;
 pub use writing::{authorize_push, push, roll_back};
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use lockhouse_domain::{Error, Result, Secret, WorkspaceId, WorkspaceName};
-use lockhouse_execution::{StateDiff, StateDocument, StateResource};
+use lockhouse_execution::{ManagedObject, StateDiff, StateDocument, StateResource, managed_objects};
 use lockhouse_kernel::{Ctx, Kernel, Permission, blobs};
 
 use super::{StateVersion, entry, store};
@@ -99,6 +99,11 @@ pub async fn diff(ctx: &Ctx, name: &WorkspaceName, from: i64, to: i64) -> Result
         diff.resources.iter_mut().for_each(|resource| resource.attributes.clear());
     }
     Ok(diff)
+}
+
+pub(crate) async fn objects(kernel: &Kernel, version: &StateVersion) -> Result<Vec<ManagedObject>> {
+    let bytes = blobs::read(kernel, &version.blob_id).await?;
+    tokio::task::spawn_blocking(move || managed_objects(&bytes)).await.map_err(Error::internal)
 }
 
 /// The addresses that differ between a version, or no state at all, and the current one.

@@ -1,12 +1,12 @@
 //! A workspace's repository, opened for writing branches and pull requests.
 
 use lockhouse_domain::{Error, ErrorKind, Result};
-use lockhouse_execution::{Heads, Mirror, ModuleGraph, is_code_file};
+use lockhouse_execution::{Heads, Mirror};
 use lockhouse_kernel::sql;
 
 use super::{
     forges::{Repo, State},
-    sync::unreadable,
+    sync::{fetch_branch, graph_at, unreadable},
 };
 use crate::{
     Infra,
@@ -44,10 +44,7 @@ impl Remote {
 
     /// Returns the branch's newest commit.
     pub async fn fetch(&self, branch: &str) -> Result<String> {
-        let commit =
-            self.head_of(branch).ok_or_else(|| Error::conflict(format!("the repository has no branch {branch}")))?;
-        self.mirror.fetch(&format!("refs/heads/{branch}"), commit).await.map_err(unreadable)?;
-        Ok(commit.to_owned())
+        fetch_branch(&self.mirror, &self.heads, branch).await
     }
 
     /// The other workspaces on this one's branch whose code includes any of those files.
@@ -61,8 +58,7 @@ impl Remote {
         if others.is_empty() {
             return Ok(others);
         }
-        let snapshot = self.mirror.snapshot(&self.fetch(&branch).await?, is_code_file).await.map_err(unreadable)?;
-        let graph = tokio::task::spawn_blocking(move || ModuleGraph::new(&snapshot)).await.map_err(Error::internal)?;
+        let graph = graph_at(&self.mirror, &self.fetch(&branch).await?).await?;
         let watches =
             |it: &Workspace| it.automation.watched().is_ok_and(|watched| paths.iter().any(|it| watched.is_match(it)));
         others.retain(|it| graph.touches(&it.dir, paths) || watches(it));

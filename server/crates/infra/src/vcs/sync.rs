@@ -135,6 +135,19 @@ async fn look(
     outcome
 }
 
+/// Returns the branch's newest commit.
+pub(super) async fn fetch_branch(mirror: &Mirror, heads: &Heads, branch: &str) -> Result<String> {
+    let (_, commit) =
+        heads.of(Some(branch)).ok_or_else(|| Error::conflict(format!("the repository has no branch {branch}")))?;
+    mirror.fetch(&format!("refs/heads/{branch}"), commit).await.map_err(unreadable)?;
+    Ok(commit.to_owned())
+}
+
+pub(super) async fn graph_at(mirror: &Mirror, commit: &str) -> Result<ModuleGraph> {
+    let snapshot = mirror.snapshot(commit, is_code_file).await.map_err(unreadable)?;
+    tokio::task::spawn_blocking(move || ModuleGraph::new(&snapshot)).await.map_err(Error::internal)
+}
+
 /// A repository's branches as they are now.
 pub(super) struct View {
     pub mirror: Mirror,
@@ -174,12 +187,7 @@ impl View {
 
     /// Fetches a branch, and returns its newest commit.
     pub async fn fetch_branch(&self, branch: &str) -> Result<String> {
-        let (_, commit) = self
-            .heads
-            .of(Some(branch))
-            .ok_or_else(|| Error::conflict(format!("the repository has no branch {branch}")))?;
-        self.mirror.fetch(&format!("refs/heads/{branch}"), commit).await.map_err(unreadable)?;
-        Ok(commit.to_owned())
+        fetch_branch(&self.mirror, &self.heads, branch).await
     }
 
     pub fn is_on(&self, workspace: &Workspace, branch: &str) -> bool {
@@ -195,10 +203,7 @@ impl View {
         };
         let Some(changed) = changed else { return Ok(true) };
         if !self.graphs.contains_key(to) {
-            let snapshot = self.mirror.snapshot(to, is_code_file).await.map_err(unreadable)?;
-            let graph =
-                tokio::task::spawn_blocking(move || ModuleGraph::new(&snapshot)).await.map_err(Error::internal)?;
-            self.graphs = HashMap::from([(to.to_owned(), graph)]);
+            self.graphs = HashMap::from([(to.to_owned(), graph_at(&self.mirror, to).await?)]);
         }
         let watched = workspace.automation.watched()?;
         Ok(self.graphs[to].touches(&workspace.dir, changed) || changed.iter().any(|path| watched.is_match(path)))
