@@ -17,6 +17,7 @@ pub mod diff;
 pub mod drift;
 mod form;
 mod frame;
+pub mod graph;
 pub mod log;
 pub mod operation;
 mod page;

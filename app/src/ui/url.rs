@@ -43,6 +43,14 @@ pub fn proposal(id: &str, tail: &str) -> String {
     format!("/proposals/{}{tail}", encode(id))
 }
 
+pub fn fabric(name: &str, tail: &str) -> String {
+    format!("/fabrics/{}{tail}", encode(name))
+}
+
+pub fn campaign(id: &str, tail: &str) -> String {
+    format!("/campaigns/{}{tail}", encode(id))
+}
+
 pub fn service(id: &str, tail: &str) -> String {
     format!("/services/{}{tail}", encode(id))
 }

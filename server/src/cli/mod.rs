@@ -6,7 +6,9 @@ mod changes;
 mod connection;
 mod connections;
 mod console;
+mod contracts;
 mod drift;
+mod fabrics;
 mod failures;
 mod forges;
 mod git;
@@ -29,6 +31,7 @@ mod state;
 mod status;
 mod sweep;
 mod table;
+mod upgrades;
 mod usage;
 mod variable_sets;
 mod variables;
@@ -116,6 +119,19 @@ enum Command {
     /// Show, merge and close the changes to code that Lockhouse wrote
     #[command(subcommand)]
     Proposal(proposals::Command),
+    /// List the data that workspaces publish for each other, and who reads it
+    #[command(subcommand)]
+    Contract(contracts::Command),
+    /// Build, resume and tear down a whole site from one file
+    #[command(subcommand)]
+    Fabric(fabrics::Command),
+    /// Propose to move a workspace to a newer Terraform or to OpenTofu, code and state
+    Upgrade(upgrades::Upgrade),
+    /// Show which engine versions are in use
+    Fleet(upgrades::Fleet),
+    /// Upgrade many workspaces in batches
+    #[command(subcommand)]
+    Campaign(upgrades::CampaignCommand),
     /// List, plan and apply pull requests
     #[command(subcommand)]
     Pr(pulls::Command),
@@ -179,6 +195,11 @@ impl Command {
             Self::Drift(command) => command.run(console).await,
             Self::Import(command) => command.run(console).await,
             Self::Proposal(command) => command.run(console).await,
+            Self::Contract(command) => command.run(console).await,
+            Self::Fabric(command) => command.run(console).await,
+            Self::Upgrade(command) => command.run(console).await,
+            Self::Fleet(command) => command.run(console).await,
+            Self::Campaign(command) => command.run(console).await,
             Self::Pr(command) => command.run(console).await,
             Self::Repo(command) => command.run(console).await,
             Self::Sandbox(command) => command.run(console).await,

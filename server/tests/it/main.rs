@@ -2,9 +2,11 @@
 
 mod access;
 mod audit;
+mod contracts;
 mod database;
 mod demo;
 mod engine;
+mod fabrics;
 mod guards;
 pub mod harness;
 mod jobs;
@@ -13,5 +15,6 @@ mod oidc;
 mod server;
 mod services;
 mod sessions;
+mod upgrades;
 mod users;
 mod workflow;

@@ -19,7 +19,10 @@ macro_rules! show {
 }
 
 mod access;
+mod contracts;
 mod drift;
+mod fabrics;
+mod upgrades;
 mod workflow;
 
 pub fn all(s: Samples) -> Gallery {
@@ -31,6 +34,9 @@ pub fn all(s: Samples) -> Gallery {
         workflow::settings(s),
         workflow::changes(s),
         drift::pages(s),
+        contracts::pages(s),
+        fabrics::pages(s),
+        upgrades::pages(s),
         states(s),
         access::requests(s),
         access::operations(s),

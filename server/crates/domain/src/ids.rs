@@ -59,6 +59,8 @@ ids! {
     RepositoryId = "repo-", "repository";
     PullId = "pull-", "pull request";
     ProposalId = "prop-", "proposal";
+    FabricId = "fab-", "fabric";
+    CampaignId = "camp-", "campaign";
     BlobId = "blob-", "stored file";
 }
 

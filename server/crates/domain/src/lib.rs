@@ -12,8 +12,8 @@ mod words;
 
 pub use error::{Error, ErrorKind, Result};
 pub use ids::{
-    BlobId, GrantId, OperationId, ProposalId, PullId, RepositoryId, RequestId, RunId, TokenId, UserId, VariableSetId,
-    WorkspaceId,
+    BlobId, CampaignId, FabricId, GrantId, OperationId, ProposalId, PullId, RepositoryId, RequestId, RunId, TokenId,
+    UserId, VariableSetId, WorkspaceId,
 };
 pub use names::{Principal, ServiceId, UserName, WorkspaceName, check_label};
 pub use period::Period;

@@ -7,7 +7,7 @@ use lockhouse_domain::{RunId, Secret, word_enum};
 use lockhouse_rewrite::{Choice, Finding, Revision, Settled, Wanted};
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, Failure, PlanSummary, Stopped};
+use crate::{CodeFiles, Engine, Failure, Input, PlanSummary, Stopped};
 
 #[derive(Debug, Clone)]
 pub enum Credential {
@@ -238,6 +238,10 @@ pub trait Reporter: Send + Sync {
     /// One or more whole lines, masked and without terminal escapes.
     async fn log(&self, text: &str);
     async fn checked_out(&self, commit: &Commit);
+    /// The values that the code asks Lockhouse for, before it is planned.
+    async fn inputs(&self, _: CodeFiles) -> Result<Vec<Input>, Failure> {
+        Ok(Vec::new())
+    }
     /// Progress of an apply.
     async fn resource(&self, event: &ResourceEvent);
     /// State taken over from another backend. The plan goes on once this has stored it.

@@ -38,7 +38,7 @@ pub use job::{
 };
 pub use lockhouse_rewrite as rewrite;
 pub use mask::masked;
-pub use module::{ModuleGraph, check_hcl_value, is_code_file, joined};
+pub use module::{CodeFiles, Input, ModuleGraph, check_hcl_value, is_code_file, joined};
 pub use sandbox::Isolation;
 pub use tokio_util::sync::CancellationToken;
 

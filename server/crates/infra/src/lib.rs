@@ -1,7 +1,9 @@
 //! Terraform and OpenTofu as a service: workspaces, their variables, their runs and their state.
 
+pub mod contracts;
 pub mod credentials;
 pub mod drift;
+pub mod fabrics;
 pub mod failures;
 mod markdown;
 pub mod policies;
@@ -10,6 +12,7 @@ mod reach;
 pub mod runs;
 pub mod sandboxes;
 pub mod state;
+pub mod upgrades;
 pub mod variables;
 pub mod vcs;
 pub mod workspaces;
@@ -86,8 +89,11 @@ impl Infra {
 
     pub fn register(&self, handlers: &mut Handlers) {
         handlers.on(sandboxes::tend);
+        contracts::register(self, handlers);
         drift::register(handlers);
+        fabrics::register(self, handlers);
         proposals::register(self, handlers);
+        upgrades::register(self, handlers);
         vcs::register(self, handlers);
     }
 

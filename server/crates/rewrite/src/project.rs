@@ -248,6 +248,7 @@ impl<'a> Loader<'a> {
             () if path.split('/').any(|part| part == ".terraform") => {
                 Some("a module from a registry or another repository")
             }
+            () if path.ends_with("_lockhouse.auto.tfvars.json") => Some("the data of a contract"),
             () if self.sources.fixed.iter().any(is_within) => Some("a link or a submodule"),
             () => None,
         };

@@ -34,7 +34,9 @@ pub(super) struct Document {
 
 pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<Planned, Stopped> {
     let code = fetch(session, request).await?;
+    let given = session.secrets.len();
     let module = prepare(session, request).await?;
+    let learned: Vec<String> = session.secrets[given..].iter().map(|it| it.expose().to_owned()).collect();
     let directory = module.directory.clone();
     blocking(move || module.use_http_backend()).await?;
     let driver = Driver::new(session, &directory, Backend::Lockhouse).await?;
@@ -64,7 +66,8 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
     let (keep_bundle, settled, is_normal) =
         (request.keep_bundle, request.settled.clone(), request.mode == PlanMode::Normal);
     let planned = deep(move || {
-        let (summary, secrets) = read_plan(&json, &known, has_changes)?;
+        let (summary, mut secrets) = read_plan(&json, &known, has_changes)?;
+        secrets.extend(learned);
         let mut planned = Planned { summary, code, proposed, ..Planned::default() };
         if is_normal && (is_check || !planned.summary.drift.is_empty() || !settled.is_empty()) {
             let (plan, marked) = drift::read(&json, &known, &settled)?;
@@ -136,6 +139,13 @@ async fn prepare(session: &mut Session<'_>, request: &PlanJob) -> Result<RootMod
     .await?;
     for key in undeclared {
         session.log.write(&format!("The code declares no variable {}, so its value is not used.", quoted(&key))).await;
+    }
+    session.log.flush().await;
+    let inputs = session.reporter.inputs(module.files()).await?;
+    if !inputs.is_empty() {
+        session.add_secrets(inputs.iter().flat_map(|input| input.secrets.clone()).collect::<Vec<_>>()).await?;
+        let module = module.clone();
+        blocking(move || module.set_inputs(inputs)).await?;
     }
     let Some(foreign) = foreign else { return Ok(module) };
     let place = foreign.describe();

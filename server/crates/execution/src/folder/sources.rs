@@ -14,7 +14,7 @@ const LARGEST_DATA_FILE: u64 = 256 << 10;
 const MOST_BYTES: usize = 64 << 20;
 const CODE: [&str; 5] = [".tf", ".tofu", ".tfvars", ".tfvars.json", ".terraform/modules/modules.json"];
 const DATA: [&str; 9] = [".json", ".csv", ".yaml", ".yml", ".tpl", ".tftpl", ".tmpl", ".txt", ".sh"];
-const OUR_OWN: [&str; 2] = ["_lockhouse.auto.tfvars", "_lockhouse_override.tf"];
+const OUR_OWN: [&str; 3] = ["_lockhouse.auto.tfvars", "_lockhouse_override.tf", "_lockhouse_override.tf.json"];
 
 /// Files that are too large or are not text are left out, so that values in them count as unknown.
 pub(crate) fn read(tree: &Tree, directory: &Path, job: &Job) -> Sources {

@@ -2,6 +2,7 @@
 
 mod declarations;
 mod graph;
+mod inputs;
 mod variables;
 
 use std::{
@@ -11,6 +12,7 @@ use std::{
 
 use declarations::Declarations;
 pub use graph::{ModuleGraph, is_code_file, joined};
+pub use inputs::{CodeFiles, Input};
 use lockhouse_domain::text::{quoted, without_bom};
 pub use variables::check_hcl_value;
 pub(crate) use variables::{hcl_escaped, hcl_texts};

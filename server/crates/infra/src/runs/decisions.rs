@@ -8,7 +8,7 @@ use lockhouse_execution::PlanMode;
 use lockhouse_kernel::{Ctx, Permission, Tx, catalogue, db::Conn, identity};
 
 use super::{Cause, Decision, Run, Status, interrupted, reading, status::Event, store};
-use crate::{policies, sandboxes, state, vcs, workspaces};
+use crate::{contracts, policies, sandboxes, state, vcs, workspaces};
 
 const LONGEST_COMMENT: usize = 1_000;
 
@@ -106,7 +106,7 @@ async fn obstacle(ctx: &Ctx, mut conn: Conn<'_>, run: &Run) -> Result<Option<Err
 pub(super) async fn staleness(mut conn: Conn<'_>, run: &Run) -> Result<Option<Error>> {
     let basis = run.basis.as_ref().ok_or_else(|| Error::internal("a planned run has no basis"))?;
     let workspace = workspaces::store::by_id(conn.lend(), &run.workspace_id).await?;
-    let state = state::store::current(conn, &run.workspace_id).await?;
+    let state = state::store::current(conn.lend(), &run.workspace_id).await?;
     let moved = match state {
         Some(state) if Some(state.number) != basis.state_version => {
             format!("the state has changed (it is now version {}, serial {})", state.number, state.serial)
@@ -116,7 +116,7 @@ pub(super) async fn staleness(mut conn: Conn<'_>, run: &Run) -> Result<Option<Er
             "the repository, branch, folder, environment or engine has changed".to_owned()
         }
         _ if workspace.policies_version != basis.policies_version => "a policy set was added or changed".to_owned(),
-        _ => return Ok(None),
+        _ => return contracts::obstacle(conn, run).await,
     };
     let stale = Error::conflict(format!("the plan is stale: {moved} since it was made"));
     Ok(Some(stale.hint(format!("plan again: {}", run.command()))))

@@ -26,6 +26,10 @@ word_enum! {
         UndoDrift = "undo_drift",
         /// The merge of a proposal.
         Merge = "merge",
+        /// A change to a contract that the workspace reads.
+        Contract = "contract",
+        /// The build or the teardown of the workspace's fabric.
+        Fabric = "fabric",
         DriftCheck = "drift_check",
         /// Writing a proposal, and proving it.
         Proposal = "proposal",

@@ -7,7 +7,7 @@ use lockhouse_kernel::{
 };
 
 use super::{Cause, Order, Run, Status};
-use crate::{drift, proposals, sandboxes, vcs, workspaces::Workspace};
+use crate::{contracts, drift, fabrics, proposals, sandboxes, vcs, workspaces::Workspace};
 
 const KEPT_PLANS: usize = 5;
 const KEPT_CHECKS: usize = 20;
@@ -136,6 +136,8 @@ async fn tell_of_status(tx: &mut Tx, run: &Run) -> Result<()> {
         }
         _ => {}
     }
+    Box::pin(contracts::run_changed(tx, run)).await?;
+    Box::pin(fabrics::run_changed(tx, run)).await?;
     if run.cause == Cause::DriftCheck && run.status.is_final() {
         tx.signal(drift::topic(&run.workspace));
         drop_old_checks(tx, &run.workspace_id).await?;

@@ -83,6 +83,7 @@ pub async fn create(ctx: &Ctx, source: &WorkspaceName, new: NewSandbox) -> Resul
     let mut workspace = Workspace {
         id: WorkspaceId::random(),
         name,
+        fabric: None,
         environment: environment.name,
         description: format!("Sandbox of {} for {}", source.name, user.name),
         branch: new.branch.or(source.branch.clone()),

@@ -40,6 +40,8 @@ pub struct Workspace {
     pub(crate) policies_version: i64,
     pub automation: Json<Automation>,
     pub sandbox: Option<Json<Sandbox>>,
+    /// The name of the fabric that it is a member of.
+    pub fabric: Option<String>,
     pub created_by: String,
     pub created_at: Time,
 }

@@ -14,7 +14,7 @@ use super::{
     lasting::{authorize_unattended, holds_for_good, prove_access},
     store,
 };
-use crate::{Infra, drift, policies, runs, state, vcs};
+use crate::{Infra, contracts, drift, policies, runs, state, vcs};
 
 const LONGEST_TIMEOUT: Period = Period::days(1);
 
@@ -68,6 +68,7 @@ pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Works
         policies_version: 0,
         automation: Json::default(),
         sandbox: None,
+        fabric: None,
         created_by: ctx.actor_name().to_owned(),
         created_at: ctx.now(),
     };
@@ -139,6 +140,9 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
         ctx.authorize_admin(&format!("move a workspace that has a state out of the reach of the policy set {set}"))
             .map_err(|error| error.field("environment"))?;
     }
+    if workspace.environment != before.environment {
+        contracts::moved(&mut tx, &workspace).await?;
+    }
     workspace.settings_version += i64::from(!workspace.plans_like(&before));
     store::save(&mut tx, &workspace).await?;
     vcs::follow(&mut tx, infra, &workspace, (&workspace.repo, &workspace.branch) != (&before.repo, &before.branch))
@@ -180,6 +184,7 @@ pub async fn delete(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<()> 
             ctx.authorize_admin("leave a sandbox's resources running")?;
         }
     }
+    contracts::forget(&mut tx, &workspace).await?;
     store::delete(&mut tx, &workspace.id).await?;
     tx.commit(entry("workspace.deleted", &workspace).with("abandoned_resources", resources)).await
 }

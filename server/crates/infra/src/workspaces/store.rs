@@ -40,12 +40,12 @@ pub(super) async fn matching(db: &Db, scope: &Scope, filter: &Filter) -> Result<
 pub async fn save(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
     sql("INSERT INTO workspaces (id, name, service, environment, description, repo, branch, dir, credential_kind,
              sealed_credential, engine, engine_version, require_other_confirmer, timeout, starts_empty,
-             settings_version, variables_version, created_by, created_at, automation, sandbox)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
+             settings_version, variables_version, created_by, created_at, automation, sandbox, fabric)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
          ON CONFLICT (id) DO UPDATE SET environment = $4, description = $5, repo = $6, branch = $7, dir = $8,
              credential_kind = $9, sealed_credential = $10, engine = $11, engine_version = $12,
              require_other_confirmer = $13, timeout = $14, starts_empty = $15, settings_version = $16,
-             variables_version = $17, automation = $20, sandbox = $21")
+             variables_version = $17, automation = $20, sandbox = $21, fabric = $22")
     .bind(&workspace.id)
     .bind(&workspace.name)
     .bind(&workspace.service)
@@ -67,6 +67,7 @@ pub async fn save(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
     .bind(workspace.created_at)
     .bind(&workspace.automation)
     .bind(&workspace.sandbox)
+    .bind(&workspace.fabric)
     .execute(tx)
     .await
     .map(drop)

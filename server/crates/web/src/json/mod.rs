@@ -4,9 +4,11 @@ mod access;
 mod audit;
 mod changes;
 mod connections;
+mod contracts;
 mod document;
 mod drift;
 mod extract;
+mod fabrics;
 mod failures;
 mod issuer;
 mod operations;
@@ -21,6 +23,7 @@ mod sandboxes;
 mod services;
 mod state;
 mod status;
+mod upgrades;
 mod variable_sets;
 mod workspaces;
 
@@ -53,6 +56,9 @@ fn operations() -> OpenApiRouter<App> {
         .merge(sandboxes::routes())
         .merge(drift::routes())
         .merge(proposals::routes())
+        .merge(contracts::routes())
+        .merge(fabrics::routes())
+        .merge(upgrades::routes())
         .merge(pulls::routes())
         .merge(repositories::routes())
         .merge(access::routes())

@@ -10,7 +10,7 @@ use lockhouse_kernel::{
 
 use super::{claim, self_configuration::take_settings};
 use crate::{
-    drift, failures,
+    drift, fabrics, failures,
     policies::{self, Verdict},
     proposals,
     runs::{self, Cause, Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store},
@@ -119,6 +119,7 @@ async fn advance_confirmer(kernel: &Kernel, run: &Run, planned: &Planned) -> Res
         }
         (Cause::Merge, _) if !only_records && automation.on_push != OnPush::Apply => Ok(None),
         (Cause::CleanUp, _) => Ok(Some(system)),
+        (Cause::Fabric, _) => fabrics::confirmer(kernel, run, plan).await,
         (Cause::Push, _) => Ok((automation.on_push == OnPush::Apply).then_some(system)),
         (_, Some(author)) => {
             let user = identity::user_by_id(kernel.db(), author).await?;

@@ -1,7 +1,9 @@
 //! The Infrastructure section: workspaces, with their runs, variables, settings and state.
 
 mod console;
+mod contracts;
 pub(super) mod drift;
+mod fabrics;
 mod failures;
 mod onboarding;
 mod policies;
@@ -16,6 +18,7 @@ mod sandboxes;
 mod settings;
 mod state;
 mod state_versions;
+mod upgrades;
 mod variable_sets;
 mod variables;
 pub(super) mod views;
@@ -48,6 +51,9 @@ pub fn router() -> Routes {
         sandboxes::router(),
         drift::router(),
         proposals::router(),
+        contracts::router(),
+        fabrics::router(),
+        upgrades::router(),
         console::router(),
         pulls::router(),
         onboarding::router(),
