@@ -108,6 +108,7 @@ impl Infra {
     /// Settles the runs that this server held when it last stopped, and looks for the commits that it missed. Call it before serving.
     pub async fn recover(&self) -> Result<()> {
         runs::worker::recover(&self.kernel).await?;
+        contracts::reconcile(&self.kernel).await?;
         vcs::reconcile(self).await
     }
 

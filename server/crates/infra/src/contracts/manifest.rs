@@ -65,6 +65,11 @@ impl Consume {
         text.split('|').filter(move |part| is_flat && !part.is_empty()).filter(is_plain).filter(|it| self.matches(it))
     }
 
+    /// Whether only the names that it spells out can match.
+    pub fn is_spelled_out(&self) -> bool {
+        self.include.text.chars().all(|c| c.is_ascii_alphanumeric() || "-_|".contains(c))
+    }
+
     /// What it needs and does not find among `published`: the names that it spells out, or else the whole pattern.
     pub fn missing<'a>(&self, published: impl IntoIterator<Item = &'a str>) -> Vec<String> {
         let found: BTreeSet<&str> = published.into_iter().filter(|name| self.matches(name)).collect();

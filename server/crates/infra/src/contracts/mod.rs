@@ -1,33 +1,54 @@
-//! A contract is data that one workspace publishes and others read.
+//! A contract is data that one workspace publishes and others read. A reader's lock keeps it from being broken.
 
+mod assessment;
+mod declared;
+mod inputs;
+mod leaving;
+mod locks;
 mod manifest;
+mod mirror;
+mod model;
+mod outputs;
+mod propagation;
+mod publishing;
+mod reading;
+mod review;
+mod schema;
+mod store;
+mod waivers;
 
-use lockhouse_domain::{Error, Result};
-use lockhouse_kernel::{Tx, db::Conn, jobs::Handlers};
+pub use declared::Note;
+pub(crate) use inputs::inputs;
+pub(crate) use leaving::{forget, moved};
+use lockhouse_domain::Result;
+use lockhouse_kernel::{Tx, jobs::Handlers};
 pub(crate) use manifest::{MANIFEST, Manifest};
+pub(crate) use mirror::{look_for_locks, reconcile};
+pub use model::{Address, Change, Contract, Holder, Version, Waiver};
+pub(crate) use publishing::{Prepared, prepare, settle};
+pub use reading::{Detail, Listed, get, list, notes};
+pub(crate) use review::{failure, obstacle, review};
+pub(crate) use store::names_in;
+pub use waivers::waive;
 
-use crate::{Infra, runs::Run, workspaces::Workspace};
+use crate::{Infra, runs::Run};
 
-pub(crate) fn register(_: &Infra, _: &mut Handlers) {}
+/// The class of the failures that contracts cause.
+pub(crate) const CLASS: &str = "contract";
 
-/// The contracts that are published in the environment itself, outside any fabric.
-pub(crate) async fn names_in(_: Conn<'_>, _environment: &str) -> Result<Vec<String>> {
-    Ok(Vec::new())
+pub(crate) fn register(_: &Infra, handlers: &mut Handlers) {
+    handlers.on(propagation::propagate);
+    handlers.on(mirror::sync);
 }
 
-pub(crate) async fn run_changed(_: &mut Tx, _: &Run) -> Result<()> {
-    Ok(())
-}
-
-pub(crate) async fn obstacle(_: Conn<'_>, _: &Run) -> Result<Option<Error>> {
-    Ok(None)
-}
-
-pub(crate) async fn moved(_: &mut Tx, _: &Workspace) -> Result<()> {
-    Ok(())
-}
-
-/// Call it before a workspace is deleted. It refuses while another workspace reads one of its contracts.
-pub(crate) async fn forget(_: &mut Tx, _: &Workspace) -> Result<()> {
+/// Called in the commit that changes a run's status.
+pub(crate) async fn run_changed(tx: &mut Tx, run: &Run) -> Result<()> {
+    if !run.plan_only {
+        locks::follow(tx, run).await?;
+    }
+    if run.status.is_final() {
+        declared::erase(tx, &run.id).await?;
+        propagation::run_ended(tx, run).await?;
+    }
     Ok(())
 }

@@ -10,7 +10,7 @@ use lockhouse_kernel::{
 
 use super::{claim, self_configuration::take_settings};
 use crate::{
-    drift, fabrics, failures,
+    contracts, drift, fabrics, failures,
     policies::{self, Verdict},
     proposals,
     runs::{self, Cause, Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store},
@@ -34,7 +34,9 @@ pub(super) async fn record_plan(
         Some(bytes) => blobs::write(kernel, bytes).await.map(Some),
         None => Ok(None),
     };
-    let (blocked, policy) = (policies::failure(verdicts), policies::Outcome::of(verdicts));
+    let review = contracts::review(kernel, claimed, planned).await?;
+    let (mut blocked, policy) =
+        (review.failure.clone().or(policies::failure(verdicts)), policies::Outcome::of(verdicts));
     let may_apply = planned.summary.has_changes && !claimed.plan_only && blocked.is_none();
     let summary = write(Some(&serde_json::to_vec(&planned.summary).map_err(Error::internal)?)).await?;
     let said =
@@ -47,11 +49,17 @@ pub(super) async fn record_plan(
     let confirmer = if may_apply { advance_confirmer(kernel, claimed, planned).await? } else { None };
     let is_settled = !claimed.cause.is_errand()
         && !planned.summary.has_changes
+        && blocked.is_none()
         && !policy.as_ref().is_some_and(policies::Outcome::stands_in_the_way);
     let settings = if is_settled { take_settings(kernel, claimed).await? } else { String::new() };
+    let to_publish = if is_settled && !claimed.plan_only { contracts::prepare(kernel, claimed).await? } else { None };
 
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
-    logs::append(&mut tx, &mut run, &(policies::log_text(verdicts) + &settings)).await?;
+    logs::append(&mut tx, &mut run, &(review.log.clone() + &policies::log_text(verdicts) + &settings)).await?;
+    review.keep(&mut tx, &run).await?;
+    if run.stop.is_none() {
+        blocked = blocked.or(publish(&mut tx, &mut run, to_publish).await?);
+    }
     if run.cause == Cause::DriftCheck && is_overtaken(&mut tx, &run).await? {
         abandon(&mut tx, &mut run, "an apply ran beside it").await?;
         return tx.commit_bookkeeping().await;
@@ -120,7 +128,7 @@ async fn advance_confirmer(kernel: &Kernel, run: &Run, planned: &Planned) -> Res
         (Cause::Merge, _) if !only_records && automation.on_push != OnPush::Apply => Ok(None),
         (Cause::CleanUp, _) => Ok(Some(system)),
         (Cause::Fabric, _) => fabrics::confirmer(kernel, run, plan).await,
-        (Cause::Push, _) => Ok((automation.on_push == OnPush::Apply).then_some(system)),
+        (Cause::Push | Cause::Contract, _) => Ok((automation.on_push == OnPush::Apply).then_some(system)),
         (_, Some(author)) => {
             let user = identity::user_by_id(kernel.db(), author).await?;
             if user.disabled { Ok(None) } else { Ctx::for_user(kernel, user).await.map(Some) }
@@ -140,14 +148,27 @@ pub(super) async fn record_apply(kernel: &Kernel, claimed: &Run, applied: &Appli
         (Ok(()), None) => None,
     };
     let settings = if unsure.is_some() { String::new() } else { take_settings(kernel, claimed).await? };
+    let to_publish = if unsure.is_some() { None } else { contracts::prepare(kernel, claimed).await? };
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
     logs::append(&mut tx, &mut run, &settings).await?;
     run.collector = applied.errored_state.as_ref().map(|_| kernel.instance().to_owned());
     match unsure {
         Some(why) => abandon(&mut tx, &mut run, why).await?,
-        None => end(&mut tx, &mut run, Event::FinishApply, None)?,
+        None => match publish(&mut tx, &mut run, to_publish).await? {
+            None => end(&mut tx, &mut run, Event::FinishApply, None)?,
+            failure => end(&mut tx, &mut run, Event::Fail, failure)?,
+        },
     }
     commit(tx, run).await
+}
+
+/// Returns why the run's contracts cannot be published, if they cannot.
+async fn publish(tx: &mut Tx, run: &mut Run, prepared: Option<contracts::Prepared>) -> Result<Option<Failure>> {
+    let Some(prepared) = prepared else { return Ok(None) };
+    match contracts::settle(tx, run, &prepared).await? {
+        Ok(said) => logs::append(tx, run, &said).await.map(|()| None),
+        Err(failure) => Ok(Some(failure)),
+    }
 }
 
 async fn record_stop(kernel: &Kernel, claimed: &Run, stopped: &Stopped) -> Result<()> {

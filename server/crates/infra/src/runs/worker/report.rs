@@ -1,12 +1,13 @@
 //! Stores what the executor reports while it works.
 
 use async_trait::async_trait;
-use lockhouse_domain::Result;
-use lockhouse_execution::{Commit, Failure, Reporter, ResourceEvent};
+use lockhouse_domain::{ErrorKind, Result};
+use lockhouse_execution::{CodeFiles, Commit, Failure, Input, Reporter, ResourceEvent};
 use lockhouse_kernel::{Json, Kernel};
 
 use super::{claim, persistently};
 use crate::{
+    contracts,
     runs::{Run, interrupted, logs, store},
     state::{self, Origin},
 };
@@ -60,6 +61,24 @@ impl Reporter for Report<'_> {
 
     async fn checked_out(&self, commit: &Commit) {
         self.complain("the commit", persistently("store the commit", || self.pin(commit)).await);
+    }
+
+    async fn inputs(&self, files: CodeFiles) -> Result<Vec<Input>, Failure> {
+        let (inputs, said) = contracts::inputs(self.kernel, self.run, files).await.map_err(|error| {
+            if error.kind != ErrorKind::Internal {
+                return contracts::failure(error);
+            }
+            tracing::error!(run = %self.run.id, %error, "cannot read contracts");
+            Failure::new(
+                "internal",
+                "Lockhouse could not read the contracts",
+                "ask an admin to look in the server's log",
+            )
+        })?;
+        if !said.is_empty() {
+            self.log(&said).await;
+        }
+        Ok(inputs)
     }
 
     async fn resource(&self, event: &ResourceEvent) {
