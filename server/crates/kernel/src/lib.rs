@@ -3,6 +3,7 @@
 
 pub mod audit;
 mod authz;
+pub mod aws;
 pub mod blobs;
 pub mod catalogue;
 mod clock;

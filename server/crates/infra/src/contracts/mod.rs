@@ -27,7 +27,7 @@ pub(crate) use mirror::{look_for_locks, reconcile};
 pub use model::{Address, Change, Contract, Holder, Version, Waiver};
 pub(crate) use publishing::{Prepared, prepare, settle};
 pub use reading::{Detail, Listed, get, list, notes};
-pub(crate) use review::{failure, obstacle, review};
+pub(crate) use review::{failure, last_look, obstacle, review};
 pub(crate) use store::names_in;
 pub use waivers::waive;
 
@@ -38,7 +38,7 @@ pub(crate) const CLASS: &str = "contract";
 
 pub(crate) fn register(_: &Infra, handlers: &mut Handlers) {
     handlers.on(propagation::propagate);
-    handlers.on(mirror::sync);
+    handlers.on(mirror::copy);
 }
 
 /// Called in the commit that changes a run's status.

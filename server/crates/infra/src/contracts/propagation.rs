@@ -30,8 +30,7 @@ pub(super) async fn wake(tx: &mut Tx, id: &WorkspaceId, why: &str) -> Result<()>
     if workspace.fabric.is_some() && fabrics::take_change(tx, &workspace).await? {
         return Ok(());
     }
-    let automation = &workspace.automation;
-    if automation.on_push == OnPush::Nothing && !automation.plan_pull_requests && !automation.check_drift {
+    if !workspace.automation.plans() {
         return Ok(());
     }
     let upsert = sql("INSERT INTO contract_wakeups (workspace_id, reason) VALUES ($1, $2)

@@ -73,6 +73,7 @@ pub(super) async fn refusal(
             faults.push(format!("{} is already published by {}", offer.name, other.producer));
         }
     }
+    faults.extend(assessment.updates.iter().filter_map(|it| mirror::misfit(kernel.config(), workspace, it)));
     faults.extend(locks::cycle(conn.lend(), &workspace.id, findings).await?);
     let locked = locks::refusal(conn, kernel.now(), "this plan", &findings.breaks).await?;
     Ok(match locked {
@@ -135,6 +136,20 @@ pub(crate) async fn obstacle(mut conn: Conn<'_>, run: &Run) -> Result<Option<Err
     if let Some(cycle) = locks::cycle(conn.lend(), &run.workspace_id, &findings).await? {
         return Ok(Some(Error::conflict(cycle)));
     }
+    locked(conn, run, &findings).await
+}
+
+/// Just before an apply: an outside reader may have left a lock since the plan.
+pub(crate) async fn last_look(kernel: &Kernel, run: &Run, workspace: &Workspace) -> Result<Option<Failure>> {
+    let findings = declared::findings(kernel.db().into(), &run.id).await?;
+    let Some(findings) = findings.filter(|findings| !findings.breaks.is_empty()) else { return Ok(None) };
+    match mirror::look_for_locks(kernel, workspace).await {
+        Ok(()) => Ok(locked(kernel.db().into(), run, &findings).await?.map(failure)),
+        Err(unseen) => Ok(Some(failure(unseen))),
+    }
+}
+
+async fn locked(conn: Conn<'_>, run: &Run, findings: &Findings) -> Result<Option<Error>> {
     // An override that held for the plan holds for its apply.
     locks::refusal(conn, run.plan_ended_at.unwrap_or(run.created_at), "this plan", &findings.breaks).await
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Sandbox;
 use crate::{
+    contracts,
     runs::{self, Cause, NewRun, Options, Order, Status},
     state,
     workspaces::{self, Workspace},
@@ -41,6 +42,7 @@ pub(crate) async fn tend(ctx: Ctx, job: Tend) -> Result<()> {
     };
     let Some(Json(mut sandbox)) = workspace.sandbox.clone() else { return Ok(()) };
     if sandbox.destroyed_at.is_some_and(|at| at + KEPT_AFTER_ITS_END <= tx.now()) {
+        contracts::forget(&mut tx, &workspace).await?;
         workspaces::store::delete(&mut tx, &workspace.id).await?;
         return tx.commit(entry("workspace.deleted", &workspace)).await;
     }

@@ -73,6 +73,11 @@ impl Config {
             let settled = claim_name("channel", &channel.name, &mut names).and_then(|()| channel.settle(folder));
             settled.map_err(|error| within(&format!("channels[{index}]"), error))?;
         }
+        names.clear();
+        for (index, mirror) in self.contract_mirrors.iter_mut().enumerate() {
+            let settled = claim_name("mirror", &mirror.name, &mut names).and_then(|()| mirror.settle(folder));
+            settled.map_err(|error| within(&format!("contract_mirrors[{index}]"), error))?;
+        }
         Ok(())
     }
 }

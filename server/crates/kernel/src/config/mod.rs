@@ -6,6 +6,7 @@ mod checks;
 mod channels;
 mod forges;
 mod load;
+mod mirrors;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 pub use channels::{Channel, ChannelKind};
 pub use forges::{Forge, ForgeKind};
 use lockhouse_domain::{Period, Secret};
+pub use mirrors::{ContractMirror, MirrorKind};
 use serde::Deserialize;
 pub use targets::{Target, TargetKind};
 pub use workflow::{Failures, Git, Policies, Sandboxes};
@@ -36,6 +38,7 @@ pub struct Config {
     pub policies: Policies,
     pub failures: Failures,
     pub sandboxes: Sandboxes,
+    pub contract_mirrors: Vec<ContractMirror>,
     pub access: Access,
     pub oidc: Option<Oidc>,
     pub targets: Vec<Target>,
@@ -159,6 +162,17 @@ fn pagerduty_url() -> String {
     "https://api.pagerduty.com".to_owned()
 }
 
+/// The keys of a table that say how to reach AWS.
+#[derive(Debug, Clone)]
+pub struct AwsLogin {
+    pub endpoint: Option<String>,
+    pub region: Option<String>,
+    pub access_key_id: Option<String>,
+    pub secret_access_key: Option<Secret>,
+    pub role_arn: Option<String>,
+    pub web_identity_token_file: Option<PathBuf>,
+}
+
 impl Config {
     pub fn target(&self, name: &str) -> Option<&Target> {
         self.targets.iter().find(|target| target.name == name)
@@ -173,6 +187,7 @@ impl Config {
         let targets = self.targets.iter().flat_map(Target::private_files);
         own.chain(targets)
             .chain(self.forges.iter().flat_map(Forge::private_files))
+            .chain(self.contract_mirrors.iter().flat_map(ContractMirror::private_files))
             .chain(self.channels.iter().flat_map(Channel::private_files))
             .flatten()
             .collect()

@@ -132,6 +132,12 @@ impl Target {
         format!("{}{account}{}", self.user_prefix, self.user_suffix)
     }
 
+    pub fn aws_login(&self) -> super::AwsLogin {
+        let Self { region, endpoint, access_key_id, secret_access_key, role_arn, web_identity_token_file, .. } =
+            self.clone();
+        super::AwsLogin { region, endpoint, access_key_id, secret_access_key, role_arn, web_identity_token_file }
+    }
+
     /// The account behind such a name.
     pub fn account<'a>(&self, subject: &'a str) -> Option<&'a str> {
         subject.strip_prefix(&self.user_prefix)?.strip_suffix(&self.user_suffix)

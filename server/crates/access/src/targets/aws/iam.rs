@@ -10,7 +10,8 @@ use percent_encoding::percent_decode_str;
 use roxmltree::{Document, Node};
 use serde_json::{Value, json};
 
-use super::client::{Client, Refusal, text_of};
+use lockhouse_kernel::aws::text_of;
+use super::client::{Client, Refusal};
 use crate::targets::{Binding, Entry, Fault, Mark, NAME_PREFIX, Probe, Target};
 
 const BEFORE: &str = "DateLessThan";

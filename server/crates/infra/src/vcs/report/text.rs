@@ -8,6 +8,7 @@ use lockhouse_execution::{ChangeAction, PlanSummary, Shown};
 use lockhouse_kernel::Ctx;
 
 use crate::{
+    contracts::{self, Note},
     markdown::{Code, fenced},
     policies::{self, Effect},
     runs::{self, Run, Status},
@@ -24,6 +25,7 @@ const HEADING: &str = "## Testing done";
 pub(super) const FRAME: usize = 200;
 const FOLD: [&str; 2] = ["<details><summary>Changes</summary>\n\n", "\n</details>\n"];
 const LONGEST_PROBLEM: usize = 1_500;
+const LONGEST_NOTES: usize = 3_000;
 
 pub(super) struct Summary {
     lead: String,
@@ -39,6 +41,7 @@ struct Part {
     /// Lockhouse's own words, with nobody's text in them.
     headline: String,
     problems: String,
+    contracts: String,
     diff: String,
 }
 
@@ -97,11 +100,12 @@ impl Summary {
         parts.sort_by_key(|part| part.verdict != Verdict::Failure);
         let head = |part: &Part| {
             format!(
-                "\n**[{}]({})**: {}\n{}",
+                "\n**[{}]({})**: {}\n{}{}",
                 Code::of(&part.name),
                 part.url,
                 part.headline,
-                fenced("text", &part.problems, LONGEST_PROBLEM)
+                fenced("text", &part.problems, LONGEST_PROBLEM),
+ fenced("text", &part.contracts, LONGEST_NOTES)
             )
         };
         let heads: Vec<_> = parts
@@ -132,13 +136,14 @@ impl Part {
         page: &str,
         Touched { workspace, run, is_locked }: Touched,
     ) -> Result<Self> {
-        let (problems, diff) = Default::default();
+        let (problems, contracts, diff) = Default::default();
         let mut part = Self {
             name: workspace.name.to_string(),
             url: page.to_owned(),
             verdict: Verdict::Pending,
             headline: "not planned yet".to_owned(),
             problems,
+            contracts,
             diff,
         };
         let Some(run) = run else { return Ok(part) };
@@ -162,6 +167,7 @@ impl Part {
         let mut verdicts = policies::verdicts(ctx, &run).await?;
         verdicts.retain(|verdict| verdict.effect() != Effect::Passed);
         part.problems += policies::log_text(&verdicts).trim_start();
+        part.contracts = Note::lines(&contracts::notes(ctx, &run.id).await?);
         let plan = runs::plan(ctx, &run.id).await?.unwrap_or_default();
         if !plan.undoes.is_empty() {
             let addresses: Vec<_> = plan.undoes.iter().map(|it| it.address.as_str()).collect();
@@ -323,6 +329,7 @@ mod tests {
                 verdict: if index == 0 { Verdict::Failure } else { Verdict::Success },
                 headline: "planned".to_owned(),
                 problems: if index == 0 { "THE ERROR".to_owned() } else { String::new() },
+                contracts: String::new(),
                 diff: "+ é\n".repeat(rng.usize(..3_000)),
             };
             let parts: Vec<_> = (0..60).rev().map(part).collect();
