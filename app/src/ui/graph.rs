@@ -1,1 +1,0 @@
-//! A dependency graph, drawn as SVG.
