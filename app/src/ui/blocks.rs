@@ -87,6 +87,12 @@ pub fn copyable(text: &str) -> Html {
     div("copyable", code(text))
 }
 
+/// A text of many lines, such as JSON, that scrolls in its own box.
+pub fn document(label: &'static str, text: &str) -> Html {
+    let text = super::words::clip(text, 100_000);
+    view! { <pre class="document" role="region" aria-label=label tabindex="0">{text}</pre> }.into_any()
+}
+
 pub fn command(text: &str) -> Html {
     div("copyable command", code(text))
 }

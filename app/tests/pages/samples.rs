@@ -149,6 +149,7 @@ impl Samples {
             environment: self.text("production"),
             branch: self.text("main"),
             commit: Some(self.text("9f2c41d7be03a55c")),
+            contracts: vec![(false, self.text("reads network_v1.")), (true, self.text("it is deprecated"))],
             commit_subject: self.text("Give the ledger UTF-8"),
             engine: self.text("tofu 1.11.5"),
             plan_started_at: (status != RunStatus::Queued).then_some(NOW - 11 * MINUTE),

@@ -2,7 +2,6 @@
 
 mod access;
 mod audit;
-mod contracts;
 mod database;
 mod demo;
 mod engine;

@@ -47,6 +47,8 @@ pub struct Model {
     pub superseded_by: Option<String>,
     pub plan: Option<Plan>,
     pub policies: Policies,
+    /// What it reads and publishes: whether each line is a warning, and its text.
+    pub contracts: Vec<(bool, String)>,
     /// Its id and label.
     pub pull_request: Option<(String, String)>,
     pub browse: Browse,
@@ -149,12 +151,22 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             model.interruption.as_ref().map(|interruption| trouble::interruption(shell, model, interruption)),
             log_first,
             policy::verdicts(shell, model),
+            contracts(model),
             plan::destroy_warning(model),
             plan::undo_warning(model),
             model.plan.as_ref().map(|plan| plan::sections(model, plan)),
             (run.status == RunStatus::NeedsConfirmation).then(|| decision::confirm(shell, model)),
             log_last,
         ])
+}
+
+fn contracts(model: &Model) -> Option<Html> {
+    let rows = model.contracts.iter().map(|(is_warning, text)| match is_warning {
+        true => row(Tone::Warning, words::sentence(text), nothing(), nothing()),
+        false => row(Tone::Info, format!("This run {text}"), nothing(), nothing()),
+    });
+    let catalogue = classed_link("button small", "/contracts", "Catalogue");
+    (!model.contracts.is_empty()).then(|| section_with("Contracts", catalogue, list("rows", rows)))
 }
 
 fn log_section(model: &Model) -> Option<Html> {

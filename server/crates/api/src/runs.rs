@@ -6,6 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::{
     Client, Moment, Result,
     changes::{Differences, ResourceChange},
+    contracts::ContractNote,
     policies::{PolicyOutcome, Verdict},
 };
 
@@ -102,6 +103,8 @@ pub struct RunDetail {
     pub queued_behind: Option<String>,
     pub interruption: Option<Interruption>,
     pub verdicts: Vec<Verdict>,
+    #[serde(default)]
+    pub contracts: Vec<ContractNote>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -52,6 +52,11 @@ pub fn outcome(detail: &RunDetail) -> String {
     lines.join("\n")
 }
 
+pub fn contracts(detail: &RunDetail) -> String {
+    let lines = detail.contracts.iter();
+    lines.map(|it| format!("{}: {}\n", if it.warning { "Warning" } else { "Contracts" }, it.text)).collect()
+}
+
 /// What each policy set said, in lines that each end.
 pub fn verdicts(detail: &RunDetail) -> String {
     let mut text = String::new();

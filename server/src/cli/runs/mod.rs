@@ -124,9 +124,10 @@ impl Command {
                 let plan = if has_plan { changes::describe(&client.plan(&run).await?.planned) } else { String::new() };
                 console.print(&found, || {
                     format!(
-                        "{}\n{plan}{}{}",
+                        "{}\n{plan}{}{}{}",
                         describe::facts(&found.run, client.url()),
-                        describe::verdicts(&found),
+                        describe::contracts(&found),
+ describe::verdicts(&found),
                         describe::outcome(&found)
                     )
                 })

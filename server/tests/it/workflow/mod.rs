@@ -1,6 +1,7 @@
 //! The daily work with Terraform: pushes, pull requests, policies, shared variables, tokens, failures, sandboxes
 //! and drift.
 
+mod contracts;
 mod drift;
 mod failures;
 pub mod forges;

@@ -37,7 +37,7 @@ pub(crate) async fn inputs(kernel: &Kernel, run: &Run, files: CodeFiles) -> Resu
     let workspace = workspaces::store::by_id(kernel.db(), &run.workspace_id).await?;
     let mut notes = Vec::new();
     if workspace.sandbox.is_some() && !std::mem::take(&mut offers).is_empty() {
-        notes.push(Note::plain("a sandbox publishes nothing.".to_owned()));
+        notes.push(Note::plain("publishes nothing, since it is a sandbox's.".to_owned()));
     }
     let mut reads = choose(kernel, &workspace, &manifest, is_destroy, &mut notes).await?;
     if is_destroy {

@@ -24,7 +24,7 @@ use lockhouse_domain::Result;
 use lockhouse_kernel::{Tx, jobs::Handlers};
 pub(crate) use manifest::{MANIFEST, Manifest};
 pub(crate) use mirror::{look_for_locks, reconcile};
-pub use model::{Address, Change, Contract, Holder, Version, Waiver};
+pub use model::{Address, Change, Contract, ContractName, Holder, Version, Waiver};
 pub(crate) use publishing::{Prepared, prepare, settle};
 pub use reading::{Detail, Listed, get, list, notes};
 pub(crate) use review::{failure, last_look, obstacle, review};

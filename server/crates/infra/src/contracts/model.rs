@@ -1,4 +1,6 @@
-use lockhouse_domain::{RunId, ServiceId, Time, WorkspaceId, WorkspaceName, word_enum};
+use std::str::FromStr;
+
+use lockhouse_domain::{Error, Result, check_label, RunId, ServiceId, Time, WorkspaceId, WorkspaceName, word_enum};
 use lockhouse_kernel::{Audit, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -70,10 +72,21 @@ impl Contract {
     }
 }
 
+#[derive(Debug, Clone)]
+pub struct ContractName(pub(super) String);
+
+impl FromStr for ContractName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        check_label("name", text).map(|_| Self(text.to_owned()))
+    }
+}
+
 /// A name is enough where only one environment or fabric has it.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Address {
-    pub name: String,
+    pub name: ContractName,
     pub environment: Option<String>,
     pub fabric: Option<String>,
 }
@@ -100,6 +113,12 @@ pub struct Holder {
     /// A change waits to be queued for it, or has this run.
     pub is_waking: bool,
     pub run_id: Option<RunId>,
+}
+
+impl Holder {
+    pub fn is_behind(&self, contract: &Contract) -> bool {
+        self.version < contract.value_version
+    }
 }
 
 word_enum! {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{
     declared::{self, Note},
     locks, mirror,
-    model::{Address, Contract, Holder, Version},
+    model::{Address, Contract, ContractName, Holder, Version},
     store,
 };
 use crate::{runs, workspaces};
@@ -64,10 +64,9 @@ pub async fn list(ctx: &Ctx, environment: Option<&str>, fabric: Option<&str>) ->
     Ok(contracts.into_iter().map(listed).collect())
 }
 
-pub(super) async fn resolve(ctx: &Ctx, Address { name, environment, fabric }: &Address) -> Result<Contract> {
+pub(super) async fn resolve(ctx: &Ctx, Address { name: ContractName(name), environment, fabric }: &Address) -> Result<Contract> {
     let absent =
         || Error::not_found(format_args!("contract {}", quoted(name))).hint("see them: lockhouse contract list");
-    check_label("name", name).map_err(|_| absent())?;
     let mut found = visible(ctx, Some(name), environment.as_deref(), fabric.as_deref()).await?;
     if environment.is_some() && found.iter().any(|contract| contract.fabric.is_empty()) {
         found.retain(|contract| contract.fabric.is_empty());

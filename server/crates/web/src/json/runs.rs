@@ -176,6 +176,7 @@ pub(super) async fn detail(ctx: &Ctx, found: Run) -> Result<wire::RunDetail> {
             .into_iter()
             .map(super::policies::verdict)
             .collect(),
+        contracts: super::contracts::notes(ctx, &found.id).await?,
         run: run(found),
     })
 }

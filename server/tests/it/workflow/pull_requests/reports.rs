@@ -71,3 +71,28 @@ async fn a_long_report_fits_and_can_be_one_comment(team: Team<impl Forge>) {
     team.push("long", B, &resource("short")).await;
     assert_eq!(comment_says("short").await.len(), 1);
 }
+
+#[tokio::test]
+async fn a_producers_report_names_the_consumers_affected() {
+    let team = Team::on(Gitea::start().await, "").await;
+    let files = [
+        (A, "variable \"upstream\" {}\noutput \"got\" { value = var.upstream }"),
+        ("envs/a/lockhouse.toml", "[[consume]]\nmatch = 'size'\nvariable = 'upstream'"),
+        (B, "output \"size\" { value = 1 }"),
+        ("envs/b/lockhouse.toml", "[[publish]]\nname = 'size'"),
+    ];
+    for name in ["a", "b"] {
+        team.ok(&format!("workspace update {name} --on-push nothing")).await;
+    }
+    team.repository.commit(&files);
+    team.forge.push(&team.repository, "main").await;
+    team.run("apply b --yes", "applied").await;
+    team.run("apply a --yes", "applied").await;
+
+    let (pull, _) = team.propose("grow", B, "output \"size\" { value = 2 }").await;
+    team.until_description_says(pull, "changes the value of size. Consumers affected: a.").await;
+    let (pull, commit) = team.propose("drop", "envs/b/lockhouse.toml", "").await;
+    team.until_description_says(pull, "removes the contract size, but it is locked by a").await;
+    team.until_status(&commit, "failure").await;
+    assert_eq!(team.ok("contract show size").await["value"], 1);
+}

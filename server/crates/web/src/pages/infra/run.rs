@@ -4,7 +4,7 @@ use lockhouse_app::{Findings, Permit, Section, pages::run_detail as page};
 use lockhouse_domain::{Result, RunId};
 use lockhouse_execution::{ChangeAction, ResourcePhase};
 use lockhouse_infra::{
-    policies,
+    contracts, policies,
     runs::{self, Interruption, Run, Status, TouchedResource},
     vcs::pulls,
     workspaces,
@@ -64,6 +64,7 @@ pub(super) async fn model(ctx: &Ctx, id: &RunId) -> Result<page::Model> {
     let unmerged = pull.as_ref().filter(|_| run.options.pin.is_some()).map(|pull| pull.facts.branch.clone());
     Ok(page::Model {
         policies,
+        contracts: contracts::notes(ctx, id).await?.into_iter().map(|it| (it.is_warning, it.text)).collect(),
         pull_request: pull.map(|pull| (pull.id.to_string(), pull.label())),
         run: views::run(&run),
         service: run.service.to_string(),

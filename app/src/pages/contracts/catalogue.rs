@@ -1,0 +1,64 @@
+//! `/contracts?in=&q=&page=`. `in` is an environment, or `fabric NAME`.
+
+use super::Summary;
+use crate::ui::*;
+use crate::{Browse, Shell};
+
+const MOST_NAMED: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    /// By environment, fabric and name.
+    pub contracts: Vec<Summary>,
+    pub place: String,
+    pub browse: Browse,
+}
+
+pub fn render(shell: &Shell, model: &Model) -> String {
+    let page = workflow::page(shell, "/contracts");
+    if model.contracts.is_empty() {
+        let text = "A contract is an output that other workspaces read, and that cannot be broken while they do. \
+                    Add `[[publish]]` with its `name` to `lockhouse.toml` beside a root module, and apply it.";
+        let action = button_link("/workspaces", "See workspaces");
+        return page.render(empty("No contracts yet", text, action, Some("lockhouse contract list")));
+    }
+    let mut places: Vec<String> = model.contracts.iter().map(Summary::place).collect();
+    places.dedup();
+    let place = filled(&model.place).filter(|place| places.iter().any(|known| known == place)).unwrap_or_default();
+    let chosen: Vec<_> = model.contracts.iter().filter(|it| place.is_empty() || it.place() == place).collect();
+    let choices = (places.len() > 1).then(|| {
+        let all = nav_link("/contracts", place.is_empty(), "All");
+        let one = |it: &String| nav_link(&url::query("/contracts", &[("in", it)]), it == place, it);
+        nav("chips", "Environment or fabric", parts![all, each(&places, one)])
+    });
+
+    let at = paging::Place { path: "/contracts".to_owned(), keep: &[("in", place)], anchor: "catalogue" };
+    let window = paging::window(chosen.clone(), |it: &Summary| &it.name, &model.browse, &at);
+    let rows = window.items.iter().map(|it| {
+        parts![
+            parts![row_link(&it.url(""), &it.name), detail(it.place())],
+            parts![link(&url::workspace(&it.producer, ""), &it.producer), detail(&it.service)],
+            parts![it.badge(), (it.reader_count() > 0).then(|| detail(words::count(it.reader_count(), "reader")))],
+            parts![it.version.to_string(), detail(time::relative(shell.now, it.updated_at))],
+        ]
+    });
+    let listed = parts![window.filter, table(&["Contract", "Producer", "Status", "Version"], rows), window.pager];
+    page.lead("Outputs that other workspaces read. A reader's lock keeps a contract from being broken.").render(parts![
+        choices,
+        yet_to_move(&chosen),
+        section("Dependencies", super::drawing(&chosen)),
+        section("Catalogue", listed)
+    ])
+}
+
+fn yet_to_move(contracts: &[&Summary]) -> Option<Html> {
+    let left: Vec<_> = contracts.iter().filter(|it| it.deprecated.is_some() && it.reader_count() > 0).collect();
+    let rows = left.iter().map(|it| {
+        let own = it.holders.iter().map(|holder| holder.workspace.clone());
+        let mut names: Vec<_> = own.chain(it.outside_locks.iter().cloned()).take(MOST_NAMED).collect();
+        names.extend(it.reader_count().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more")));
+        let title = parts![row_link(&it.url(""), &it.name), format!(" in {} is deprecated", it.place())];
+        row(Tone::Warning, title, format!("Still read by {}.", words::join(&names, "and")), nothing())
+    });
+    (!left.is_empty()).then(|| section("Yet to move", list("rows", rows)))
+}
