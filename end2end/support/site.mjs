@@ -1,7 +1,7 @@
 // One installation with all that it talks to: an identity provider, a Git server, Gitea, Slack, a namespace and PostgreSQL.
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Gitea } from './gitea.mjs';
 import { startSlack } from './slack.mjs';
@@ -108,7 +108,15 @@ namespaces = [{ target = "prod-cluster", name = "${this.name}" }]
   }
 
   commit(code, message) {
-    writeFileSync(join(this.#folder, 'code/main.tf'), code);
+    this.commitFiles({ 'main.tf': code }, message);
+  }
+
+  commitFiles(files, message) {
+    for (const [name, text] of Object.entries(files)) {
+      const path = join(this.#folder, 'code', name);
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, text);
+    }
     this.#git('add', '--all');
     this.#git('commit', '--message', message);
   }

@@ -88,9 +88,9 @@ pub fn copyable(text: &str) -> Html {
 }
 
 /// A text of many lines, such as JSON, that scrolls in its own box.
-pub fn document(label: &'static str, text: &str) -> Html {
+pub fn listing(label: &'static str, text: &str) -> Html {
     let text = super::words::clip(text, 100_000);
-    view! { <pre class="document" role="region" aria-label=label tabindex="0">{text}</pre> }.into_any()
+    view! { <pre class="listing" role="region" aria-label=label tabindex="0">{text}</pre> }.into_any()
 }
 
 pub fn command(text: &str) -> Html {

@@ -55,17 +55,18 @@ impl Command {
                     [it.name.clone(), place(it), it.producer.clone(), version, locks, cell(it.deprecated.as_ref())]
                 });
                 let empty = "There are no contracts. Add [[publish]] to a root module's lockhouse.toml, and apply it.";
-                console.print(&found, || table(["NAME", "IN", "PRODUCER", "VERSION", "LOCKED BY", "DEPRECATED"], rows, empty))
+                console.print(&found, || {
+                    table(["NAME", "IN", "PRODUCER", "VERSION", "LOCKED BY", "DEPRECATED"], rows, empty)
+                })
             }
             Self::Show { name, place: Place { environment, fabric }, version } => {
                 let found = client.contract(&name, &ContractQuery { environment, fabric, version }).await?;
                 console.print(&found, || describe(&found))
             }
             Self::Override { name, place: Place { environment, fabric }, reason } => {
-                let done = client.override_contract(&name, &NewContractOverride { reason, environment, fabric }).await?;
-                console.print(&done, || {
-                    format!("{}\nNext: lockhouse apply {}", summary(&done), done.contract.producer)
-                })
+                let done =
+                    client.override_contract(&name, &NewContractOverride { reason, environment, fabric }).await?;
+                console.print(&done, || format!("{}\nNext: lockhouse apply {}", summary(&done), done.contract.producer))
             }
         }
     }
@@ -95,10 +96,12 @@ fn summary(ContractDetail { contract: it, mirror_problem, .. }: &ContractDetail)
 }
 
 fn describe(found: &ContractDetail) -> String {
-    let json = |value: &Option<Value>, otherwise: &str| value.as_ref().map_or(otherwise.to_owned(), |it| format!("{it:#}"));
-    let history = found.history.iter().take(10).map(|it| {
-        [it.version.to_string(), it.changes.join(", "), it.by.clone(), it.at.to_string(), it.run.clone()]
-    });
+    let json =
+        |value: &Option<Value>, otherwise: &str| value.as_ref().map_or(otherwise.to_owned(), |it| format!("{it:#}"));
+    let history =
+        found.history.iter().take(10).map(|it| {
+            [it.version.to_string(), it.changes.join(", "), it.by.clone(), it.at.to_string(), it.run.clone()]
+        });
     format!(
         "{}\n\nValue of version {}:\n{}\n\nSchema:\n{}\n\n{}",
         summary(found),

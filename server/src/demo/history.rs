@@ -22,8 +22,12 @@ pub async fn play(kernel: &Kernel) -> Result<()> {
         Ok(())
     };
     let queues = first_apply(&developer, &developer, QUEUES);
-    tokio::try_join!(ledger, queues, first_apply(&developer, &reviewer, NETWORK), first_apply(&admin, &admin, INDEX))
-        .map(drop)
+    // The index reads the network's contract.
+    let index = async {
+        first_apply(&developer, &reviewer, NETWORK).await?;
+        first_apply(&admin, &admin, INDEX).await
+    };
+    tokio::try_join!(ledger, queues, index).map(drop)
 }
 
 async fn ask_for_access(developer: &Ctx) -> Result<()> {

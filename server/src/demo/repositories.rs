@@ -12,12 +12,17 @@ use tokio::process::Command;
 const LEDGER_VALUES: &str = "ledger/terraform.tfvars";
 const PAYMENTS: &[(&str, &str)] = &[
     ("network/main.tf", include_str!("samples/payments/network/main.tf")),
+    ("network/lockhouse.toml", include_str!("samples/payments/network/lockhouse.toml")),
+    ("network/network.schema.json", include_str!("samples/payments/network/network.schema.json")),
     ("queues/main.tf", include_str!("samples/payments/queues/main.tf")),
     ("queues/queue/main.tf", include_str!("samples/payments/queues/queue.tf")),
     ("ledger/main.tf", include_str!("samples/payments/ledger/main.tf")),
     (LEDGER_VALUES, include_str!("samples/payments/ledger/first.tfvars")),
 ];
-const SEARCH: &[(&str, &str)] = &[("main.tf", include_str!("samples/search/main.tf"))];
+const SEARCH: &[(&str, &str)] = &[
+    ("main.tf", include_str!("samples/search/main.tf")),
+    ("lockhouse.toml", include_str!("samples/search/lockhouse.toml")),
+];
 
 const POLICIES: &[(&str, &str)] = &[("ledger.rego", include_str!("samples/policies/ledger.rego"))];
 

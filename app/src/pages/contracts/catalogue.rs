@@ -56,7 +56,9 @@ fn yet_to_move(contracts: &[&Summary]) -> Option<Html> {
     let rows = left.iter().map(|it| {
         let own = it.holders.iter().map(|holder| holder.workspace.clone());
         let mut names: Vec<_> = own.chain(it.outside_locks.iter().cloned()).take(MOST_NAMED).collect();
-        names.extend(it.reader_count().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more")));
+        names.extend(
+            it.reader_count().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more")),
+        );
         let title = parts![row_link(&it.url(""), &it.name), format!(" in {} is deprecated", it.place())];
         row(Tone::Warning, title, format!("Still read by {}.", words::join(&names, "and")), nothing())
     });

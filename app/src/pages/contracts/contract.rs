@@ -50,8 +50,14 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let mirror = model.mirror_problem.as_ref().map(|problem| {
         notice(Tone::Warning, "Locks outside Lockhouse may be missing here", paragraph(words::sentence(problem)))
     });
-    let of_version = |title: &str| if model.shown == it.version { title.to_owned() } else { format!("{title} of version {}", model.shown) };
-    let why_hidden = if it.is_sensitive { "It is sensitive. Only its readers' runs get it." } else { "Only the producer's service sees this version." };
+    let of_version = |title: &str| {
+        if model.shown == it.version { title.to_owned() } else { format!("{title} of version {}", model.shown) }
+    };
+    let why_hidden = if it.is_sensitive {
+        "It is sensitive. Only its readers' runs get it."
+    } else {
+        "Only the producer's service sees this version."
+    };
     Page::new(shell, &it.name)
         .under("Contracts", "/contracts")
         .badge(it.badge())
@@ -63,10 +69,16 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             waiver,
             mirror,
             section("Readers", readers(shell, it)),
-            section(&of_version("Value"), model.value.as_ref().map_or_else(|| none(why_hidden), |text| document("Value", text))),
+            section(
+                &of_version("Value"),
+                model.value.as_ref().map_or_else(|| none(why_hidden), |text| listing("Value", text))
+            ),
             section(
                 &of_version("Schema"),
-                model.schema.as_ref().map_or_else(|| none("It has none, so its form is not promised."), |text| document("Schema", text))
+                model
+                    .schema
+                    .as_ref()
+                    .map_or_else(|| none("It has none, so its form is not promised."), |text| listing("Schema", text))
             ),
             section("History", history(shell, model)),
             (it.reader_count() > 0).then(|| overriding(shell, model)),
@@ -80,12 +92,21 @@ fn facts(model: &Model) -> Facts {
         .with("Service", link(&url::service(&it.service, ""), &it.service))
         .maybe("Fabric", filled(&it.fabric).map(|fabric| link(&url::fabric(fabric, ""), fabric)))
         .with("May be read by", tags(model.readers.as_deref().unwrap_or_default(), "Every service"))
-        .with("Version", parts![it.version.to_string(), detail(link(&url::query("/audit", &[("subject", &it.name)]), "Audit trail"))])
+        .with(
+            "Version",
+            parts![
+                it.version.to_string(),
+                detail(link(&url::query("/audit", &[("subject", &it.name)]), "Audit trail"))
+            ],
+        )
 }
 
 fn readers(shell: &Shell, it: &Summary) -> Html {
     if it.reader_count() == 0 {
-        return none(&format!("Nobody reads it. To do so, add `[[consume]]` with `match = \"{}\"` to `lockhouse.toml`.", it.name));
+        return none(&format!(
+            "Nobody reads it. To do so, add `[[consume]]` with `match = \"{}\"` to `lockhouse.toml`.",
+            it.name
+        ));
     }
     let standing = |holder: &Holder| match (&holder.run, holder.is_waking) {
         _ if !holder.is_behind => status(Tone::Ok, "Up to date"),
@@ -120,11 +141,14 @@ fn history(shell: &Shell, model: &Model) -> Html {
 
 fn overriding(shell: &Shell, model: &Model) -> Html {
     let it = &model.contract;
-    let reason = model.may_override.is_allowed().then(|| {
-        Fields::new("override", &model.form).text("reason", "Why may these readers be broken?").required()
-    });
+    let reason = model
+        .may_override
+        .is_allowed()
+        .then(|| Fields::new("override", &model.form).text("reason", "Why may these readers be broken?").required());
     let form = parts![
-        paragraph("An override lets the producer remove this contract or break its promises, once and within a day. The readers' owners are told."),
+        paragraph(
+            "An override lets the producer remove this contract or break its promises, once and within a day. The readers' owners are told."
+        ),
         hidden("environment", &it.environment),
         hidden("fabric", &it.fabric),
         reason,

@@ -64,7 +64,13 @@ fn drawing(contracts: &[&Summary]) -> Html {
     let mut workspace = |nodes: &mut Vec<Node>, name: &str, service: &str| {
         *known.entry(name.to_owned()).or_insert_with(|| {
             let href = Some(url::workspace(name, ""));
-            nodes.push(Node { label: name.into(), note: format!("workspace of {service}"), href, tone: None, is_marked: false });
+            nodes.push(Node {
+                label: name.into(),
+                note: format!("workspace of {service}"),
+                href,
+                tone: None,
+                is_marked: false,
+            });
             nodes.len() - 1
         })
     };
@@ -81,7 +87,13 @@ fn drawing(contracts: &[&Summary]) -> Html {
         }
         for name in &it.outside_locks {
             edges.push((own, nodes.len()));
-            nodes.push(Node { label: name.clone(), note: "outside Lockhouse".into(), href: None, tone: None, is_marked: false });
+            nodes.push(Node {
+                label: name.clone(),
+                note: "outside Lockhouse".into(),
+                href: None,
+                tone: None,
+                is_marked: false,
+            });
         }
     }
     graph::graph("Who reads what", &nodes, &edges)

@@ -27,8 +27,13 @@ pub fn pages(s: Samples) -> Gallery {
     };
     let in_fabric = Summary { fabric: s.text("east"), deprecated: None, ..old.clone() };
     show!(gallery, &shell, catalogue { contracts: vec![old.clone(), in_fabric], place: s.text("production") });
-    let version =
-        contract::Version { number: 1, changes: s.texts(&["value"]), run: s.text("run-0"), by: s.text("admin"), at: NOW };
+    let version = contract::Version {
+        number: 1,
+        changes: s.texts(&["value"]),
+        run: s.text("run-0"),
+        by: s.text("admin"),
+        at: NOW,
+    };
     show!(
         gallery,
         &shell,

@@ -127,7 +127,7 @@ impl Command {
                         "{}\n{plan}{}{}{}",
                         describe::facts(&found.run, client.url()),
                         describe::contracts(&found),
- describe::verdicts(&found),
+                        describe::verdicts(&found),
                         describe::outcome(&found)
                     )
                 })

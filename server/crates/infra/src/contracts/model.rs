@@ -1,6 +1,6 @@
 use std::str::FromStr;
 
-use lockhouse_domain::{Error, Result, check_label, RunId, ServiceId, Time, WorkspaceId, WorkspaceName, word_enum};
+use lockhouse_domain::{Error, Result, RunId, ServiceId, Time, WorkspaceId, WorkspaceName, check_label, word_enum};
 use lockhouse_kernel::{Audit, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -64,7 +64,10 @@ pub async fn list(ctx: &Ctx, environment: Option<&str>, fabric: Option<&str>) ->
     Ok(contracts.into_iter().map(listed).collect())
 }
 
-pub(super) async fn resolve(ctx: &Ctx, Address { name: ContractName(name), environment, fabric }: &Address) -> Result<Contract> {
+pub(super) async fn resolve(
+    ctx: &Ctx,
+    Address { name: ContractName(name), environment, fabric }: &Address,
+) -> Result<Contract> {
     let absent =
         || Error::not_found(format_args!("contract {}", quoted(name))).hint("see them: lockhouse contract list");
     let mut found = visible(ctx, Some(name), environment.as_deref(), fabric.as_deref()).await?;

@@ -111,6 +111,16 @@ fn a_target_or_channel_takes_only_the_keys_of_its_kind() {
             "kind = 'kubernetes'\nrequests_namespace = 'a'\nadmission_token = 'hunter2'",
             "line 5: targets[0].admission_token: must be 32",
         ),
+        (
+            "contract_mirrors",
+            "kind = 's3'\nenvironment = 'test'\nregion = 'a'\naccess_key_id = 'a'\nsecret_access_key = 'hunter2'",
+            "line 1: contract_mirrors[0].bucket: is missing",
+        ),
+        (
+            "contract_mirrors",
+            "kind = 'ssm'\npath = 'a/../b'\nenvironment = 'test'\nregion = 'a'\naccess_key_id = 'a'\nsecret_access_key = 'hunter2'",
+            "line 4: contract_mirrors[0].path: must be like",
+        ),
         ("channels", "kind = 'slack'\nurl = 'http://hooks.example/hunter2'", "line 4: channels[0].url: must use https"),
         (
             "channels",

@@ -14,7 +14,10 @@ use super::{
 use crate::{App, Caller, Param};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(list_contracts)).routes(routes!(show_contract)).routes(routes!(override_contract))
+    OpenApiRouter::new()
+        .routes(routes!(list_contracts))
+        .routes(routes!(show_contract))
+        .routes(routes!(override_contract))
 }
 
 /// List the contracts that the caller's services publish or may read
@@ -94,5 +97,13 @@ fn detail(Detail { listed, shown, value, schema, history, mirror_problem }: Deta
         at: it.published_at.into(),
     });
     let (holders, history) = (holders.collect(), history.collect());
-    wire::ContractDetail { contract: contract(listed), shown_version: shown, value, schema, holders, history, mirror_problem }
+    wire::ContractDetail {
+        contract: contract(listed),
+        shown_version: shown,
+        value,
+        schema,
+        holders,
+        history,
+        mirror_problem,
+    }
 }

@@ -19,7 +19,10 @@ async fn no_change_of_code_breaks_a_reader() {
         ("schema.json", SCHEMA.replace("\"host\": { \"type\": \"string\" },", ""), loose),
     ];
     for (file, content, words) in ways {
-        site.edit("foo", &[("main.tf", &foo("db")), ("lockhouse.toml", FOO), ("schema.json", SCHEMA), (file, &content)]);
+        site.edit(
+            "foo",
+            &[("main.tf", &foo("db")), ("lockhouse.toml", FOO), ("schema.json", SCHEMA), (file, &content)],
+        );
         site.fails("apply foo --yes", &[words, "locked by invoices"]).await;
     }
     site.repositories["foo"].git(&["rm", "--quiet", "lockhouse.toml"]);
@@ -81,7 +84,10 @@ async fn an_override_is_for_admins_present_readers_one_day_and_one_use() {
     let browser = site.app.admin().browser().await;
     let form = "/contracts/foo_v1/override";
     browser.submit(form, &[("reason", " ")]).await.shows(422, "say why these readers may be broken");
-    browser.follow(browser.submit(form, &[("reason", "<b>all agreed</b>")]).await).await.shows(200, "&lt;b&gt;all agreed");
+    browser
+        .follow(browser.submit(form, &[("reason", "<b>all agreed</b>")]).await)
+        .await
+        .shows(200, "&lt;b&gt;all agreed");
     site.apply("foo").await;
     let events = site.audited("contract.overridden").await;
     assert_says(&events[0].to_string(), &["all agreed", "invoices", "late"]);

@@ -24,7 +24,13 @@ output "got" { value = terraform_data.it.output }
 
     site.edit("foo", &[("lockhouse.toml", &format!("{FOO}readers = ['billing']"))]);
     site.apply("foo").await;
-    site.edit("invoices", &[("main.tf", &careless.replace("it.output }", "it.output\n}").replace("\"got\" {", "\"got\" {\n  sensitive = true\n"))]);
+    site.edit(
+        "invoices",
+        &[(
+            "main.tf",
+            &careless.replace("it.output }", "it.output\n}").replace("\"got\" {", "\"got\" {\n  sensitive = true\n"),
+        )],
+    );
     let run = text(&site.apply("invoices").await["id"]);
     assert_eq!(site.got("invoices").await, SECRET);
 
@@ -33,7 +39,8 @@ output "got" { value = terraform_data.it.output }
         shown += &site.by(&admin, line).await.ok().stdout;
     }
     let browser = admin.browser().await;
-    for path in ["/contracts", "/contracts/foo_v1?version=1", &format!("/runs/{run}"), &format!("/runs/{run}/summary")] {
+    for path in ["/contracts", "/contracts/foo_v1?version=1", &format!("/runs/{run}"), &format!("/runs/{run}/summary")]
+    {
         shown += &browser.get(path).await.shows(200, "").text;
     }
     assert!(shown.contains("It is sensitive") && !shown.contains(SECRET), "{shown}");

@@ -45,7 +45,9 @@ impl Client {
         let headers = [("content-type", "application/x-amz-json-1.1"), ("x-amz-target", &format!("{prefix}.{action}"))];
         let url = self.aws.url(&format!("{service}.{}", self.aws.region()));
         let answer = self.post(service, &url, &headers, body.to_string()).await?;
-        Some(answer.json()).filter(|said| answer.is_success() && said.is_object()).ok_or_else(|| self.refusal(action, &answer))
+        Some(answer.json())
+            .filter(|said| answer.is_success() && said.is_object())
+            .ok_or_else(|| self.refusal(action, &answer))
     }
 
     /// Returns the XML of the answer.
@@ -70,7 +72,8 @@ impl Client {
 
     async fn post(&self, service: &str, url: &str, headers: &[(&str, &str)], body: String) -> Result<Answer, Fault> {
         let name = &self.config.name;
-        self.aws.send(Call { method: Method::POST, service, url, headers, body }).await.map_err(|trouble| match trouble {
+        self.aws.send(Call { method: Method::POST, service, url, headers, body }).await.map_err(|trouble| match trouble
+        {
             Trouble::Silence(silence) => Fault::silence(name, silence),
             Trouble::NoSession(answer) => self.refusal(aws::ASSUME_ROLE, &answer).fault.harmless(),
             Trouble::Settings(cause) => Fault::new(format!("{name}: {cause}")),

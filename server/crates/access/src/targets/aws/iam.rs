@@ -10,9 +10,9 @@ use percent_encoding::percent_decode_str;
 use roxmltree::{Document, Node};
 use serde_json::{Value, json};
 
-use lockhouse_kernel::aws::text_of;
 use super::client::{Client, Refusal};
 use crate::targets::{Binding, Entry, Fault, Mark, NAME_PREFIX, Probe, Target};
+use lockhouse_kernel::aws::text_of;
 
 const BEFORE: &str = "DateLessThan";
 const NOW: &str = "aws:CurrentTime";

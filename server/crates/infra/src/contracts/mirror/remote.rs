@@ -50,7 +50,8 @@ impl<'a> Remote<'a> {
                 MirrorKind::Ssm => self.parameters(&folder, next).await?,
                 MirrorKind::S3 => self.objects(&folder, next).await?,
             };
-            found.extend(paths.iter().filter_map(|it| it.trim_start_matches('/').strip_prefix(&top)).map(str::to_owned));
+            found
+                .extend(paths.iter().filter_map(|it| it.trim_start_matches('/').strip_prefix(&top)).map(str::to_owned));
             if next.is_none() {
                 return Ok(found);
             }
@@ -73,7 +74,9 @@ impl<'a> Remote<'a> {
     pub async fn remove(&self, path: &str) -> Result<()> {
         let path = format!("{}/{path}", self.config.path);
         let (action, answer) = match self.config.kind {
-            MirrorKind::Ssm => ("DeleteParameter", self.ssm("DeleteParameter", &json!({ "Name": format!("/{path}") })).await?),
+            MirrorKind::Ssm => {
+                ("DeleteParameter", self.ssm("DeleteParameter", &json!({ "Name": format!("/{path}") })).await?)
+            }
             MirrorKind::S3 => ("DeleteObject", self.s3(Method::DELETE, &path, String::new()).await?),
         };
         if aws::complaint(&answer).0 == "ParameterNotFound" { Ok(()) } else { self.checked(action, answer).map(drop) }
@@ -96,16 +99,19 @@ impl<'a> Remote<'a> {
         query.extend(token.as_deref().map(|token| ("continuation-token", token)));
         let answer = self.s3(Method::GET, &format!("?{}", aws::encoded(&query)), String::new()).await?;
         let xml = String::from_utf8_lossy(&self.checked("ListObjectsV2", answer)?.body).into_owned();
-        let page = roxmltree::Document::parse(&xml).ok().filter(|it| it.root_element().has_tag_name("ListBucketResult"));
+        let page =
+            roxmltree::Document::parse(&xml).ok().filter(|it| it.root_element().has_tag_name("ListBucketResult"));
         let page = page.ok_or_else(|| self.problem("its answer is no list of objects"))?;
         let keys = page.descendants().filter(|it| it.has_tag_name("Key")).filter_map(|it| it.text());
         Ok((keys.map(str::to_owned).collect(), aws::text_of(page.root(), "NextContinuationToken").map(str::to_owned)))
     }
 
     async fn ssm(&self, action: &str, body: &Value) -> Result<Answer> {
-        let headers = [("content-type", "application/x-amz-json-1.1"), ("x-amz-target", &format!("AmazonSSM.{action}"))];
+        let headers =
+            [("content-type", "application/x-amz-json-1.1"), ("x-amz-target", &format!("AmazonSSM.{action}"))];
         let url = self.aws.url(&format!("ssm.{}", self.config.region));
-        self.send(Call { method: Method::POST, service: "ssm", url: &url, headers: &headers, body: body.to_string() }).await
+        self.send(Call { method: Method::POST, service: "ssm", url: &url, headers: &headers, body: body.to_string() })
+            .await
     }
 
     async fn s3(&self, method: Method, rest: &str, body: String) -> Result<Answer> {
@@ -116,7 +122,8 @@ impl<'a> Remote<'a> {
         } else {
             self.aws.url(&format!("{bucket}.s3.{region}")) + rest
         };
-        self.send(Call { method, service: "s3", url: &url, headers: &[("content-type", "application/json")], body }).await
+        self.send(Call { method, service: "s3", url: &url, headers: &[("content-type", "application/json")], body })
+            .await
     }
 
     async fn send(&self, call: Call<'_>) -> Result<Answer> {

@@ -114,7 +114,9 @@ async fn apply(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Resul
     if claim.run.plan_digest != Some(sha256_hex(&bundle)) {
         return Err(internal(Error::internal("the saved plan is not the one that was confirmed")));
     }
-    if let Some(locked) = crate::contracts::last_look(&infra.kernel, &claim.run, &claim.workspace).await.map_err(internal)? {
+    if let Some(locked) =
+        crate::contracts::last_look(&infra.kernel, &claim.run, &claim.workspace).await.map_err(internal)?
+    {
         return Err(Stopped::Failed(locked));
     }
     let job = ApplyJob { job: job(infra, claim, &cancel).await?, bundle };

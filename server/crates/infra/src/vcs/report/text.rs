@@ -105,7 +105,7 @@ impl Summary {
                 part.url,
                 part.headline,
                 fenced("text", &part.problems, LONGEST_PROBLEM),
- fenced("text", &part.contracts, LONGEST_NOTES)
+                fenced("text", &part.contracts, LONGEST_NOTES)
             )
         };
         let heads: Vec<_> = parts

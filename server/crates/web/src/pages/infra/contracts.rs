@@ -13,7 +13,10 @@ use super::browse;
 use crate::{Asked, Fields, PageResult, Param, Posted, Routes, Visitor};
 
 pub fn router() -> Routes {
-    Routes::new().page("/contracts", list).page("/contracts/{contract}", show).form("/contracts/{contract}/override", waive)
+    Routes::new()
+        .page("/contracts", list)
+        .page("/contracts/{contract}", show)
+        .form("/contracts/{contract}/override", waive)
 }
 
 fn summary(Listed { contract, holders }: Listed) -> Summary {
@@ -53,7 +56,8 @@ fn address(name: ContractName, fields: &Fields) -> Address {
 }
 
 async fn model(ctx: &Ctx, address: &Address, version: Option<i64>, form: Form) -> Result<page::Model> {
-    let Detail { listed, shown, value, schema, history, mirror_problem } = contracts::get(ctx, address, version).await?;
+    let Detail { listed, shown, value, schema, history, mirror_problem } =
+        contracts::get(ctx, address, version).await?;
     let history = history.into_iter().map(|it| page::Version {
         number: it.number,
         changes: it.changes.iter().map(ToString::to_string).collect(),
@@ -71,7 +75,11 @@ async fn model(ctx: &Ctx, address: &Address, version: Option<i64>, form: Form) -
         schema: schema.map(|schema| format!("{schema:#}")),
         history: history.collect(),
         mirror_problem,
-        may_override: if ctx.is_admin() { Permit::Allowed } else { Permit::Blocked("only an admin may override locks".to_owned()) },
+        may_override: if ctx.is_admin() {
+            Permit::Allowed
+        } else {
+            Permit::Blocked("only an admin may override locks".to_owned())
+        },
         form,
     })
 }

@@ -40,3 +40,8 @@ output "network_id" {
 output "subnets" {
   value = { for zone, subnet in terraform_data.subnet : zone => subnet.output.cidr }
 }
+
+# lockhouse.toml publishes this as a contract.
+output "network_v1" {
+  value = { region = var.region, subnets = { for zone, subnet in terraform_data.subnet : zone => subnet.output.cidr } }
+}
