@@ -83,7 +83,7 @@ async fn an_override_is_for_admins_present_readers_one_day_and_one_use() {
 
     let browser = site.app.admin().browser().await;
     let form = "/contracts/foo_v1/override";
-    browser.submit(form, &[("reason", " ")]).await.shows(422, "say why these readers may be broken");
+    browser.submit(form, &[("reason", " ")]).await.shows(422, "why these readers may be broken");
     browser
         .follow(browser.submit(form, &[("reason", "<b>all agreed</b>")]).await)
         .await

@@ -40,7 +40,7 @@ impl Mirror {
     async fn call(&self, method: &str, action: &str, name: &str) -> Reply {
         let Self { place, .. } = self;
         if self.kind == "s3" {
-            return Reply::of(self.request(method, &format!("{place}/{place}/{name}")).body("true")).await;
+            return Reply::of(self.request(method, &format!("{place}/{place}/{name}")).body("{}")).await;
         }
         let body = json!({ "Name": format!("/{place}/{name}"), "Value": "true", "Type": "String" });
         let request = self.request("POST", "").header("x-amz-target", format!("AmazonSSM.{action}"));

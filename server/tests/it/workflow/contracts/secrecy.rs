@@ -35,7 +35,7 @@ output "got" { value = terraform_data.it.output }
     assert_eq!(site.got("invoices").await, SECRET);
 
     let (admin, mut shown) = (site.app.admin(), String::new());
-    for line in ["contract list", "contract show foo_v1", "output invoices", "audit list", &format!("run log {run}")] {
+    for line in ["contract list", "contract show foo_v1", "output invoices", "audit list", &format!("run logs {run}")] {
         shown += &site.by(&admin, line).await.ok().stdout;
     }
     let browser = admin.browser().await;

@@ -178,10 +178,11 @@ impl<'a> Comparison<'a> {
             self.keeps(promised, now, &path)?;
         }
         let Some(promised) = old.get("additionalProperties").filter(|it| it.is_object()) else { return Ok(()) };
-        for (name, added) in
-            new.iter().flat_map(|it| names(it)).filter(|(name, _)| old["properties"].get(name).is_none())
-        {
-            self.keeps(promised, vec![added], &format!("{path}/{name}"))?;
+        for (name, _) in new.iter().flat_map(|it| names(it)).filter(|(name, _)| old["properties"].get(name).is_none()) {
+            let others =
+                |it: &'a Value| it.get("additionalProperties").filter(|_| it.get("patternProperties").is_none());
+            let now = new.iter().filter_map(|it| it["properties"].get(name).or_else(|| others(it)));
+            self.keeps(promised, now.collect(), &format!("{path}/{name}"))?;
         }
         let patterns = new.iter().filter_map(|it| it["patternProperties"].as_object()).flatten();
         for (_, added) in patterns.filter(|(pattern, _)| old["patternProperties"].get(pattern).is_none()) {
