@@ -23,6 +23,13 @@ pub(super) struct Assessment {
     pub removed: Vec<Contract>,
 }
 
+impl Assessment {
+    pub fn touched(&self) -> Vec<String> {
+        let updated = self.updates.iter().map(|update| &update.offer.name);
+        updated.chain(self.removed.iter().map(|contract| &contract.name)).cloned().collect()
+    }
+}
+
 pub(super) struct Update {
     pub offer: Offer,
     pub output: Output,
@@ -35,14 +42,38 @@ pub(super) fn is_complete(run: &Run) -> bool {
     run.options.targets.is_empty() && run.options.mode != PlanMode::RefreshOnly
 }
 
-pub(super) async fn assess(kernel: &Kernel, run: &Run, offers: Vec<Offer>, outputs: Outputs) -> Result<Assessment> {
-    let mut published = Vec::new();
-    for contract in store::published_by(kernel.db().into(), &run.workspace_id).await? {
+/// With `only`, the workspace's other contracts are left out.
+pub(super) async fn assess(
+    kernel: &Kernel,
+    run: &Run,
+    offers: Vec<Offer>,
+    outputs: Outputs,
+    only: Option<&[String]>,
+) -> Result<Assessment> {
+    let (mut contracts, mut published) =
+        (store::published_by(kernel.db().into(), &run.workspace_id).await?, Vec::new());
+    contracts.retain(|contract| only.is_none_or(|names| names.contains(&contract.name)));
+    for contract in contracts {
         let content = store::content(kernel, &contract, contract.version).await?;
         published.push((contract, content.ok_or_else(|| Error::internal("a contract has no current version"))?));
     }
-    let (offers, service) = (is_complete(run).then_some(offers), run.service.clone());
-    tokio::task::spawn_blocking(move || compare(&service, published, offers, &outputs)).await.map_err(Error::internal)
+    let (is_complete, is_destroy, service) =
+        (is_complete(run), run.options.mode == PlanMode::Destroy, run.service.clone());
+    let work = move || {
+        if is_complete {
+            return compare(&service, published, Some(offers), &outputs);
+        }
+        let mut found = compare(&service, published, None, &outputs);
+        // The value comes from the new code, which may mean it for other readers.
+        for Update { offer, .. } in found.updates.iter().filter(|it| !is_destroy && !offers.contains(&it.offer)) {
+            found.faults.push(format!(
+                "the code changes the terms of {}, so only a whole apply can change its value",
+                offer.name
+            ));
+        }
+        found
+    };
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)
 }
 
 /// Without `offers`, the run leaves the terms as they are, and only values can change.
@@ -132,7 +163,8 @@ fn breaks(service: &ServiceId, contract: &Contract, content: &Content, offer: &O
         (None, _) => {}
     }
     if output.is_sensitive && !contract.is_sensitive {
-        add(format!("makes the contract {name} sensitive, and a reader's code may not expect that"), Vec::new());
+        let why = "its output is marked so, or repeats text from a sensitive value";
+        add(format!("makes the contract {name} sensitive ({why})"), Vec::new());
     } else if let Some(after) = allowed(service, offer.readers.as_deref(), output.is_sensitive)
         && contract.allowed().is_none_or(|before| before.iter().any(|reader| !after.contains(reader)))
     {

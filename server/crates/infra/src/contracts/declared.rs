@@ -15,7 +15,7 @@ pub(super) struct Declared {
 }
 
 /// A `[[publish]]`, with its schema read.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Offer {
     pub name: String,
     pub output: String,
@@ -40,6 +40,8 @@ pub(super) struct Findings {
     /// Each contract's id, name and version.
     pub reads: Vec<(String, String, i64)>,
     pub breaks: Vec<Break>,
+    /// The names of the contracts that the plan publishes, changes or removes.
+    pub touched: Vec<String>,
 }
 
 /// One line about contracts, for whoever reads a plan.

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io};
 
 use lockhouse_domain::{Error, Result, Secret, text::quoted};
 use lockhouse_execution::{CodeFiles, Input, PlanMode};
-use lockhouse_kernel::{Ctx, Kernel, sql};
+use lockhouse_kernel::{Kernel, Tx, sql};
 use serde_json::{Map, Value};
 
 use super::{
@@ -23,15 +23,36 @@ use crate::{
 const LARGEST_FILE: u64 = 256 << 10;
 const LARGEST_INPUTS: usize = 32 << 20;
 
-/// Returns the variables to set, and text for the log. A fault in the code is an error of the kind `Invalid`.
-pub(crate) async fn inputs(kernel: &Kernel, run: &Run, files: CodeFiles) -> Result<(Vec<Input>, String)> {
+/// What a run's code publishes and reads.
+pub(crate) struct Found {
+    declared: Declared,
+    findings: Findings,
+}
+
+impl Found {
+    pub fn variables(&self) -> Vec<Input> {
+        variables(&self.declared.consume, &self.declared.reads)
+    }
+
+    /// Returns text for the run's log.
+    pub async fn keep(&self, tx: &mut Tx, run: &Run) -> Result<String> {
+        declared::save(tx, &run.id, &self.declared, &self.findings).await?;
+        if run.is_whole() && !run.plan_only && locks::outdated((&mut *tx).into(), &self.findings).await?.is_none() {
+            propagation::adopt(tx, run).await?;
+        }
+        Ok(Note::lines(&self.findings.notes))
+    }
+}
+
+/// `None` if the run has nothing to do with contracts. A fault in the code is an error of the kind `Invalid`.
+pub(crate) async fn inputs(kernel: &Kernel, run: &Run, files: CodeFiles) -> Result<Option<Found>> {
     let is_destroy = run.options.mode == PlanMode::Destroy;
     let read = tokio::task::spawn_blocking(move || read_code(&files, is_destroy)).await.map_err(Error::internal)??;
     let past = sql("SELECT id FROM contracts WHERE workspace_id = $1
                     UNION ALL SELECT workspace_id FROM contract_locks WHERE workspace_id = $1
                     UNION ALL SELECT workspace_id FROM contract_consumers WHERE workspace_id = $1");
     if read.is_none() && !past.bind(&run.workspace_id).exists(kernel.db()).await? {
-        return Ok(Default::default());
+        return Ok(None);
     }
     let (manifest, mut offers) = read.unwrap_or_default();
     let workspace = workspaces::store::by_id(kernel.db(), &run.workspace_id).await?;
@@ -46,18 +67,9 @@ pub(crate) async fn inputs(kernel: &Kernel, run: &Run, files: CodeFiles) -> Resu
         last.retain(|old| reads.iter().all(|read| read.name != old.name));
         reads.extend(last);
     }
-    let inputs = variables(&manifest.consume, &reads);
     let versions = reads.iter().map(|read| (read.contract.clone(), read.name.clone(), read.version));
-    let findings = Findings { notes, reads: versions.filter(|_| !is_destroy).collect(), breaks: Vec::new() };
-
-    let mut tx = Ctx::system(kernel, None).begin().await?;
-    let declared = Declared { offers, consume: manifest.consume, reads };
-    declared::save(&mut tx, &run.id, &declared, &findings).await?;
-    if run.is_whole() && !run.plan_only && locks::outdated((&mut tx).into(), &findings).await?.is_none() {
-        propagation::adopt(&mut tx, run).await?;
-    }
-    tx.commit_bookkeeping().await?;
-    Ok((inputs, Note::lines(&findings.notes)))
+    let findings = Findings { notes, reads: versions.filter(|_| !is_destroy).collect(), ..Findings::default() };
+    Ok(Some(Found { declared: Declared { offers, consume: manifest.consume, reads }, findings }))
 }
 
 fn read_code(files: &CodeFiles, is_destroy: bool) -> Result<Option<(Manifest, Vec<Offer>)>> {
@@ -99,6 +111,12 @@ async fn matching(kernel: &Kernel, workspace: &Workspace, manifest: &Manifest) -
     found.retain(|it| {
         it.workspace_id != workspace.id && manifest.consume.iter().any(|consume| consume.matches(&it.name))
     });
+    // A pattern passes over what depends on this workspace, or one of its own readers could stop it by publishing.
+    let is_named = |it: &Contract| manifest.consume.iter().flat_map(Consume::named).any(|name| name == it.name);
+    if !found.iter().all(is_named) {
+        let below = propagation::downstream(&store::edges(kernel.db().into()).await?, [&workspace.id]);
+        found.retain(|it| is_named(it) || !below.contains(&it.workspace_id));
+    }
     found.sort_by_key(|contract| !contract.fabric.is_empty());
     Ok(found.into_iter().map(|contract| (contract.name.clone(), contract)).collect())
 }

@@ -18,6 +18,16 @@ pub(crate) async fn moved(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
     patterns.bind(&workspace.id).execute(tx).await.map(drop)
 }
 
+/// For a workspace that has ended without a destroy run.
+pub(crate) async fn stop_reading(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
+    sql("DELETE FROM contract_consumers WHERE workspace_id = $1").bind(&workspace.id).execute(&mut *tx).await?;
+    if sql("DELETE FROM contract_locks WHERE workspace_id = $1").bind(&workspace.id).execute(&mut *tx).await? == 0 {
+        return Ok(());
+    }
+    tx.audit(Audit::new("contract.released", &workspace.name).service(&workspace.service));
+    mirror::refresh(tx).await
+}
+
 async fn withdraw(tx: &mut Tx, workspace: &Workspace, deed: &str, action: &'static str) -> Result<()> {
     let (published, now) = (store::published_by((&mut *tx).into(), &workspace.id).await?, tx.now());
     let (subject, breaks) = (format!("{deed} {}", workspace.name), published.iter().map(removal).collect::<Vec<_>>());

@@ -120,12 +120,17 @@ pub(super) async fn follow(tx: &mut Tx, run: &Run) -> Result<()> {
         return Ok(());
     }
     let Some(findings) = declared::findings((&mut *tx).into(), &run.id).await? else { return Ok(()) };
-    let broken =
-        sql("UPDATE contracts SET broken_by = $1 WHERE").bind((run.status == Status::Applying).then_some(&run.id));
-    broken.push_in(" id", findings.breaks.iter().map(|it| &it.contract)).execute(&mut *tx).await?;
     if run.status == Status::Applying {
-        take_all(tx, run, &findings).await?;
-    } else if run.apply_started_at.is_none() {
+        let mark = sql("UPDATE contracts SET broken_by = $1 WHERE broken_by IS NULL").bind(&run.id);
+        mark.push_in(" AND id", findings.breaks.iter().map(|it| &it.contract)).execute(&mut *tx).await?;
+        return take_all(tx, run, &findings).await;
+    }
+    // After an apply that stopped halfway, what a contract describes may be gone. It stays shut until a whole one succeeds.
+    if run.status == Status::Applied || run.apply_started_at.is_none() {
+        let unmark = sql("UPDATE contracts SET broken_by = NULL WHERE workspace_id = $1 AND broken_by = $2");
+        unmark.bind(&run.workspace_id).bind(&run.id).execute(&mut *tx).await?;
+    }
+    if run.apply_started_at.is_none() {
         let taken = sql("SELECT contract_id FROM contract_locks WHERE workspace_id = $1 AND taken_by = $2");
         let taken = taken.bind(&run.workspace_id).bind(&run.id).column(&mut *tx).await?;
         release(tx, run, taken).await?;

@@ -146,10 +146,9 @@ impl Manifest {
                 return Err(Error::invalid(key("name"), format!("{} is published twice", publish.name)));
             }
             check_identifier(&key("output"), publish.output())?;
-            if let Some(reason) = &publish.deprecated
-                && text::line(&key("deprecated"), reason, 500)?.is_empty()
-            {
-                return Err(Error::invalid(key("deprecated"), "say what readers should use instead"));
+            if let Some(advice) = &publish.deprecated {
+                let checked = text::line("deprecated", advice, 500);
+                checked.map_err(|error| error.field(key("deprecated")).hint("say what readers should use instead"))?;
             }
             for reader in publish.readers.iter().flatten().filter(|reader| *reader != "*") {
                 reader.parse::<ServiceId>().map_err(|error| error.field(key("readers")))?;

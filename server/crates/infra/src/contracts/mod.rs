@@ -19,7 +19,7 @@ mod waivers;
 
 pub use declared::Note;
 pub(crate) use inputs::inputs;
-pub(crate) use leaving::{forget, moved};
+pub(crate) use leaving::{forget, moved, stop_reading};
 use lockhouse_domain::Result;
 use lockhouse_kernel::{Tx, jobs::Handlers};
 pub(crate) use manifest::{MANIFEST, Manifest};
@@ -27,7 +27,7 @@ pub(crate) use mirror::{look_for_locks, reconcile};
 pub use model::{Address, Change, Contract, ContractName, Holder, Version, Waiver};
 pub(crate) use publishing::{Prepared, prepare, settle};
 pub use reading::{Detail, Listed, get, list, notes};
-pub(crate) use review::{failure, last_look, obstacle, review};
+pub(crate) use review::{Review, failure, last_look, obstacle, review};
 pub(crate) use store::names_in;
 pub use waivers::waive;
 

@@ -22,7 +22,7 @@ pub struct Contract {
     pub is_sensitive: bool,
     pub deprecated: Option<String>,
     pub(super) readers: Option<Json<Vec<String>>>,
-    /// A confirmed run that would break a reader. Nobody new may start to read meanwhile.
+    /// A confirmed run that would break a reader. Nobody new may start to read until it, or a later one, succeeds.
     pub(super) broken_by: Option<RunId>,
     pub waiver: Option<Json<Waiver>>,
     /// The `NAME.lock` entries that others have left in a mirror, when Lockhouse last looked.

@@ -3,14 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use lockhouse_domain::{Result, RunId, ServiceId, WorkspaceId};
+use lockhouse_execution::PlanMode;
 use lockhouse_kernel::{Ctx, Json, Tx, jobs::Job, sql};
 use serde::{Deserialize, Serialize};
 
-use super::{manifest::Consume, model::Contract, store};
+use super::{declared::Declared, manifest::Consume, model::Contract, store};
 use crate::{
     fabrics,
     runs::{self, Cause, NewRun, Options, Order, Run, Status},
-    workspaces::{self, OnPush},
+    workspaces::{self, OnPush, Workspace},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +55,26 @@ pub(super) async fn wake_new_readers(tx: &mut Tx, contract: &Contract) -> Result
     Ok(())
 }
 
+/// A contract that appeared while the reader's plan waited found no pattern to wake it by.
+pub(super) async fn wake_for_latecomers(tx: &mut Tx, run: &Run, reader: &Workspace, declared: &Declared) -> Result<()> {
+    if declared.consume.is_empty() || run.options.mode == PlanMode::Destroy {
+        return Ok(());
+    }
+    let query = store::select_where().push_bind(" contract.environment = ", &reader.environment);
+    let query = query.push_in(" AND contract.fabric", ["", store::fabric_of(reader)]);
+    let query = query.push_bind(" AND contract.updated_at >= ", run.plan_started_at.unwrap_or(run.created_at));
+    let is_missed = |it: &Contract| {
+        it.workspace_id != reader.id
+            && it.admits(&reader.service)
+            && declared.consume.iter().any(|consume| consume.matches(&it.name))
+            && declared.reads.iter().all(|read| read.name != it.name)
+    };
+    match query.all::<Contract>(&mut *tx).await?.into_iter().find(is_missed) {
+        Some(contract) => wake(tx, &reader.id, &format!("the contract {} is new", contract.name)).await,
+        None => Ok(()),
+    }
+}
+
 /// This run has read the newest values, so the workspace needs no other.
 pub(super) async fn adopt(tx: &mut Tx, run: &Run) -> Result<()> {
     let update = sql("UPDATE contract_wakeups SET run_id = $2 WHERE workspace_id = $1");
@@ -69,7 +90,11 @@ pub(super) async fn run_ended(tx: &mut Tx, run: &Run) -> Result<()> {
         return Ok(());
     }
     let change = match &run.superseded_by {
-        Some(newer) => sql("UPDATE contract_wakeups SET run_id = $1 WHERE").bind(newer),
+        // A destroy or a partial run does not take the change, so the workspace waits for another.
+        Some(newer) => {
+            let takes_it = runs::store::get(&mut *tx, newer).await?.is_whole();
+            sql("UPDATE contract_wakeups SET run_id = $1 WHERE").bind(takes_it.then_some(newer))
+        }
         None => sql("DELETE FROM contract_wakeups WHERE"),
     };
     change

@@ -35,11 +35,13 @@ pub(crate) async fn prepare(kernel: &Kernel, run: &Run) -> Result<Option<Prepare
     let Some((declared, findings)) = declared::load(kernel.db().into(), kernel.vault(), &run.id).await? else {
         return Ok(None);
     };
+    // A partial run publishes only what its plan showed, whatever else the state holds.
+    let only = (!is_complete(run)).then_some(&findings.touched[..]);
     let assessment = match outputs_of(kernel, run).await {
-        Ok(outputs) => assess(kernel, run, declared.offers.clone(), Outputs::of_state(outputs)).await?,
+        Ok(outputs) => assess(kernel, run, declared.offers.clone(), Outputs::of_state(outputs), only).await?,
         Err(error) if matches!(error.kind, ErrorKind::Internal | ErrorKind::Unavailable) => return Err(error),
-        Err(_) if declared.offers.is_empty() && is_complete(run) => {
-            assess(kernel, run, Vec::new(), Outputs::of_state(Vec::new())).await?
+        Err(_) if only.map_or(declared.offers.is_empty(), <[_]>::is_empty) => {
+            assess(kernel, run, Vec::new(), Outputs::of_state(Vec::new()), only).await?
         }
         Err(error) => {
             Assessment { faults: vec![format!("the state's outputs cannot be read: {error}")], ..Default::default() }
@@ -87,6 +89,7 @@ pub(crate) async fn settle(tx: &mut Tx, run: &Run, prepared: &Prepared) -> Resul
         if let Some(moved) = locks::outdated((&mut *tx).into(), findings).await? {
             propagation::wake(tx, &workspace.id, &moved).await?;
         }
+        propagation::wake_for_latecomers(tx, run, &workspace, declared).await?;
     }
     if let Some(mut error) = refusal {
         if has_applied {
@@ -95,13 +98,20 @@ pub(crate) async fn settle(tx: &mut Tx, run: &Run, prepared: &Prepared) -> Resul
         return Ok(Err(review::failure(error)));
     }
 
+    if is_complete(run) {
+        sql("UPDATE contracts SET broken_by = NULL WHERE workspace_id = $1")
+            .bind(&workspace.id)
+            .execute(&mut *tx)
+            .await?;
+    }
     let mut log = String::new();
     for update in &assessment.updates {
         let contract = publish(tx, run, &workspace, update).await?;
         if assessment.breaks.iter().any(|it| it.contract == contract.id) {
             waivers::spend(tx, &contract).await?;
         }
-        log += &format!("Contracts: published {}, version {}.\n", contract.name, contract.version);
+        let manner = if contract.is_sensitive { ", as sensitive" } else { "" };
+        log += &format!("Contracts: published {}, version {}{manner}.\n", contract.name, contract.version);
     }
     for contract in &assessment.removed {
         remove(tx, contract).await?;

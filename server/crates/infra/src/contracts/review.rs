@@ -29,6 +29,11 @@ pub(crate) struct Review {
 }
 
 impl Review {
+    /// That takes a confirmation, even if the engine has nothing to do.
+    pub fn changes_contracts(&self) -> bool {
+        self.findings.as_ref().is_some_and(|findings| !findings.touched.is_empty())
+    }
+
     pub async fn keep(&self, tx: &mut Tx, run: &Run) -> Result<()> {
         let Some(findings) = &self.findings else { return Ok(()) };
         declared::save_findings(tx, &run.id, findings).await
@@ -39,8 +44,8 @@ pub(crate) async fn review(kernel: &Kernel, run: &Run, planned: &Planned) -> Res
     let found = declared::load(kernel.db().into(), kernel.vault(), &run.id).await?;
     let Some((declared, mut findings)) = found.filter(|_| !run.cause.is_errand()) else { return Ok(Review::default()) };
     let workspace = workspaces::store::by_id(kernel.db(), &run.workspace_id).await?;
-    let assessment = assess(kernel, run, declared.offers, Outputs::of_plan(&planned.json)?).await?;
-    findings.breaks = assessment.breaks.clone();
+    let assessment = assess(kernel, run, declared.offers, Outputs::of_plan(&planned.json)?, None).await?;
+    (findings.breaks, findings.touched) = (assessment.breaks.clone(), assessment.touched());
     let is_quiet = assessment.updates.is_empty() && assessment.breaks.is_empty();
     let unseen = if is_quiet { Ok(()) } else { mirror::look_for_locks(kernel, &workspace).await };
 

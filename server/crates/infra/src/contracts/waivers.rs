@@ -17,9 +17,6 @@ pub async fn waive(ctx: &Ctx, address: &Address, reason: &str) -> Result<Contrac
     ctx.authorize_admin("override the locks on a contract")?;
     let found = reading::resolve(ctx, address).await?;
     let reason = text::line("reason", reason, 500)?;
-    if reason.is_empty() {
-        return Err(Error::invalid("reason", "say why these readers may be broken; they will be told"));
-    }
     let producer = workspaces::store::by_id(ctx.db(), &found.workspace_id).await?;
     mirror::look_for_locks(ctx.kernel(), &producer).await?;
 

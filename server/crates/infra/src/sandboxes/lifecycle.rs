@@ -138,6 +138,7 @@ async fn clean_up(tx: &mut Tx, workspace: &Workspace, sandbox: &mut Sandbox) -> 
             runs::withdraw(tx, run, "the sandbox is destroyed").await?;
         }
         (sandbox.destroyed_at, sandbox.problem, sandbox.retry_at) = (Some(tx.now()), None, None);
+        contracts::stop_reading(tx, workspace).await?;
         tx.audit(entry("sandbox.destroyed", workspace));
         tx.notify(notice(Occasion::SandboxDestroyed, workspace, sandbox, "is destroyed")).await?;
         return Ok(Some(tx.now() + KEPT_AFTER_ITS_END));

@@ -83,7 +83,7 @@ async fn an_override_is_for_admins_present_readers_one_day_and_one_use() {
 
     let browser = site.app.admin().browser().await;
     let form = "/contracts/foo_v1/override";
-    browser.submit(form, &[("reason", " ")]).await.shows(422, "why these readers may be broken");
+    browser.submit(form, &[("reason", " ")]).await.shows(422, "reason is empty");
     browser
         .follow(browser.submit(form, &[("reason", "<b>all agreed</b>")]).await)
         .await
@@ -99,4 +99,20 @@ async fn an_override_is_for_admins_present_readers_one_day_and_one_use() {
     site.destroy("foo").await;
     site.fails("plan invoices", &["foo_v1"]).await;
     site.destroy("invoices").await;
+}
+
+#[tokio::test]
+async fn nobody_starts_to_read_what_a_failed_destroy_has_left() {
+    let mut site = Site::start("").await;
+    let stubborn = "resource \"terraform_data\" \"it\" {\n  provisioner \"local-exec\" {\n    when = destroy\n    command = \"false\"\n  }\n}\n";
+    site.add("foo", "payments", &(foo("db") + stubborn), FOO).await;
+    site.add("invoices", "payments", READER, &consume("foo_v1")).await;
+    site.apply("foo").await;
+    let run = site.run("destroy foo", "needs_confirmation").await;
+    site.run(&format!("run confirm {} --code {}", text(&run["id"]), text(&run["destroy_code"])), "failed").await;
+
+    let confirm = format!("run confirm {}", text(&site.run("apply invoices", "needs_confirmation").await["id"]));
+    site.refuses(&site.owner, &confirm, "has begun to change or remove the contract foo_v1").await;
+    site.apply("foo").await;
+    site.run(&confirm, "applied").await;
 }

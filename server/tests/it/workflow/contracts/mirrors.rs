@@ -99,6 +99,8 @@ async fn it_follows_the_contracts_and_its_locks_hold(mirror: Mirror, own_lock: V
         mirror.unlock(holder).await;
     }
     site.fails("destroy foo", &["locked by legacy-10 (outside Lockhouse)"]).await;
+    mirror.lock("latest").await;
+    site.refuses(&site.app.admin(), "workspace delete foo --force", "latest (outside Lockhouse)").await;
     site.as_admin("contract override foo_v1 --reason gone").await;
     site.destroy("foo").await;
     mirror.until("foo_v1", None).await;
@@ -117,9 +119,17 @@ async fn in_s3() {
 }
 
 #[tokio::test]
-async fn a_value_that_ssm_cannot_hold_is_not_published() {
+async fn ssm_gets_no_value_that_is_too_large_and_keeps_anothers_document() {
     let mirror = Mirror::start("ssm").await;
     let mut site = Site::start(&mirror.config()).await;
     site.add("foo", "payments", &foo(&"x".repeat(9_000)), FOO).await;
     site.fails("plan foo", &["8 KiB", "aws"]).await;
+
+    mirror.call("PUT", "PutParameter", "foo_v1").await.shows(200, "");
+    site.edit("foo", &[("main.tf", &foo("db"))]);
+    site.apply("foo").await;
+    let browser = site.app.admin().browser().await;
+    let clash = "somebody else has written foo_v1";
+    eventually(clash, || async { browser.get("/admin").await.text.contains(clash).then_some(()) }).await;
+    assert_eq!(mirror.read("foo_v1").await, Some(json!(true)));
 }

@@ -40,12 +40,24 @@ async fn a_change_runs_each_consumer_once_and_after_those_that_it_reads() {
 #[tokio::test]
 async fn a_new_contract_wakes_those_whose_pattern_it_fits() {
     let mut site = Site::start("").await;
-    site.add("monitor", "search", READER, &(consume("foo_.*") + "optional = true")).await;
-    site.apply("monitor").await;
-    assert_eq!(site.got("monitor").await, json!({}));
+    let manifest = consume("foo_.*") + "optional = true\n[[publish]]\nname = 'got'";
+    site.add("monitor", "search", READER, &manifest).await;
+    let first = site.by(&site.app.admin(), "apply monitor").await.json();
     site.add("foo", "payments", &foo("db"), FOO).await;
     site.apply("foo").await;
+    site.as_admin(&format!("run confirm {}", text(&first["id"]))).await;
+    assert_eq!(site.got("monitor").await, json!({}));
     let run = site.settled("monitor", 2, "needs_confirmation").await;
     let page = site.app.admin().browser().await.get(&format!("/runs/{}", text(&run["id"]))).await;
     page.shows(200, "the contract foo_v1 is new").shows(200, "This run reads foo_v1 (version 1)");
+
+    // A run that takes only a part is not the one that it was waiting for.
+    site.as_admin("apply monitor --yes --refresh-only").await;
+    let run = site.settled("monitor", 4, "needs_confirmation").await;
+    site.as_admin(&format!("run confirm {}", text(&run["id"]))).await;
+
+    // Its own reader's contract fits the pattern too.
+    site.add("viewer", "search", READER, &(consume("got") + "[[publish]]\nname = 'foo_view'\noutput = 'got'")).await;
+    site.apply("viewer").await;
+    site.settled("monitor", 5, "no_changes").await;
 }

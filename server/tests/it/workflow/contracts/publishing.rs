@@ -48,3 +48,22 @@ async fn a_fault_in_the_files_is_named_and_ordinary_files_are_read() {
     site.edit("foo", &[("main.tf", &output("foo_v1", "{ port = 70000 }"))]);
     site.fails("plan foo", &["port", "65535"]).await;
 }
+
+#[tokio::test]
+async fn new_terms_wait_for_a_confirmation_and_for_a_whole_apply() {
+    let mut site = Site::start("").await;
+    let code = |host: &str| format!("resource \"terraform_data\" \"it\" {{}}\n{}", foo(host));
+    site.add("foo", "payments", &code("db"), "").await;
+    site.apply("foo").await;
+    site.edit("foo", &[("lockhouse.toml", FOO)]);
+    let waiting = site.run("apply foo", "needs_confirmation").await;
+    assert_eq!(site.ok("contract list").await, json!([]));
+    site.run(&format!("run confirm {}", text(&waiting["id"])), "applied").await;
+
+    site.edit("foo", &[("main.tf", &code("internal")), ("lockhouse.toml", &format!("{FOO}readers = []"))]);
+    site.fails("apply foo --yes --refresh-only", &["only a whole apply"]).await;
+    assert_eq!(site.contract("foo_v1").await["value"]["host"], "db");
+    site.edit("foo", &[("lockhouse.toml", FOO)]);
+    site.run("apply foo --yes --refresh-only", "applied").await;
+    assert_eq!(site.contract("foo_v1").await["value"]["host"], "internal");
+}

@@ -35,9 +35,10 @@ output "got" { value = terraform_data.it.output }
     assert_eq!(site.got("invoices").await, SECRET);
 
     let (admin, mut shown) = (site.app.admin(), String::new());
-    for line in ["contract list", "contract show foo_v1", "output invoices", "audit list", &format!("run logs {run}")] {
+    for line in ["contract list", "contract show foo_v1", "audit list", &format!("run logs {run}")] {
         shown += &site.by(&admin, line).await.ok().stdout;
     }
+    shown += &site.app.cli(&admin, &["output", "invoices"]).await.ok().stdout;
     let browser = admin.browser().await;
     for path in ["/contracts", "/contracts/foo_v1?version=1", &format!("/runs/{run}"), &format!("/runs/{run}/summary")]
     {

@@ -47,10 +47,12 @@ pub(in crate::contracts) async fn copy(ctx: Ctx, job: Refresh) -> Result<()> {
     // One entry that cannot be written must not hold up the others.
     let mut outcome = Ok(());
     for (path, entry) in &wanted {
-        let is_anothers_lock = matches!(entry, Entry::Lock(_)) && !own.contains_key(path);
-        if !present.contains(path) || !is_anothers_lock && own.get(path) != Some(&entry.stamp()) {
-            outcome = outcome.and(write(kernel, &remote, path, entry).await);
-        }
+        outcome = outcome.and(match (present.contains(path), own.get(path), entry) {
+            (true, None, Entry::Lock(_)) => Ok(()),
+            (true, None, Entry::Document(_)) => Err(remote.problem(&format!("somebody else has written {path} there"))),
+            (true, Some(stamp), _) if *stamp == entry.stamp() => Ok(()),
+            _ => write(kernel, &remote, path, entry).await,
+        });
     }
     for path in own.keys().filter(|path| !wanted.contains_key(*path)) {
         remote.remove(path).await?;

@@ -37,7 +37,8 @@ pub(super) async fn record_plan(
     let review = contracts::review(kernel, claimed, planned).await?;
     let (mut blocked, policy) =
         (review.failure.clone().or(policies::failure(verdicts)), policies::Outcome::of(verdicts));
-    let may_apply = planned.summary.has_changes && !claimed.plan_only && blocked.is_none();
+    let has_changes = planned.summary.has_changes || review.changes_contracts();
+    let may_apply = has_changes && !claimed.plan_only && blocked.is_none();
     let summary = write(Some(&serde_json::to_vec(&planned.summary).map_err(Error::internal)?)).await?;
     let said =
         write(Some(&serde_json::to_vec(verdicts).map_err(Error::internal)?[..]).filter(|_| policy.is_some())).await?;
@@ -46,9 +47,9 @@ pub(super) async fn record_plan(
         write(may_apply.then_some(&planned.bundle)).await?,
         write(planned.code.as_deref().filter(|_| may_apply)).await?,
     );
-    let confirmer = if may_apply { advance_confirmer(kernel, claimed, planned).await? } else { None };
+    let confirmer = if may_apply { advance_confirmer(kernel, claimed, planned, &review).await? } else { None };
     let is_settled = !claimed.cause.is_errand()
-        && !planned.summary.has_changes
+        && !has_changes
         && blocked.is_none()
         && !policy.as_ref().is_some_and(policies::Outcome::stands_in_the_way);
     let settings = if is_settled { take_settings(kernel, claimed).await? } else { String::new() };
@@ -79,7 +80,7 @@ pub(super) async fn record_plan(
     (run.counts, run.policy, run.plan_ended_at) =
         (Some(Json(planned.summary.counts)), policy.map(Json), Some(tx.now()));
     run.code = (may_apply && planned.summary.counts.destroy > 0).then(decisions::new_code);
-    let event = match (run.stop.is_some(), run.plan_only, planned.summary.has_changes) {
+    let event = match (run.stop.is_some(), run.plan_only, has_changes) {
         (true, _, _) => Event::Cancel,
         _ if blocked.is_some() => Event::Fail,
         (false, true, _) => Event::FinishPlanOnly,
@@ -107,7 +108,12 @@ async fn is_overtaken(tx: &mut Tx, run: &Run) -> Result<bool> {
 }
 
 /// Whoever confirmed this plan in advance, with the rights that they have now.
-async fn advance_confirmer(kernel: &Kernel, run: &Run, planned: &Planned) -> Result<Option<Ctx>> {
+async fn advance_confirmer(
+    kernel: &Kernel,
+    run: &Run,
+    planned: &Planned,
+    review: &contracts::Review,
+) -> Result<Option<Ctx>> {
     let (system, plan) = (Ctx::system(kernel, None), &planned.summary);
     if let Some(reviewed) = &run.options.reviewed
         && runs::plan(&system, reviewed)
@@ -118,7 +124,9 @@ async fn advance_confirmer(kernel: &Kernel, run: &Run, planned: &Planned) -> Res
     }
     let workspace = workspaces::store::by_id(kernel.db(), &run.workspace_id).await?;
     let automation = &workspace.automation;
-    let only_records = Counts { import: 0, ..plan.counts } == Counts::default() && plan.outputs.is_empty();
+    let only_records = Counts { import: 0, ..plan.counts } == Counts::default()
+        && plan.outputs.is_empty()
+        && !review.changes_contracts();
     match (run.cause, &run.author_id) {
         _ if !run.options.auto_confirm => Ok(None),
         (Cause::UndoDrift, _) if !drift::only_undoes(planned, &run.options.targets) => Ok(None),

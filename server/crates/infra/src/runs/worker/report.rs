@@ -46,6 +46,16 @@ impl Report<'_> {
         tx.commit_bookkeeping().await
     }
 
+    async fn read_contracts(&self, files: CodeFiles) -> Result<Vec<Input>> {
+        let Some(found) = contracts::inputs(self.kernel, self.run, files).await? else { return Ok(Vec::new()) };
+        if let Some((mut tx, mut run)) = claim::reopen(self.kernel, self.run).await? {
+            let said = found.keep(&mut tx, &run).await?;
+            logs::append(&mut tx, &mut run, &said).await?;
+            tx.commit_bookkeeping().await?;
+        }
+        Ok(found.variables())
+    }
+
     fn complain(&self, what: &str, outcome: Result<()>) {
         if let Err(error) = outcome {
             tracing::error!(run = %self.run.id, %error, "cannot store {what}");
@@ -64,7 +74,7 @@ impl Reporter for Report<'_> {
     }
 
     async fn inputs(&self, files: CodeFiles) -> Result<Vec<Input>, Failure> {
-        let (inputs, said) = contracts::inputs(self.kernel, self.run, files).await.map_err(|error| {
+        self.read_contracts(files).await.map_err(|error| {
             if error.kind != ErrorKind::Internal {
                 return contracts::failure(error);
             }
@@ -74,11 +84,7 @@ impl Reporter for Report<'_> {
                 "Lockhouse could not read the contracts",
                 "ask an admin to look in the server's log",
             )
-        })?;
-        if !said.is_empty() {
-            self.log(&said).await;
-        }
-        Ok(inputs)
+        })
     }
 
     async fn resource(&self, event: &ResourceEvent) {
