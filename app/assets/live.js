@@ -2,6 +2,7 @@
 
 const MOST_LINES = 5000;
 const LONGEST_LINE = 4000;
+const SWAP_PAUSE = 1500;
 const ANNOUNCEMENT = "lockhouse:changed";
 
 /** @type {HTMLElement | null} */
@@ -94,6 +95,41 @@ function addPauseButton(log) {
   log.closest("section")?.querySelector(".tools")?.prepend(button);
 }
 
+/** When the parts of the page that carry `data-swap` may next be drawn again. */
+let nextSwap = 0;
+let isSwapWaiting = false;
+
+/** A page that changes many times a second is drawn again in place, which keeps its scrolling and its forms. */
+function swapSoon() {
+  if (isSwapWaiting) return;
+  isSwapWaiting = true;
+  setTimeout(async () => {
+    isSwapWaiting = false;
+    nextSwap = Date.now() + SWAP_PAUSE;
+    const reply = await fetch(live?.querySelector("a")?.href ?? location.href).catch(() => undefined);
+    if (!reply?.ok || reply.redirected) return;
+    const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
+    for (const part of document.querySelectorAll("[data-swap]")) {
+      const replacement = fresh.querySelector(`[data-swap="${part.getAttribute("data-swap")}"]`);
+      if (replacement) swap(part, replacement);
+    }
+  }, nextSwap - Date.now());
+}
+
+/**
+ * @param {Element} part
+ * @param {Element} replacement
+ */
+function swap(part, replacement) {
+  const focused = part.contains(document.activeElement) ? document.activeElement : null;
+  const address = focused?.getAttribute("href");
+  const [drawing, newDrawing] = [part, replacement].map((it) => it.querySelector(".graph > svg"));
+  // The box around a graph stays, and with it the place that it is scrolled to.
+  if (drawing && newDrawing) drawing.replaceWith(newDrawing);
+  else part.replaceChildren(...replacement.childNodes);
+  if (address) [...part.querySelectorAll("a")].find((link) => link.getAttribute("href") === address)?.focus({ preventScroll: true });
+}
+
 /** @param {HTMLElement} live */
 function follow(live) {
   const address = new URL(live.dataset.events ?? "", location.href);
@@ -119,7 +155,12 @@ function follow(live) {
       if (log) append(log, JSON.parse(event.data));
     });
     source.addEventListener("status", (event) => {
-      if (event.data === live.dataset.status) return;
+      const [now, before] = [event.data, live.dataset.status ?? ""].map((status) => status.split("#"));
+      // What follows a "#" counts the changes that need no reload.
+      if (now[0] === before[0]) {
+        if (now[1] !== before[1]) swapSoon();
+        return;
+      }
       disconnect();
       live.classList.remove("connected");
       refresh();

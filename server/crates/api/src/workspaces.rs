@@ -35,6 +35,8 @@ pub struct Workspace {
     /// `nothing`, `propose` or `undo`.
     pub on_drift: String,
     pub sandbox: Option<Sandbox>,
+    /// The fabric that it is a member of.
+    pub fabric: Option<String>,
     pub created_by: String,
     pub created_at: Moment,
 }

@@ -9,17 +9,25 @@ pub(crate) const LARGEST: usize = 256 * 1024;
 pub struct TomlFile<'a> {
     name: &'a str,
     text: &'a str,
+    largest: usize,
 }
 
 impl<'a> TomlFile<'a> {
     pub fn new(name: &'a str, text: &'a str) -> Self {
-        Self { name, text: without_bom(text) }
+        Self { name, text: without_bom(text), largest: LARGEST }
+    }
+
+    /// For a kind of file that may be larger than the others.
+    #[must_use]
+    pub fn up_to(self, largest: usize) -> Self {
+        Self { largest, ..self }
     }
 
     /// Errors never quote the file's lines, which may hold secrets.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        if self.text.len() > LARGEST {
-            return Err(Error::new(ErrorKind::TooLarge, format!("{} is larger than the limit of 256 KiB", self.name)));
+        if self.text.len() > self.largest {
+            let message = format!("{} is larger than the limit of {} KiB", self.name, self.largest / 1024);
+            return Err(Error::new(ErrorKind::TooLarge, message));
         }
         let document = toml::Deserializer::parse(self.text).map_err(|cause| {
             let offset = cause.span().map(|span| span.start);

@@ -1,24 +1,36 @@
 //! A fabric is a whole site, stamped out from one file as workspaces that are built in order.
 
-use lockhouse_domain::Result;
-use lockhouse_execution::PlanSummary;
-use lockhouse_kernel::{Ctx, Kernel, Tx, jobs::Handlers};
+mod acts;
+mod build;
+mod definition;
+mod equip;
+mod events;
+mod file;
+mod lifetime;
+mod model;
+mod order;
+mod reading;
+mod rights;
+mod schedule;
+mod store;
+mod survey;
+mod teardown;
+mod turn;
+mod wiring;
 
-use crate::{Infra, runs::Run, workspaces::Workspace};
+pub use acts::{Go, approve, delete, resume, stop};
+pub use build::{Outline, Submission, build, check};
+pub use definition::{Definition, Setting};
+pub(crate) use events::{confirmer, let_go, run_changed, take_change};
+pub use file::LARGEST_FILE;
+pub(crate) use lifetime::obstacle;
+use lockhouse_kernel::jobs::Handlers;
+pub use model::{Aim, Fabric, Lifetime, Member, MemberStatus, Status};
+pub use reading::{Actions, Counts, Detail, Progress, Shown, actions, definition, get, head, list, progress, topic};
+pub use teardown::{Doomed, Reach, Review, destroy, review};
 
-pub(crate) fn register(_: &Infra, _: &mut Handlers) {}
+use crate::Infra;
 
-/// Called in the commit that changes the status of any run, after its contracts are published.
-pub(crate) async fn run_changed(_: &mut Tx, _: &Run) -> Result<()> {
-    Ok(())
-}
-
-/// Who confirms a fabric's plan in advance, if anyone does.
-pub(crate) async fn confirmer(_: &Kernel, _: &Run, _: &PlanSummary) -> Result<Option<Ctx>> {
-    Ok(None)
-}
-
-/// A contract that this member reads has changed. True if its fabric runs it again by itself, or is taking it down.
-pub(crate) async fn take_change(_: &mut Tx, _: &Workspace) -> Result<bool> {
-    Ok(false)
+pub(crate) fn register(_: &Infra, handlers: &mut Handlers) {
+    handlers.on(lifetime::tend);
 }

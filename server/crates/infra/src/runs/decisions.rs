@@ -8,7 +8,7 @@ use lockhouse_execution::PlanMode;
 use lockhouse_kernel::{Ctx, Permission, Tx, catalogue, db::Conn, identity};
 
 use super::{Cause, Decision, Run, Status, interrupted, reading, status::Event, store};
-use crate::{contracts, policies, sandboxes, state, vcs, workspaces};
+use crate::{contracts, fabrics, policies, sandboxes, state, vcs, workspaces};
 
 const LONGEST_COMMENT: usize = 1_000;
 
@@ -57,10 +57,12 @@ pub async fn confirm(ctx: &Ctx, id: &RunId, code: Option<&str>, comment: &str) -
 
 /// Confirms for an author who asked for that in advance, if they could now confirm with no code.
 pub(super) async fn confirm_in_advance(tx: &mut Tx, run: &mut Run, author: &Ctx) -> Result<()> {
+    // A fabric confirms a destroy in advance only once its own destroy code has been typed.
+    let is_covered = run.cause == Cause::CleanUp || run.cause == Cause::Fabric && run.options.mode == PlanMode::Destroy;
     let allowed = author.can(Permission::Apply, &run.service)
         && obstacle(author, (&mut *tx).into(), run).await?.is_none()
         && state::store::unused_recovery(&mut *tx, &run.workspace_id).await?.is_none()
-        && (run.cause == Cause::CleanUp || needed_code(tx, run).await?.is_none());
+        && (is_covered || needed_code(tx, run).await?.is_none());
     if allowed { record_confirmation(tx, run, author, "confirmed in advance".to_owned()) } else { Ok(()) }
 }
 
@@ -79,6 +81,9 @@ async fn obstacle(ctx: &Ctx, mut conn: Conn<'_>, run: &Run) -> Result<Option<Err
     let workspace = workspaces::store::by_id(conn.lend(), &run.workspace_id).await?;
     let of_sandbox = sandboxes::check_run(ctx, &workspace, run.options.mode == PlanMode::Destroy).err();
     if let Some(error) = of_sandbox.or(policies::obstacle(run)).or(vcs::obstacle(conn.lend(), run).await?) {
+        return Ok(Some(error));
+    }
+    if let Some(error) = fabrics::obstacle(ctx, conn.lend(), &workspace, run.options.mode).await? {
         return Ok(Some(error));
     }
     let needs_another =
@@ -123,7 +128,7 @@ pub(super) async fn staleness(mut conn: Conn<'_>, run: &Run) -> Result<Option<Er
 }
 
 /// A code is made with one plan, is stored beside it, and is erased when the run moves on.
-pub(super) fn new_code() -> String {
+pub(crate) fn new_code() -> String {
     // A zero or a one could be read as a letter.
     random_word(64).to_uppercase().chars().filter(|c| !"01".contains(*c)).take(6).collect()
 }

@@ -12,6 +12,7 @@ pub(crate) mod store;
 mod summary;
 pub(crate) mod worker;
 
+pub(crate) use decisions::new_code;
 pub use decisions::{Actions, actions, cancel, confirm, discard};
 pub use interrupted::{Interruption, TouchedResource, interruption, resolve};
 pub(crate) use interrupted::{keep_its_work, release as release_hold};

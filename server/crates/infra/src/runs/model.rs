@@ -21,7 +21,7 @@ word_enum! {
         Push = "push",
         PullRequest = "pull_request",
         ApplyBeforeMerge = "apply_before_merge",
-        /// The end of a sandbox.
+        /// The end of a sandbox, or of an ephemeral fabric.
         CleanUp = "clean_up",
         UndoDrift = "undo_drift",
         /// The merge of a proposal.
@@ -63,6 +63,16 @@ impl Order {
             author: ctx.actor_name().to_owned(),
             pull: None,
             code: None,
+        }
+    }
+
+    /// The lowest starts first. A fabric can fill the queue for hours, so it gives way to what people wait for.
+    pub(super) fn priority(&self) -> i64 {
+        match self.cause {
+            Cause::PullRequest => 1,
+            Cause::Fabric => 2,
+            Cause::DriftCheck if self.author_id.is_none() => 3,
+            _ => 0,
         }
     }
 }

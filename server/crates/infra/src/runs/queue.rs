@@ -9,7 +9,7 @@ use lockhouse_kernel::{Ctx, Json, Permission, Tx, blobs};
 
 use super::{Cause, Decision, NewRun, Options, Order, Run, Status, interrupted, status::Event, store};
 use crate::{
-    sandboxes, state,
+    fabrics, sandboxes, state,
     workspaces::{self, Workspace},
 };
 
@@ -113,6 +113,9 @@ async fn enqueue_with(
     let only_destroys = new.options.mode == PlanMode::Destroy && (code.is_none() || ctx.is_admin());
     sandboxes::check_run(&ctx, workspace, only_destroys)
         .map_err(|error| ctx.refuse(error, state::entry("run.queued", workspace)))?;
+    if let Some(error) = fabrics::obstacle(&ctx, (&mut *tx).into(), workspace, new.options.mode).await? {
+        return Err(ctx.refuse(error, state::entry("run.queued", workspace)));
+    }
     clean(&mut new.options)?;
 
     let unfinished = store::unfinished(&mut *tx, &workspace.id).await?;

@@ -58,8 +58,8 @@ pub async fn writer<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> R
 
 pub(super) async fn insert(tx: &mut Tx, workspace: &Workspace, order: &Order) -> Result<Run> {
     let id = RunId::random();
-    sql("INSERT INTO runs (id, workspace_id, status, options, plan_only, require_other_confirmer, author_id, author, created_at, cause, pull_id, code_blob)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)")
+    sql("INSERT INTO runs (id, workspace_id, status, options, plan_only, require_other_confirmer, author_id, author, created_at, cause, pull_id, code_blob, priority)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)")
     .bind(&id)
     .bind(&workspace.id)
     .bind(Status::Queued)
@@ -67,11 +67,16 @@ pub(super) async fn insert(tx: &mut Tx, workspace: &Workspace, order: &Order) ->
     .bind(order.new.plan_only)
     .bind(workspace.require_other_confirmer)
     .bind(&order.author_id)
-    .bind(&order.author).bind(tx.now()).bind(order.cause).bind(&order.pull).bind(&order.code)
+    .bind(&order.author).bind(tx.now()).bind(order.cause).bind(&order.pull).bind(&order.code).bind(order.priority())
     .execute(&mut *tx)
     .await?;
     tx.signal(QUEUE_TOPIC);
     get(tx, &id).await
+}
+
+/// Among the runs of one priority, the most urgent starts first.
+pub(crate) async fn set_urgency(tx: &mut Tx, id: &RunId, urgency: i64) -> Result<()> {
+    sql("UPDATE runs SET urgency = $1 WHERE id = $2").bind(urgency).bind(id).execute(tx).await.map(drop)
 }
 
 pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {

@@ -49,7 +49,7 @@ pub(crate) fn with_repository(
     Ok((repo, given.or(in_url)))
 }
 
-pub(super) fn check_repository(ctx: &Ctx, repo: &str) -> Result<()> {
+pub(crate) fn check_repository(ctx: &Ctx, repo: &str) -> Result<()> {
     if is_local_repository(repo) {
         ctx.authorize_admin("name a repository by a local path")
             .map_err(|error| error.field("repo").hint("give an https:// or ssh:// URL, or ask an admin"))?;
@@ -104,7 +104,7 @@ fn clean(credential: Credential) -> Result<Stored> {
 }
 
 /// Takes `user:token@` out of an HTTP URL, so that it is stored sealed and shown nowhere.
-pub(super) fn split_from(repo: &str) -> (String, Option<Credential>) {
+pub(crate) fn split_from(repo: &str) -> (String, Option<Credential>) {
     let parsed = Url::parse(repo).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let Some(mut url) = parsed.filter(|url| !url.username().is_empty() || url.password().is_some()) else {
         return (repo.to_owned(), None);

@@ -27,7 +27,7 @@ pub(crate) async fn authorize_standing(
     if holds_for_good(ctx, conn, permission, service).await? { Ok(()) } else { ctx.authorize_admin(deed) }
 }
 
-pub(super) async fn authorize_unattended(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
+pub(crate) async fn authorize_unattended(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
     let (ctx, automation) = (tx.ctx().clone(), &workspace.automation);
     let (plans, applies) = (automation.plans(), automation.applies());
     for (is_wanted, permission, deed) in [

@@ -9,8 +9,8 @@ pub(crate) mod store;
 
 pub use automation::{Automation, AutomationEdit, OnDrift, OnPush};
 pub use credential::without_credential;
-pub(crate) use lasting::authorize_standing;
+pub(crate) use lasting::{authorize_standing, authorize_unattended};
 pub use lockhouse_execution::Credential;
 pub use model::{CredentialKind, Edit, Filter, NewWorkspace, Workspace};
 pub use service::{any, create, delete, get, list, update};
-pub(crate) use service::{authorized, claim_name};
+pub(crate) use service::{authorized, claim_name, entry, remove};

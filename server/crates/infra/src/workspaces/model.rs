@@ -1,6 +1,6 @@
 use lockhouse_domain::{EngineKind, Period, ServiceId, Time, WorkspaceId, WorkspaceName, word_enum};
 use lockhouse_execution::Credential;
-use lockhouse_kernel::Json;
+use lockhouse_kernel::{Ctx, Json, catalogue::environments};
 
 use super::{Automation, AutomationEdit};
 use crate::sandboxes::Sandbox;
@@ -47,7 +47,36 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub(super) fn plans_like(&self, other: &Self) -> bool {
+    /// With the usual settings, and no repository yet.
+    pub(crate) fn blank(ctx: &Ctx, name: WorkspaceName, service: ServiceId) -> Self {
+        Self {
+            id: WorkspaceId::random(),
+            name,
+            service,
+            environment: environments::DEFAULT.to_owned(),
+            description: String::new(),
+            repo: String::new(),
+            branch: None,
+            dir: ".".to_owned(),
+            credential_kind: None,
+            sealed_credential: None,
+            engine: None,
+            engine_version: None,
+            require_other_confirmer: false,
+            timeout: None,
+            starts_empty: false,
+            settings_version: 0,
+            variables_version: 0,
+            policies_version: 0,
+            automation: Json::default(),
+            sandbox: None,
+            fabric: None,
+            created_by: ctx.actor_name().to_owned(),
+            created_at: ctx.now(),
+        }
+    }
+
+    pub(crate) fn plans_like(&self, other: &Self) -> bool {
         (&self.repo, &self.branch, &self.dir, &self.environment)
             == (&other.repo, &other.branch, &other.dir, &other.environment)
             && (self.engine, &self.engine_version) == (other.engine, &other.engine_version)

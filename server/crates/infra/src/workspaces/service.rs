@@ -1,5 +1,5 @@
 use lockhouse_domain::{
-    EngineKind, Error, Period, Result, WorkspaceId, WorkspaceName,
+    EngineKind, Error, Period, Result, WorkspaceName,
     text::{self, counted},
 };
 use lockhouse_execution::{Engine, check_branch, check_version, clean_directory};
@@ -14,7 +14,7 @@ use super::{
     lasting::{authorize_unattended, holds_for_good, prove_access},
     store,
 };
-use crate::{Infra, contracts, drift, policies, runs, state, vcs};
+use crate::{Infra, contracts, drift, fabrics, policies, runs, state, vcs};
 
 const LONGEST_TIMEOUT: Period = Period::days(1);
 
@@ -47,31 +47,7 @@ pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Works
     catalogue::spec(ctx.db(), &new.service).await?;
     ctx.authorize(Permission::Manage, &new.service)?;
     let installed = infra.engines().installed().await;
-    let mut workspace = Workspace {
-        id: WorkspaceId::random(),
-        name: new.name,
-        service: new.service,
-        environment: environments::DEFAULT.to_owned(),
-        description: String::new(),
-        repo: String::new(),
-        branch: None,
-        dir: ".".to_owned(),
-        credential_kind: None,
-        sealed_credential: None,
-        engine: None,
-        engine_version: None,
-        require_other_confirmer: false,
-        timeout: None,
-        starts_empty: false,
-        settings_version: 0,
-        variables_version: 0,
-        policies_version: 0,
-        automation: Json::default(),
-        sandbox: None,
-        fabric: None,
-        created_by: ctx.actor_name().to_owned(),
-        created_at: ctx.now(),
-    };
+    let mut workspace = Workspace::blank(ctx, new.name, new.service);
     choose_engine(infra, &installed, &mut workspace, &new.settings).await?;
     prove_access(ctx, infra, &workspace, &new.settings).await?;
     if !holds_for_good(ctx, ctx.db().into(), Permission::Plan, &workspace.service).await? {
@@ -131,6 +107,11 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
             "a sandbox stays in its environment, and follows neither pushes nor pull requests",
         ));
     }
+    if let Some(fabric) = workspace.fabric.as_ref().filter(|_| workspace.environment != before.environment) {
+        return Err(
+            Error::conflict(format!("{name} stays in the environment of its fabric, {fabric}")).field("environment")
+        );
+    }
     if !workspace.plans_like(&before) || workspace.automation.does_more_than(&before.automation) {
         authorize_unattended(&mut tx, &workspace).await?;
     }
@@ -157,16 +138,24 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
 pub async fn delete(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<()> {
     let mut tx = ctx.begin().await?;
     let workspace = authorized(ctx, &mut tx, name, Permission::Manage).await?;
+    fabrics::let_go(&mut tx, &workspace).await?;
+    remove(&mut tx, &workspace, force).await?;
+    tx.commit_bookkeeping().await
+}
+
+/// For a caller whose permission to manage it has been checked.
+pub(crate) async fn remove(tx: &mut Tx, workspace: &Workspace, force: bool) -> Result<()> {
+    let (ctx, name) = (tx.ctx().clone(), &workspace.name);
     if let Some(run) =
-        runs::store::unfinished(&mut tx, &workspace.id).await?.iter().find(|run| run.cause != runs::Cause::DriftCheck)
+        runs::store::unfinished(&mut *tx, &workspace.id).await?.iter().find(|run| run.cause != runs::Cause::DriftCheck)
     {
         let verb = if run.holds_workspace() { "resolve" } else { "cancel" };
         return Err(Error::conflict(format!("{name} has a run that is {}", run.status.in_words()))
             .hint(format!("end it first: lockhouse run {verb} {}", run.id)));
     }
     let states = [
-        state::store::current(&mut tx, &workspace.id).await?,
-        state::store::unused_recovery(&mut tx, &workspace.id).await?,
+        state::store::current(&mut *tx, &workspace.id).await?,
+        state::store::unused_recovery(&mut *tx, &workspace.id).await?,
     ];
     let resources = states.iter().flatten().map(|version| version.resource_count).max().unwrap_or(0);
     if resources > 0 || states.iter().flatten().any(|version| version.opaque) {
@@ -184,9 +173,10 @@ pub async fn delete(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<()> 
             ctx.authorize_admin("leave a sandbox's resources running")?;
         }
     }
-    contracts::forget(&mut tx, &workspace).await?;
-    store::delete(&mut tx, &workspace.id).await?;
-    tx.commit(entry("workspace.deleted", &workspace).with("abandoned_resources", resources)).await
+    contracts::forget(tx, workspace).await?;
+    store::delete(tx, &workspace.id).await?;
+    tx.audit(entry("workspace.deleted", workspace).with("abandoned_resources", resources));
+    Ok(())
 }
 
 async fn choose_engine(infra: &Infra, installed: &[Engine], workspace: &mut Workspace, edit: &Edit) -> Result<()> {
@@ -262,7 +252,7 @@ fn set_repo(ctx: &Ctx, workspace: &mut Workspace, repo: String, replaces_credent
     Ok(())
 }
 
-fn entry(action: &'static str, workspace: &Workspace) -> Audit {
+pub(crate) fn entry(action: &'static str, workspace: &Workspace) -> Audit {
     Audit::new(action, &workspace.name)
         .service(&workspace.service)
         .with("repo", &workspace.repo)

@@ -200,6 +200,7 @@ pub(super) fn workspace(ctx: &Ctx, workspace: Workspace) -> wire::Workspace {
         drift_every: drift_every.to_string(),
         on_drift: on_drift.to_string(),
         sandbox: workspace.sandbox.map(|it| super::sandboxes::sandbox(&it, ctx.now())),
+        fabric: workspace.fabric,
         created_by: workspace.created_by,
         created_at: workspace.created_at.into(),
     }

@@ -2,7 +2,11 @@
 
 use lockhouse_domain::{Result, RunId, Secret};
 use lockhouse_execution::{Failure, Variable};
-use lockhouse_kernel::{Ctx, Json, Kernel, Tx, db::Sql, sql};
+use lockhouse_kernel::{
+    Ctx, Json, Kernel, Tx,
+    db::{Conn, Sql},
+    sql,
+};
 
 use crate::{
     runs::{Basis, Run, Status, decisions, logs, queue, status::Event, store},
@@ -19,33 +23,40 @@ pub(super) struct Claim {
     pub token: Secret,
 }
 
-/// Confirmed applies go first, then what people wait for, plans of pull requests, and last the checks for drift that
-/// nobody asked for, which get at most half of the workers.
+fn confirmed() -> Sql {
+    store::select_where().push(" run.status = 'applying' AND run.apply_started_at IS NULL ORDER BY run.seq")
+}
+
+/// In the order of their priority. The checks for drift that nobody asked for get at most half of the workers.
 ///
 /// A plan waits while its workspace is busy, but not for such a check. One that may apply also waits while an
 /// interrupted run holds the workspace.
-fn claimable(kernel: &Kernel) -> Sql {
+fn queued(kernel: &Kernel) -> Sql {
     store::select_where()
         .push(
-            " (run.status = 'applying' AND run.apply_started_at IS NULL)
-              OR (run.status = 'queued' AND NOT EXISTS (
+            " run.status = 'queued' AND NOT EXISTS (
                   SELECT 1 FROM runs other WHERE other.workspace_id = run.workspace_id AND (
                       (other.status IN ('planning', 'applying') AND (other.cause <> 'drift_check' OR run.cause = 'drift_check'))
                       OR (other.status = 'interrupted' AND other.resolution IS NULL AND NOT run.plan_only)))
-                  AND (run.cause <> 'drift_check' OR run.author_id IS NOT NULL OR
-                       (SELECT COUNT(*) FROM runs WHERE status = 'planning' AND cause = 'drift_check' AND author_id IS NULL)",
+              AND (run.cause <> 'drift_check' OR run.author_id IS NOT NULL OR
+                   (SELECT COUNT(*) FROM runs WHERE status = 'planning' AND cause = 'drift_check' AND author_id IS NULL)",
         )
         .push_bind(" < ", i64::from(kernel.config().execution.workers / 2).max(1))
-        .push(
-            ")) ORDER BY CASE WHEN run.status = 'applying' THEN 0 WHEN run.cause = 'pull_request' THEN 2
-                              WHEN run.cause = 'drift_check' AND run.author_id IS NULL THEN 3 ELSE 1 END, run.seq",
-        )
+        .push(") ORDER BY run.priority, run.urgency DESC, run.seq")
+}
+
+/// Confirmed applies go before any plan.
+async fn first_in_line(kernel: &Kernel, mut conn: Conn<'_>) -> Result<Option<Run>> {
+    match confirmed().push(" LIMIT 1").optional(conn.lend()).await? {
+        None => queued(kernel).push(" LIMIT 1").optional(conn).await,
+        found => Ok(found),
+    }
 }
 
 pub(super) async fn next(kernel: &Kernel) -> Result<Option<Claim>> {
-    while claimable(kernel).exists(kernel.db()).await? {
+    while first_in_line(kernel, kernel.db().into()).await?.is_some() {
         let mut tx = Ctx::system(kernel, None).begin().await?;
-        let Some(run) = claimable(kernel).push(" LIMIT 1").optional(&mut tx).await? else { break };
+        let Some(run) = first_in_line(kernel, (&mut tx).into()).await? else { break };
         let claim = take(&mut tx, run).await?;
         tx.commit_bookkeeping().await?;
         if claim.is_some() {
