@@ -3,7 +3,7 @@
 mod bad_input;
 mod crashes;
 mod flow;
-mod gate;
+pub mod gate;
 mod isolation;
 mod notices;
 mod pages;

@@ -6,6 +6,7 @@ use lockhouse_kernel::{Ctx, Kernel, Tx, identity};
 
 use super::{
     Fabric, Member, MemberStatus, schedule, store,
+    tending::Tend,
     turn::{does_it_all, has_succeeded, problem},
 };
 use crate::{
@@ -25,6 +26,8 @@ pub(crate) async fn run_changed(tx: &mut Tx, run: &Run) -> Result<()> {
         // Someone did by hand what the fabric could not.
         (member.run_id, member.is_due) = (Some(run.id.clone()), member.is_pending && !destroys);
         member.retry();
+    } else if member.status == MemberStatus::Done && does_it_all(run, destroys) && member.problem.is_some() {
+        (member.run_id, member.is_due, member.problem) = (Some(run.id.clone()), false, None);
     } else if member.status == MemberStatus::Done && does_it_all(run, !destroys) {
         let undone = if destroys { "applied" } else { "destroyed" };
         (member.is_due, member.problem) = (true, Some(format!("it has since been {undone} by hand")));
@@ -43,6 +46,11 @@ async fn follow_own_run(tx: &mut Tx, fabric: &Fabric, member: &mut Member, run: 
     }
     member.status = match run.status {
         status if status.is_moving() => MemberStatus::Running,
+        // Its plan is out of date. The caller may still save this run, so a later commit withdraws it.
+        Status::NeedsConfirmation if member.is_due => {
+            tx.enqueue(&Tend { fabric: fabric.id.clone() }).await?;
+            MemberStatus::Running
+        }
         // The run is out of date, so the next one takes its place.
         _ if member.is_due && run.status != Status::Interrupted => MemberStatus::Waiting,
         Status::NeedsConfirmation => MemberStatus::NeedsConfirmation,
@@ -88,7 +96,13 @@ pub(crate) async fn take_change(tx: &mut Tx, workspace: &Workspace) -> Result<bo
         return Ok(true);
     }
     if member.status == MemberStatus::Done {
-        return Ok(false);
+        // Its owners have chosen what it does by itself.
+        if workspace.automation.plans() {
+            return Ok(false);
+        }
+        member.is_due = true;
+        store::save_member(tx, &fabric, &member).await?;
+        return tx.enqueue(&Tend { fabric: fabric.id }).await.map(|()| true);
     }
     let open = match member.run_id.as_ref().filter(|_| member.has_open_run()) {
         Some(id) => Some(runs::store::get(&mut *tx, id).await?),

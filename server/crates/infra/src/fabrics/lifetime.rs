@@ -1,15 +1,13 @@
-//! What happens to a fabric by itself. Each visit does all that is due, so it may come late or twice.
+//! The time limit of an ephemeral fabric.
 
-use lockhouse_domain::{Error, ErrorKind, FabricId, Period, Result, Time};
+use lockhouse_domain::{Error, ErrorKind, Period, Result, Time};
 use lockhouse_execution::PlanMode;
 use lockhouse_kernel::{
     Ctx, Json, Tx,
     catalogue::environments::{Class, Environment},
     db::Conn,
-    jobs::Job,
     notices::{Audience, Occasion},
 };
-use serde::{Deserialize, Serialize};
 
 use super::{Aim, Fabric, Lifetime, MemberStatus, Status, acts, file::File, schedule, store, teardown};
 use crate::workspaces::Workspace;
@@ -77,49 +75,8 @@ pub(crate) async fn obstacle(
     Ok(store::find(conn, name).await?.and_then(|fabric| check_open(&fabric, ctx.now()).err()))
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Tend {
-    pub fabric: FabricId,
-}
-
-impl Job for Tend {
-    const KIND: &'static str = "fabric.tend";
-
-    fn lane(&self) -> Option<String> {
-        Some(format!("fabric:{}", self.fabric))
-    }
-}
-
-pub(super) async fn tend(ctx: Ctx, job: Tend) -> Result<()> {
-    let mut tx = Ctx::system(ctx.kernel(), None).begin().await?;
-    let Some(mut fabric) = store::by_id(&mut tx, &job.fabric).await? else { return Ok(()) };
-    drop_removed(&mut tx, &mut fabric).await?;
-    if let Some(Json(lifetime)) = fabric.lifetime.clone()
-        && let Some(next) = keep_time(&mut tx, fabric, lifetime).await?
-    {
-        tx.enqueue_at(&job, next).await?;
-    }
-    tx.commit_bookkeeping().await
-}
-
-/// Not in the commit that ends a member's destroy, which still needs its run.
-async fn drop_removed(tx: &mut Tx, fabric: &mut Fabric) -> Result<()> {
-    let members = store::members(&mut *tx, &fabric.id).await?;
-    for member in members.iter().filter(|it| it.is_removed && it.status == MemberStatus::Done) {
-        match acts::erase_workspace(tx, member).await {
-            // Someone has put it to use again.
-            Err(error) if error.kind == ErrorKind::Conflict => continue,
-            erased => erased?,
-        }
-        store::delete_member(tx, member).await?;
-        tx.audit(fabric.entry("fabric.member_removed").service(&member.service).with("member", &member.name));
-        store::save(tx, fabric).await?;
-    }
-    Ok(())
-}
-
 /// Returns when to come back, or `None` if the fabric will say when it comes to rest.
-async fn keep_time(tx: &mut Tx, mut fabric: Fabric, mut lifetime: Lifetime) -> Result<Option<Time>> {
+pub(super) async fn keep_time(tx: &mut Tx, mut fabric: Fabric, mut lifetime: Lifetime) -> Result<Option<Time>> {
     let (now, Lifetime { since, expires_at, destroy_at, .. }) = (tx.now(), lifetime.clone());
     if fabric.status == Status::Destroyed {
         let until = fabric.ended_at.unwrap_or(now) + KEPT_AFTER_ITS_END;

@@ -12,9 +12,12 @@ mod order;
 mod reading;
 mod rights;
 mod schedule;
+#[cfg(test)]
+mod simulation;
 mod store;
 mod survey;
 mod teardown;
+mod tending;
 mod turn;
 mod wiring;
 
@@ -32,5 +35,5 @@ pub use teardown::{Doomed, Reach, Review, destroy, review};
 use crate::Infra;
 
 pub(crate) fn register(_: &Infra, handlers: &mut Handlers) {
-    handlers.on(lifetime::tend);
+    handlers.on(tending::tend);
 }

@@ -1,6 +1,8 @@
+use std::collections::BTreeSet;
+
 use lockhouse_domain::{FabricId, Result, RunId, ServiceId, Time, UserId, WorkspaceId, WorkspaceName, word_enum};
 use lockhouse_kernel::{
-    Audit, Json,
+    Audit, Ctx, Json,
     notices::{Audience, Notice, Occasion},
 };
 use serde::{Deserialize, Serialize};
@@ -92,6 +94,28 @@ pub struct Fabric {
 }
 
 impl Fabric {
+    /// The caller owns it.
+    pub(super) fn new(ctx: &Ctx, name: WorkspaceName, environment: String, services: Vec<ServiceId>) -> Result<Self> {
+        let owner = ctx.user()?;
+        Ok(Self {
+            id: FabricId::random(),
+            name,
+            environment,
+            owner_id: owner.id.clone(),
+            owner: owner.name.to_string(),
+            services: Json(services),
+            status: Status::Building,
+            aim: Aim::Build,
+            is_stopped: false,
+            revision: 0,
+            version: 0,
+            lifetime: None,
+            created_at: ctx.now(),
+            started_at: ctx.now(),
+            ended_at: None,
+        })
+    }
+
     pub fn destroys(&self, member: &Member) -> bool {
         self.aim != Aim::Build || member.is_removed
     }
@@ -103,6 +127,10 @@ impl Fabric {
     /// Follows the clock, whether or not the job for it has run.
     pub fn has_expired(&self, now: Time) -> bool {
         self.lifetime.as_ref().is_some_and(|lifetime| lifetime.expires_at <= now)
+    }
+
+    pub(super) fn take_services(&mut self, members: &[Member]) {
+        self.services = Json(Vec::from_iter(members.iter().map(|it| it.service.clone()).collect::<BTreeSet<_>>()));
     }
 
     pub(super) fn entry(&self, action: &'static str) -> Audit {

@@ -4,9 +4,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use lockhouse_domain::{Error, Result};
-use lockhouse_kernel::{Json, Tx, notices::Occasion};
+use lockhouse_kernel::{Tx, notices::Occasion};
 
-use super::{Aim, Fabric, Member, MemberStatus, Status, lifetime::Tend, order::Order, store, turn};
+use super::{Aim, Fabric, Member, MemberStatus, Status, order::Order, store, tending::Tend, turn};
 use crate::runs;
 
 /// What a member is taken to last while none has run.
@@ -63,7 +63,7 @@ pub(super) async fn arrange(tx: &mut Tx, mut fabric: Fabric, mut members: Vec<Me
     store::replace_links(tx, &fabric.id, &links).await?;
     store::set_offer(tx, &fabric.id, None).await?;
 
-    fabric.services = Json(Vec::from_iter(members.iter().map(|it| it.service.clone()).collect::<BTreeSet<_>>()));
+    fabric.take_services(&members);
     if !fabric.status.is_moving() && members.iter().any(|member| member.status != MemberStatus::Done) {
         (fabric.status, fabric.started_at, fabric.ended_at) = (moving(&fabric), tx.now(), None);
     }

@@ -1,13 +1,14 @@
 //! What a member does once all that go before it are done.
 
 use lockhouse_domain::{Result, WorkspaceId};
-use lockhouse_execution::PlanMode;
-use lockhouse_kernel::Tx;
+use lockhouse_execution::{Pin, PlanMode};
+use lockhouse_kernel::{Ctx, Tx};
 
 use super::{Aim, Fabric, Member, MemberStatus, rights};
 use crate::{
     runs::{self, Cause, NewRun, Options, Order, Run, Status},
-    state, workspaces,
+    state,
+    workspaces::{self, Workspace},
 };
 
 /// Starts its run if it needs one and may have one. Returns its new status.
@@ -24,12 +25,15 @@ pub(super) async fn take(tx: &mut Tx, fabric: &Fabric, member: &mut Member) -> R
     if fabric.is_stopped || !destroys && fabric.has_expired(tx.now()) {
         return Ok(MemberStatus::Waiting);
     }
-    let Some(order) = order(tx, fabric, member).await? else { return Ok(MemberStatus::NeedsOwner) };
+    let Some(mut order) = order(tx, fabric, member).await? else { return Ok(MemberStatus::NeedsOwner) };
     if let Some(holder) = runs::store::unfinished(&mut *tx, &id).await?.iter().find(|run| run.holds_workspace()) {
         (member.run_id, member.problem) = (Some(holder.id.clone()), Some(problem(holder)));
         return Ok(MemberStatus::Failed);
     }
     let workspace = workspaces::store::by_id(&mut *tx, &id).await?;
+    if destroys {
+        order.new.options.pin = code_to_destroy_with(tx, &workspace, member).await?;
+    }
     let run = runs::place(tx, &workspace, order).await?;
     runs::store::set_urgency(tx, &run.id, member.urgency).await?;
     (member.run_id, member.is_due, member.problem) = (Some(run.id), false, None);
@@ -49,7 +53,7 @@ async fn order(tx: &mut Tx, fabric: &Fabric, member: &Member) -> Result<Option<O
         Options { mode, auto_confirm: auto_confirm || fabric.aim == Aim::Expiry, message, ..Options::default() };
     let new = NewRun { plan_only: false, options };
     if fabric.aim == Aim::Expiry {
-        let system = lockhouse_kernel::Ctx::system(tx.ctx().kernel(), None);
+        let system = Ctx::system(tx.ctx().kernel(), None);
         return Ok(Some(Order::by(&system, new, Cause::CleanUp)));
     }
     let Some(sponsor) = member.sponsor_id.as_ref().filter(|_| mode == PlanMode::Destroy || !member.is_pending) else {
@@ -60,12 +64,33 @@ async fn order(tx: &mut Tx, fabric: &Fabric, member: &Member) -> Result<Option<O
     Ok(author.map(|author| Order { author_id: Some(sponsor.clone()), author, ..order }))
 }
 
-/// Even with no resources, a member that was applied may hold locks or contracts, which only a destroy gives up.
-async fn has_nothing_to_destroy(tx: &mut Tx, id: &WorkspaceId) -> Result<bool> {
-    let last = runs::store::select_where()
+/// The commit that was last applied, since the folder or the branch often goes with the member. Where that has just
+/// failed, `None`: the branch may have a fix.
+async fn code_to_destroy_with(tx: &mut Tx, workspace: &Workspace, member: &Member) -> Result<Option<Pin>> {
+    if let Some(id) = &member.run_id {
+        let previous = runs::store::get(&mut *tx, id).await?;
+        if previous.status == Status::Failed && previous.options.pin.is_some() {
+            return Ok(None);
+        }
+    }
+    let has_same_place =
+        |run: &Run| run.basis.as_ref().is_some_and(|it| it.settings_version == workspace.settings_version);
+    let commit = last_applied(tx, &workspace.id).await?.filter(has_same_place).and_then(|run| run.commit);
+    let reference =
+        workspace.branch.as_ref().map_or_else(|| "HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+    Ok(commit.map(|commit| Pin { reference, commit: commit.0.sha }))
+}
+
+async fn last_applied(tx: &mut Tx, id: &WorkspaceId) -> Result<Option<Run>> {
+    let query = runs::store::select_where()
         .push_bind(" run.workspace_id = ", id)
         .push(" AND (run.apply_started_at IS NOT NULL OR run.status = 'no_changes') ORDER BY run.seq DESC LIMIT 1");
-    let last: Option<Run> = last.optional(&mut *tx).await?;
+    query.optional(tx).await
+}
+
+/// Even with no resources, a member that was applied may hold locks or contracts, which only a destroy gives up.
+async fn has_nothing_to_destroy(tx: &mut Tx, id: &WorkspaceId) -> Result<bool> {
+    let last = last_applied(tx, id).await?;
     let was_destroyed = last.as_ref().is_some_and(|run| has_succeeded(run) && does_it_all(run, true));
     let is_bare = |state: Option<state::StateVersion>| {
         state.is_none_or(|state| state.resource_count == 0 && (!state.opaque || was_destroyed))

@@ -19,10 +19,9 @@ pub(super) fn order(file: &File, manifests: &[Manifest], outside: &[String]) -> 
     for (index, (entry, manifest)) in file.members.iter().zip(manifests).enumerate() {
         let mut own: BTreeMap<usize, Option<&str>> = entry.after.iter().map(|&leader| (leader, None)).collect();
         for consume in &manifest.consume {
-            let pattern = consume.include.text.as_str();
             // Most patterns only list names. Trying each on every contract would take the square of the fabric's size.
-            let candidates: Vec<&str> = match pattern.chars().all(|c| c.is_ascii_alphanumeric() || "-_|".contains(c)) {
-                true => pattern.split('|').filter_map(|name| known.get(name).copied()).collect(),
+            let candidates: Vec<&str> = match consume.is_spelled_out() {
+                true => consume.named().filter_map(|name| known.get(name).copied()).collect(),
                 false => known.iter().copied().collect(),
             };
             let read: Vec<&str> =

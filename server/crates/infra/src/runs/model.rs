@@ -88,7 +88,7 @@ pub struct Options {
     pub auto_confirm: bool,
     /// Copy the state from the backend that the code names before planning.
     pub take_over: bool,
-    /// A pull request's commit, in place of the branch.
+    /// In place of the branch: a pull request's commit, or the one that a fabric's member last applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<Pin>,
     /// The push that started it. The run still takes the branch's newest commit, so it never undoes a later one.

@@ -84,7 +84,7 @@ impl Automation {
     }
 
     /// Whether it starts plans with nobody there.
-    pub(super) fn plans(&self) -> bool {
+    pub(crate) fn plans(&self) -> bool {
         self.on_push != OnPush::Nothing
             || self.plan_pull_requests
             || self.check_drift

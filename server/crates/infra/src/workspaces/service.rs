@@ -83,6 +83,9 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
         choose_engine(infra, &infra.engines().installed().await, &mut chosen, &edit).await?;
     }
     prove_access(ctx, infra, &chosen, &edit).await?;
+    if edit.environment.as_ref().is_some_and(|environment| *environment != chosen.environment) {
+        contracts::look_for_locks(ctx.kernel(), &chosen).await?;
+    }
 
     let mut tx = ctx.begin().await?;
     let before = authorized(ctx, &mut tx, name, Permission::Manage).await?;
@@ -136,6 +139,7 @@ pub async fn update(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, edit: Edit) 
 
 /// Deletes the workspace with its runs and states. `force` does so even though the state still lists resources.
 pub async fn delete(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<()> {
+    contracts::look_for_locks(ctx.kernel(), &authorized(ctx, ctx.db(), name, Permission::Manage).await?).await?;
     let mut tx = ctx.begin().await?;
     let workspace = authorized(ctx, &mut tx, name, Permission::Manage).await?;
     fabrics::let_go(&mut tx, &workspace).await?;

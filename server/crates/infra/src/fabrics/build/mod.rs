@@ -15,9 +15,9 @@ use super::{
     Aim, Fabric, LARGEST_FILE, Member, MemberStatus, acts,
     equip::Outfitter,
     file::at,
-    lifetime::Tend,
     schedule,
     store::{self, Definitions},
+    tending::Tend,
 };
 use crate::Infra;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use lockhouse_domain::{Error, ErrorKind, FabricId, Result, ServiceId, WorkspaceId};
+use lockhouse_domain::{Error, ErrorKind, Result, ServiceId, WorkspaceId};
 use lockhouse_kernel::{
     Audit, Ctx, Json, Permission, Scope, TomlFile,
     catalogue::{self, environments},
@@ -13,7 +13,7 @@ use super::{Outline, Submission};
 use crate::{
     Infra, contracts,
     fabrics::{
-        Aim, Fabric, Member, Status,
+        Fabric, Member, Status,
         file::{File, at},
         lifetime,
         order::Order,
@@ -112,7 +112,7 @@ impl Proof {
 }
 
 async fn new_fabric(ctx: &Ctx, submission: &Submission<'_>, file: &File, services: Vec<ServiceId>) -> Result<Fabric> {
-    let (name, user) = (submission.name.clone(), ctx.user()?);
+    let name = submission.name.clone();
     if name.as_str() == "new" {
         return Err(Error::invalid("name", "\"new\" is reserved: choose another name"));
     }
@@ -120,23 +120,7 @@ async fn new_fabric(ctx: &Ctx, submission: &Submission<'_>, file: &File, service
     if let Some(taken) = namesake.column::<String>(ctx.db()).await?.pop() {
         return Err(Error::conflict(format!("there is already a fabric named {taken}")).field("name"));
     }
-    Ok(Fabric {
-        id: FabricId::random(),
-        name,
-        environment: file.environment.clone(),
-        owner_id: user.id.clone(),
-        owner: user.name.to_string(),
-        services: Json(services),
-        status: Status::Building,
-        aim: Aim::Build,
-        is_stopped: false,
-        revision: 0,
-        version: 0,
-        lifetime: None,
-        created_at: ctx.now(),
-        started_at: ctx.now(),
-        ended_at: None,
-    })
+    Fabric::new(ctx, name, file.environment.clone(), services)
 }
 
 /// Each member's service exists and is the one it had, and its workspace's name is free.

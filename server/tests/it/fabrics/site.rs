@@ -1,0 +1,140 @@
+//! Whole sites: order, failure, resuming, teardown and restarts.
+
+use std::collections::BTreeSet;
+
+use lockhouse_domain::Time;
+
+use super::{modules::random_graph, *};
+use crate::engine::gate::Gate;
+
+fn time(run: &Value, key: &str) -> Time {
+    serde_json::from_value(run[key].clone()).unwrap()
+}
+
+#[tokio::test]
+async fn fifty_nine_modules_build_fail_in_the_middle_resume_and_tear_down() {
+    const BROKEN: usize = 8;
+    let (scene, graph) = (Scene::start("", &[]).await, random_graph(59, 3));
+    let names: Vec<_> = (0..graph.len()).map(|at| format!("m{at:02}")).collect();
+    let reads = |at: usize| graph[at].iter().map(|&leader| &names[leader]).collect::<Vec<_>>();
+    let files: Vec<_> = (0..names.len()).flat_map(|at| module(&names[at], &reads(at))).collect();
+    scene.repository.commit(&borrowed(&files));
+    scene.repository.commit(&[(&format!("{}/terraform.tfvars", names[BROKEN]), "broken = true")]);
+    let (mut behind, mut depths) = (BTreeSet::from([BROKEN]), Vec::new());
+    for (at, leaders) in graph.iter().enumerate() {
+        behind.extend(leaders.iter().any(|leader| behind.contains(leader)).then_some(at));
+        depths.push(1 + leaders.iter().map(|&leader| depths[leader]).max().unwrap_or(0));
+    }
+    assert!((10..49).contains(&behind.len()), "{behind:?}");
+    // Backwards, so that the file's own order is of no help.
+    scene.write("", &names.iter().rev().map(|name| (name.as_str(), "")).collect::<Vec<_>>());
+
+    let failed = scene.build(1).await;
+    for (at, member) in members(&failed).values().enumerate() {
+        let (status, blocked_by) = match at {
+            BROKEN => ("failed", json!([])),
+            _ if behind.contains(&at) => ("waiting", json!([names[BROKEN]])),
+            _ => ("done", json!([])),
+        };
+        assert_eq!((&member["status"], &member["blocked_by"]), (&json!(status), &blocked_by), "{member}");
+    }
+    assert_says(&text(&members(&failed)[&names[BROKEN]]["failure"]), &["broken on purpose"]);
+    let page = scene.app.admin().browser().await.get("/fabrics/site").await;
+    page.shows(200, &format!("1 member failed, with {} waiting behind", behind.len() - 1)).shows(200, "Blocked by");
+
+    scene.repository.commit(&[(&format!("{}/terraform.tfvars", names[BROKEN]), "")]);
+    let built = scene.build(0).await;
+    assert_eq!((&built["status"], &built["counts"]["done"]), (&json!("built"), &json!(59)));
+    let deepest = (0..names.len()).max_by_key(|&at| depths[at]).unwrap();
+    let output = scene.output(&format!("site-{}", names[deepest])).await;
+    assert_eq!(output, json!({ "sites": ["site"], "depth": depths[deepest], "size": "small" }));
+    assert_eq!(scene.ends("contract list", 0).await.as_array().unwrap().len(), 59);
+
+    let admin = scene.app.admin();
+    scene.refuses(&admin, "fabric teardown site --code WRONG", "not the destroy code").await;
+    assert_eq!(scene.destroy(&admin, "teardown site", 0).await["status"], "destroyed");
+    let mut runs = Vec::new();
+    for (at, name) in names.iter().enumerate() {
+        let own = scene.runs(&format!("site-{name}")).await;
+        assert_eq!(own.len(), if at == BROKEN { 3 } else { 2 }, "{name} ran more often than it had to");
+        assert_eq!([&own[0]["changes"]["destroy"], &own[1]["changes"]["add"]], [1, 1]);
+        runs.push(own);
+    }
+    for (follower, leader) in graph.iter().enumerate().flat_map(|(at, own)| own.iter().map(move |it| (at, *it))) {
+        let (follower, leader) = (&runs[follower], &runs[leader]);
+        assert!(time(&leader[1], "ended_at") <= time(&follower[1], "created_at"));
+        assert!(time(&follower[0], "ended_at") <= time(&leader[0], "created_at"));
+    }
+    assert_eq!(scene.ends("contract list", 0).await, json!([]));
+    scene.ends("fabric delete site", 0).await;
+    assert_eq!([scene.ends("workspace list", 0).await, scene.ends("fabric list", 0).await], [json!([]), json!([])]);
+    scene.ends("audit verify", 0).await;
+}
+
+#[tokio::test]
+async fn two_fabrics_from_one_file_read_their_own_contracts_and_then_their_environments() {
+    let scene = Scene::start("", &[("dns", &[]), ("network", &[]), ("app", &["network", "dns"])]).await;
+    for name in ["dns", "network"] {
+        let place = format!("--repo {} --dir {name} --environment test", scene.repository.path());
+        scene.ends(&format!("workspace create {name} --service platform {place}"), 0).await;
+        scene.ends(&format!("var set {name} fabric outside-{name}"), 0).await;
+        scene.ends(&format!("apply {name} --yes"), 0).await;
+    }
+    scene.write("", &[("app", ""), ("network", "")]);
+    let build = async |name: &str| scene.ends(&format!("fabric build site.toml --name {name} --yes"), 0).await;
+    tokio::join!(build("east"), build("west"));
+    for name in ["east", "west"] {
+        assert_eq!(scene.output(&format!("{name}-app")).await["sites"], json!([name, "outside-dns"]));
+    }
+
+    scene.destroy(&scene.app.admin(), "teardown east", 0).await;
+    let contracts = scene.ends("contract list", 0).await;
+    let locks = contracts.as_array().unwrap().iter().map(|it| (text(&it["producer"]), it["locks"].clone()));
+    let wanted = json!({ "dns": ["west-app"], "network": [], "west-network": ["west-app"], "west-app": [] });
+    assert_eq!(Value::Object(locks.collect()), wanted);
+}
+
+#[tokio::test]
+async fn a_slow_member_holds_only_its_dependents_and_a_crash_loses_nothing() {
+    let modules: [(_, &[_]); 4] = [("slow", &[]), ("behind", &[]), ("quick", &[]), ("next", &["quick"])];
+    let (mut scene, gate) = (Scene::start("", &modules).await, Gate::start().await);
+    scene.repository.commit(&[("slow/gate.tf", &gate.holding_plan()), ("quick/gate.tf", &gate.resource("made", &[]))]);
+    scene.write("", &[("slow", ""), ("behind", "after = ['slow']"), ("quick", ""), ("next", "")]);
+    scene.ends("fabric build site.toml --name site --yes --no-wait", 0).await;
+    let wanted = "behind: waiting, next: done, quick: done, slow: running";
+    eventually(wanted, || async { (statuses(&scene.get("fabrics/site").await) == wanted).then_some(()) }).await;
+    gate.until_holding(1).await;
+
+    scene.app.crash_and_restart().await;
+    gate.until_holding(2).await;
+    gate.open();
+    assert_eq!(scene.ends("fabric watch site", 0).await["counts"]["done"], 4);
+    assert_eq!(gate.count("made"), 1);
+}
+
+#[tokio::test]
+async fn an_apply_that_a_restart_cut_off_waits_for_a_person_and_a_stop_holds_the_rest() {
+    let (mut scene, gate) = (Scene::start("", &[("a", &[]), ("b", &["a"])]).await, Gate::start().await);
+    scene.repository.commit(&[("a/gate.tf", &gate.resource("hold", &[]))]);
+    scene.write("", &[("a", ""), ("b", "")]);
+    scene.ends("fabric build site.toml --name site --yes --no-wait", 0).await;
+    gate.until_holding(1).await;
+    scene.app.restart().await;
+    gate.open();
+
+    let failed = scene.ends("fabric resume site --yes", 1).await;
+    let cut_off = members(&failed)["a"];
+    assert_says(&text(&cut_off["problem"]), &["interrupted"]);
+    assert_eq!((statuses(&failed).as_str(), gate.count("hold")), ("a: failed, b: waiting", 1));
+    scene.ends(&format!("run resolve {}", text(&cut_off["run"])), 0).await;
+
+    // Its half-made resource is tainted, and a replacement takes a code whatever the flags say.
+    let waiting = scene.ends("fabric resume site --yes", 3).await;
+    let run = scene.get(&format!("runs/{}", text(&members(&waiting)["a"]["run"]))).await;
+    assert!(run["destroy_code"].is_string(), "{run:#}");
+    assert_eq!(scene.ends("fabric stop site", 0).await["status"], "stopped");
+    assert_eq!(scene.runs("site-a").await[0]["status"], "discarded");
+
+    scene.repository.commit(&[("a/gate.tf", "removed {\n  from = terraform_data.hold\n}\n")]);
+    assert_eq!(statuses(&scene.ends("fabric resume site --yes", 0).await), "a: done, b: done");
+}
