@@ -8,13 +8,13 @@ use lockhouse_domain::{Error, Result, WorkspaceName};
 use lockhouse_infra::fabrics::{self, Doomed, Go, Outline, Reach, Submission};
 use lockhouse_kernel::Ctx;
 
-use crate::{Fields, PageResult, Param, Posted, Visitor, pages::infra::number};
+use crate::{Asked, Fields, PageResult, Param, Posted, Visitor, pages::infra::number};
 
 fn path(name: &WorkspaceName) -> String {
     format!("/fabrics/{name}")
 }
 
-pub(super) async fn new(visitor: Visitor, query: Fields) -> PageResult {
+pub(super) async fn new(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let model = build_page::Model { form: Form::default().with("name", query.get("name")), outline: None };
     visitor.show(Section::Infrastructure, build_page::render, &model).await
 }

@@ -13,7 +13,7 @@ use lockhouse_infra::fabrics::{self, Fabric, LARGEST_FILE};
 
 use super::browse;
 use crate::{
-    Fields, PageResult, Param, Routes, Visitor,
+    Asked, PageResult, Param, Routes, Visitor,
     pages::{live, permit},
 };
 
@@ -45,7 +45,7 @@ fn live_status(fabric: &Fabric) -> String {
     format!("{} {}#{}", fabric.status, fabric.revision, fabric.version)
 }
 
-async fn show(visitor: Visitor, Param(name): Param<WorkspaceName>, query: Fields) -> PageResult {
+async fn show(visitor: Visitor, Param(name): Param<WorkspaceName>, Asked(query): Asked) -> PageResult {
     let ctx = &visitor.ctx;
     let detail = fabrics::get(ctx, &name).await?;
     let actions = fabrics::actions(ctx, &detail.fabric);
