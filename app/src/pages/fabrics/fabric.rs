@@ -32,12 +32,13 @@ pub struct Model {
 
 pub fn render(shell: &Shell, model: &Model) -> String {
     let fabric = &model.fabric;
+    let end = fabric.ended_at.filter(|_| matches!(fabric.status, Status::Built | Status::Destroyed));
     let facts = Facts::default()
         .with("Environment", &fabric.environment)
         .with("Owner", &fabric.owner)
         .with("Revision", fabric.revision.to_string())
         .with("Started", time::relative(shell.now, fabric.started_at))
-        .maybe("Took", fabric.ended_at.map(|end| time::duration(end - fabric.started_at)));
+        .maybe("Took", end.map(|end| time::duration(end - fabric.started_at)));
     Page::new(shell, &fabric.name)
         .under("Fabrics", "/fabrics")
         .badge(looks::badge(fabric.status))
@@ -46,7 +47,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .live(Some(url::fabric(&fabric.name, "/events")), &model.live_status)
         .render(parts![
             looks::swapped("progress", looks::progress(fabric)),
-            div("across", facts),
+            div("fabric-facts", facts),
             lifetime(shell, fabric),
             approval(shell, model),
             pruning(shell, model),
@@ -167,12 +168,15 @@ fn pruning(shell: &Shell, model: &Model) -> Option<Html> {
 fn resuming(shell: &Shell, model: &Model) -> Option<Html> {
     let fabric = &model.fabric;
     let form = parts![
-        paragraph("Members that are done stay as they are. The others run with the newest commit of their branch."),
+        paragraph(
+            "Members that are done stay as they are. One that failed tries again with its branch's newest commit."
+        ),
         (!fabric.is_teardown).then(|| in_advance("resume")),
         buttons(button("Resume").primary().permit(&model.resume)),
     ];
     let has_expired = !fabric.is_teardown && fabric.lifetime.is_some_and(|lifetime| lifetime.expires_at <= shell.now);
-    (matches!(fabric.status, Status::Failed | Status::Stopped) && !has_expired)
+    let has_failure = model.members.iter().any(|member| member.status == MemberStatus::Failed);
+    ((has_failure || fabric.status == Status::Stopped) && !has_expired)
         .then(|| div("gate", section("Go on", post(shell, &url::fabric(&fabric.name, "/resume"), form))))
 }
 

@@ -42,7 +42,7 @@ pub fn listed(model: &Model) -> Html {
         nav_link(&address(view, ""), view == show, format!("{label} ({count})"))
     });
     matching.retain(|member| is_in(show, model, member));
-    matching.sort_by_key(|member| !needs_a_person(member));
+    matching.sort_by_key(|member| (!needs_a_person(member), member.status != MemberStatus::Running));
 
     let last = matching.len().div_ceil(PAGE_SIZE).max(1);
     let page = model.browse.page.clamp(1, last);

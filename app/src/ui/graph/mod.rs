@@ -2,7 +2,7 @@
 
 mod layers;
 
-use std::fmt::Write;
+use std::{collections::BTreeSet, fmt::Write};
 
 use leptos::prelude::*;
 
@@ -19,7 +19,7 @@ pub struct Node {
     pub note: String,
     pub href: Option<String>,
     pub tone: Option<Tone>,
-    /// It stands out, and so does an edge between two such nodes.
+    /// It stands out, and so does an edge between two such nodes, unless it passes a third.
     pub is_marked: bool,
 }
 
@@ -39,17 +39,19 @@ pub fn graph(title: &str, nodes: &[Node], edges: &[(usize, usize)]) -> Html {
     let width = places.iter().map(|place| place.x + place.width).max().unwrap_or(0) + MARGIN;
     let height = places.iter().map(|place| place.y + place.height).max().unwrap_or(0) + MARGIN;
 
-    let (marked, plain): (Vec<_>, Vec<_>) =
-        edges.into_iter().partition(|&(from, to)| nodes[from].is_marked && nodes[to].is_marked);
+    let stops: BTreeSet<usize> = (0..nodes.len()).filter(|&at| nodes[at].is_marked).map(|at| places[at].x).collect();
+    let (marked, plain): (Vec<_>, Vec<_>) = edges.into_iter().partition(|&(from, to)| {
+        nodes[from].is_marked && nodes[to].is_marked && stops.range(places[from].x + 1..).next() == Some(&places[to].x)
+    });
     let shapes = each(layers.iter().flatten(), |&at| match is_compact {
         true => dot(&nodes[at], places[at]),
         false => labelled_box(&nodes[at], places[at]),
     });
-    let drawing = parts![
-        (!is_compact).then(|| curves("graph-edges", &plain, &places)),
-        curves("graph-edges marked", &marked, &places),
-        shapes
-    ];
+    let marked = curves("graph-edges marked", &marked, &places);
+    let drawing = match is_compact {
+        true => parts![shapes, marked],
+        false => parts![curves("graph-edges", &plain, &places), marked, shapes],
+    };
     let (role, label) = (if is_compact { "img" } else { "group" }, format!("{title}, with dependencies on the left"));
     let (width, height, title) = (width.to_string(), height.to_string(), title.to_owned());
     view! {

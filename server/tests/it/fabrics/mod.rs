@@ -33,10 +33,8 @@ impl Scene {
         Self { app, repository }
     }
 
-    /// A table of a fabric's file, in the service `platform`.
     fn member(&self, name: &str, more: &str) -> String {
-        let repo = self.repository.path();
-        format!("[[members]]\nname = '{name}'\nservice = 'platform'\nrepo = '{repo}'\ndir = '{name}'\n{more}\n")
+        member_table(&self.repository, name, more)
     }
 
     /// Writes `site.toml`, for the environment `test`. Each member is a name, and more lines for its table.
@@ -97,6 +95,12 @@ impl Scene {
     async fn until(&self, status: &str) -> Value {
         eventually(status, || async { Some(self.get("fabrics/site").await).filter(|it| it["status"] == status) }).await
     }
+}
+
+/// A table of a fabric's file, in the service `platform`.
+fn member_table(repository: &Repository, name: &str, more: &str) -> String {
+    let repo = repository.path();
+    format!("[[members]]\nname = '{name}'\nservice = 'platform'\nrepo = '{repo}'\ndir = '{name}'\n{more}\n")
 }
 
 fn members(fabric: &Value) -> BTreeMap<String, &Value> {

@@ -28,7 +28,7 @@ async fn a_fault_is_named_with_its_line_before_anything_exists() {
         ("", &[("a", "branch = 'gone'")], "line 8: members[0].branch: the repository has no branch gone"),
         ("", &[("a", ""), ("taken", "")], "there is already a workspace named site-taken"),
         ("", &[("bad", "")], "bad/lockhouse.toml"),
-        ("env.PATH = '/tmp'", &[("a", "")], "line 2: env.PATH"),
+        ("env.HOME = '/tmp'", &[("a", "")], "line 2: env.HOME"),
     ];
     for (head, members, words) in cases {
         scene.write(head, members);
@@ -59,7 +59,7 @@ async fn the_form_keeps_what_was_typed_as_text() {
     let browser = scene.app.admin().browser().await;
     let file = scene.member("a", "after = ['</textarea><b>']");
     let refused = browser.submit("/fabrics/new", &[("name", "site"), ("file", &file)]).await;
-    refused.shows(422, "line 6: members[0].after").shows(422, "after = ['&lt;/textarea&gt;&lt;b&gt;']");
+    refused.shows(422, "line 6: members[0].after").shows(422, "after = ['&lt;/textarea>&lt;b>']");
     assert!(!refused.text.contains("<b>"));
 
     let file = scene.member("a", "");

@@ -5,44 +5,50 @@ use std::collections::BTreeSet;
 use lockhouse_domain::Time;
 
 use super::{modules::random_graph, *};
-use crate::engine::gate::Gate;
+use crate::{engine::gate::Gate, harness::Process};
 
 fn time(run: &Value, key: &str) -> Time {
     serde_json::from_value(run[key].clone()).unwrap()
 }
 
+fn with_dependents(graph: &[Vec<usize>], member: usize) -> BTreeSet<usize> {
+    let mut found = BTreeSet::from([member]);
+    for (at, leaders) in graph.iter().enumerate() {
+        found.extend(leaders.iter().any(|leader| found.contains(leader)).then_some(at));
+    }
+    found
+}
+
 #[tokio::test]
 async fn fifty_nine_modules_build_fail_in_the_middle_resume_and_tear_down() {
-    const BROKEN: usize = 8;
     let (scene, graph) = (Scene::start("", &[]).await, random_graph(59, 3));
     let names: Vec<_> = (0..graph.len()).map(|at| format!("m{at:02}")).collect();
     let reads = |at: usize| graph[at].iter().map(|&leader| &names[leader]).collect::<Vec<_>>();
     let files: Vec<_> = (0..names.len()).flat_map(|at| module(&names[at], &reads(at))).collect();
     scene.repository.commit(&borrowed(&files));
-    scene.repository.commit(&[(&format!("{}/terraform.tfvars", names[BROKEN]), "broken = true")]);
-    let (mut behind, mut depths) = (BTreeSet::from([BROKEN]), Vec::new());
-    for (at, leaders) in graph.iter().enumerate() {
-        behind.extend(leaders.iter().any(|leader| behind.contains(leader)).then_some(at));
+    let broken = (0..graph.len()).find(|&at| (15..40).contains(&with_dependents(&graph, at).len())).unwrap();
+    scene.repository.commit(&[(&format!("{}/terraform.tfvars", names[broken]), "broken = true")]);
+    let (behind, mut depths) = (with_dependents(&graph, broken), Vec::new());
+    for leaders in &graph {
         depths.push(1 + leaders.iter().map(|&leader| depths[leader]).max().unwrap_or(0));
     }
-    assert!((10..49).contains(&behind.len()), "{behind:?}");
     // Backwards, so that the file's own order is of no help.
     scene.write("", &names.iter().rev().map(|name| (name.as_str(), "")).collect::<Vec<_>>());
 
     let failed = scene.build(1).await;
     for (at, member) in members(&failed).values().enumerate() {
         let (status, blocked_by) = match at {
-            BROKEN => ("failed", json!([])),
-            _ if behind.contains(&at) => ("waiting", json!([names[BROKEN]])),
+            _ if at == broken => ("failed", json!([])),
+            _ if behind.contains(&at) => ("waiting", json!([names[broken]])),
             _ => ("done", json!([])),
         };
         assert_eq!((&member["status"], &member["blocked_by"]), (&json!(status), &blocked_by), "{member}");
     }
-    assert_says(&text(&members(&failed)[&names[BROKEN]]["failure"]), &["broken on purpose"]);
+    assert_says(&text(&members(&failed)[&names[broken]]["failure"]), &["broken on purpose"]);
     let page = scene.app.admin().browser().await.get("/fabrics/site").await;
     page.shows(200, &format!("1 member failed, with {} waiting behind", behind.len() - 1)).shows(200, "Blocked by");
 
-    scene.repository.commit(&[(&format!("{}/terraform.tfvars", names[BROKEN]), "")]);
+    scene.repository.commit(&[(&format!("{}/terraform.tfvars", names[broken]), "")]);
     let built = scene.build(0).await;
     assert_eq!((&built["status"], &built["counts"]["done"]), (&json!("built"), &json!(59)));
     let deepest = (0..names.len()).max_by_key(|&at| depths[at]).unwrap();
@@ -56,7 +62,7 @@ async fn fifty_nine_modules_build_fail_in_the_middle_resume_and_tear_down() {
     let mut runs = Vec::new();
     for (at, name) in names.iter().enumerate() {
         let own = scene.runs(&format!("site-{name}")).await;
-        assert_eq!(own.len(), if at == BROKEN { 3 } else { 2 }, "{name} ran more often than it had to");
+        assert_eq!(own.len(), if at == broken { 3 } else { 2 }, "{name} ran more often than it had to");
         assert_eq!([&own[0]["changes"]["destroy"], &own[1]["changes"]["add"]], [1, 1]);
         runs.push(own);
     }
@@ -96,19 +102,25 @@ async fn two_fabrics_from_one_file_read_their_own_contracts_and_then_their_envir
 
 #[tokio::test]
 async fn a_slow_member_holds_only_its_dependents_and_a_crash_loses_nothing() {
-    let modules: [(_, &[_]); 4] = [("slow", &[]), ("behind", &[]), ("quick", &[]), ("next", &["quick"])];
-    let (mut scene, gate) = (Scene::start("", &modules).await, Gate::start().await);
-    scene.repository.commit(&[("slow/gate.tf", &gate.holding_plan()), ("quick/gate.tf", &gate.resource("made", &[]))]);
-    scene.write("", &[("slow", ""), ("behind", "after = ['slow']"), ("quick", ""), ("next", "")]);
-    scene.ends("fabric build site.toml --name site --yes --no-wait", 0).await;
+    let (mut server, gate) = (Process::start().await, Gate::start().await);
+    server.service("id = 'platform'\nowners = ['group:platform']").await;
+    let modules: [(_, &[&str]); 4] = [("slow", &[]), ("behind", &[]), ("quick", &[]), ("next", &["quick"])];
+    let files = modules.map(|(name, reads)| module(name, reads)).concat();
+    let repository = Repository::new(server.dir().join("repository"), &borrowed(&files));
+    repository.commit(&[("slow/gate.tf", &gate.holding_plan()), ("quick/gate.tf", &gate.resource("made", &[]))]);
+    let tables = [("slow", ""), ("behind", "after = ['slow']"), ("quick", ""), ("next", "")];
+    let file = tables.map(|(name, more)| member_table(&repository, name, more)).concat();
+    let admin = server.admin();
+    admin.post("/api/v1/fabrics", json!({ "name": "site", "toml": file, "auto_confirm": true })).await.ok();
     let wanted = "behind: waiting, next: done, quick: done, slow: running";
-    eventually(wanted, || async { (statuses(&scene.get("fabrics/site").await) == wanted).then_some(()) }).await;
+    eventually(wanted, || async { (statuses(&admin.get("/api/v1/fabrics/site").await.ok()) == wanted).then_some(()) })
+        .await;
     gate.until_holding(1).await;
 
-    scene.app.crash_and_restart().await;
+    server.restart().await;
     gate.until_holding(2).await;
     gate.open();
-    assert_eq!(scene.ends("fabric watch site", 0).await["counts"]["done"], 4);
+    assert_says(&server.cli(&admin, &["fabric", "watch", "site"]).await.ok().stdout, &["4 of 4 members done"]);
     assert_eq!(gate.count("made"), 1);
 }
 

@@ -53,7 +53,7 @@ pub(crate) struct Consume {
 
 impl Consume {
     pub fn matches(&self, name: &str) -> bool {
-        self.include.whole.is_match(name) && !self.exclude.as_ref().is_some_and(|it| it.whole.is_match(name))
+        self.include.matches(name) && !self.exclude.as_ref().is_some_and(|it| it.matches(name))
     }
 
     /// The contracts that the pattern spells out, such as the two of `base|foo_v1`.
@@ -67,7 +67,7 @@ impl Consume {
 
     /// Whether only the names that it spells out can match.
     pub fn is_spelled_out(&self) -> bool {
-        self.include.text.chars().all(|c| c.is_ascii_alphanumeric() || "-_|".contains(c))
+        self.include.whole.is_none()
     }
 
     /// What it needs and does not find among `published`: the names that it spells out, or else the whole pattern.
@@ -87,7 +87,14 @@ impl Consume {
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct Pattern {
     pub text: String,
-    whole: Regex,
+    /// `None` where it only lists names. Each new contract is tried on every consumer, and compiling is slow.
+    whole: Option<Regex>,
+}
+
+impl Pattern {
+    fn matches(&self, name: &str) -> bool {
+        self.whole.as_ref().map_or_else(|| self.text.split('|').any(|it| it == name), |whole| whole.is_match(name))
+    }
 }
 
 impl TryFrom<String> for Pattern {
@@ -97,10 +104,13 @@ impl TryFrom<String> for Pattern {
         if text.is_empty() || text.len() > LONGEST_PATTERN {
             return Err(format!("a pattern has 1 to {LONGEST_PATTERN} characters"));
         }
+        if text.chars().all(|c| c.is_ascii_alphanumeric() || "-_|".contains(c)) {
+            return Ok(Self { text, whole: None });
+        }
         let build = |text: &str| RegexBuilder::new(text).size_limit(1 << 20).nest_limit(20).build();
         // It is read alone first, so that `a)|(b` cannot get out of the anchors.
         match build(&text).and_then(|_| build(&format!("^(?:{text})$"))) {
-            Ok(whole) => Ok(Self { text, whole }),
+            Ok(whole) => Ok(Self { text, whole: Some(whole) }),
             Err(cause) => {
                 let cause = cause.to_string();
                 let why = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");

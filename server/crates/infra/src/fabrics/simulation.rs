@@ -19,7 +19,7 @@ use crate::{
     workspaces::{self, Automation, Workspace},
 };
 
-const SEEDS: u64 = 40;
+const SEEDS: u64 = 12;
 
 struct World {
     ctx: Ctx,

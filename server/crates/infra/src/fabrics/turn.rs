@@ -113,9 +113,9 @@ pub(super) fn does_it_all(run: &Run, destroys: bool) -> bool {
 
 pub(super) fn problem(run: &Run) -> String {
     match run.status {
-        Status::Interrupted => "its apply was interrupted, and a person must resolve that run".to_owned(),
-        Status::Failed if run.apply_started_at.is_some() => "its apply failed".to_owned(),
-        Status::Failed => "its plan failed".to_owned(),
-        other => format!("its run was {other}"),
+        Status::Interrupted => "the apply was interrupted, and a person must resolve that run".to_owned(),
+        Status::Failed if run.apply_started_at.is_some() => "the apply failed".to_owned(),
+        Status::Failed => "the plan failed".to_owned(),
+        other => format!("the run was {other}"),
     }
 }
