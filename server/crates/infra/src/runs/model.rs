@@ -21,7 +21,7 @@ word_enum! {
         Push = "push",
         PullRequest = "pull_request",
         ApplyBeforeMerge = "apply_before_merge",
-        /// The end of a sandbox.
+        /// The end of a sandbox, or of an ephemeral fabric.
         CleanUp = "clean_up",
         UndoDrift = "undo_drift",
         /// The merge of a proposal.
@@ -65,6 +65,16 @@ impl Order {
             code: None,
         }
     }
+
+    /// The lowest starts first. A fabric can fill the queue for hours, so it gives way to what people wait for.
+    pub(super) fn priority(&self) -> i64 {
+        match self.cause {
+            Cause::PullRequest => 1,
+            Cause::Fabric => 2,
+            Cause::DriftCheck if self.author_id.is_none() => 3,
+            _ => 0,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,7 +88,7 @@ pub struct Options {
     pub auto_confirm: bool,
     /// Copy the state from the backend that the code names before planning.
     pub take_over: bool,
-    /// A pull request's commit, in place of the branch.
+    /// In place of the branch: a pull request's commit, or the one that a fabric's member last applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<Pin>,
     /// The push that started it. The run still takes the branch's newest commit, so it never undoes a later one.
