@@ -7,7 +7,7 @@ use lockhouse_domain::{RunId, Secret, word_enum};
 use lockhouse_rewrite::{Choice, Finding, Revision, Settled, Wanted};
 use serde::{Deserialize, Serialize};
 
-use crate::{CodeFiles, Engine, Failure, Input, PlanSummary, Stopped};
+use crate::{CodeFiles, Engine, Failure, Input, Migration, PlanSummary, Stopped};
 
 #[derive(Debug, Clone)]
 pub enum Credential {
@@ -129,6 +129,15 @@ pub enum Task {
     Import(Vec<Wanted>),
     /// List the providers' resource types, in place of a plan.
     ListTypes,
+    /// Rewrite the code for the job's engine, and plan on a copy of the state.
+    Upgrade(UpgradeJob),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct UpgradeJob {
+    /// The version of the engine that the code was written for.
+    pub from: String,
+    pub state: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Clone)]
@@ -153,6 +162,8 @@ pub struct Proposed {
     /// Its files and variables are not masked.
     pub revision: Revision,
     pub diffs: BTreeMap<String, String>,
+    /// What made the copy of the state that an upgrade was planned on.
+    pub migration: Option<Migration>,
 }
 
 /// Where there is a proposal, the plan is that of its code.
@@ -210,6 +221,7 @@ macro_rules! debug_with_size {
 
 debug_with_size! {
     Planned { summary; bundle: bundle.len() }
+    UpgradeJob { from; state: state.as_ref().map(Vec::len) }
     ApplyJob { job; bundle: bundle.len() }
     Applied { result, killed; errored_state: errored_state.as_ref().map(Vec::len) }
     Leftover { run; errored_state: errored_state.as_ref().map(Vec::len) }

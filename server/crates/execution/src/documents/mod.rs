@@ -3,6 +3,7 @@
 mod change;
 pub(crate) mod drift;
 mod header;
+pub(crate) mod migration;
 mod objects;
 mod plan;
 mod state;
@@ -11,6 +12,7 @@ pub use change::{AttributeChange, ChangeAction, OutputChange, ResourceChange, Sh
 pub use drift::Undone;
 pub(crate) use header::with_a_lineage;
 pub use header::{StateHeader, state_header, state_with};
+pub use migration::Migration;
 pub use objects::{ManagedObject, managed_objects, overwritten_values};
 pub(crate) use plan::read_plan;
 pub use plan::{Counts, PlanSummary, sensitive_in_plan};

@@ -2,11 +2,13 @@
 
 mod discover;
 mod download;
+mod release;
 
 use std::{path::PathBuf, sync::Arc};
 
 use discover::Probes;
 use lockhouse_domain::EngineKind;
+pub use release::Release;
 use tokio::sync::Mutex;
 
 use crate::{Failure, check_version, class};
@@ -37,7 +39,7 @@ impl Engine {
         Err(Failure::new(
             class::ENGINE,
             format!("{} {} is too old: it cannot report a run as JSON.", self.kind, self.version),
-            format!("Choose version {OLDEST_VERSION} or later in the workspace's settings."),
+            format!("Move the workspace to {OLDEST_VERSION} or later: lockhouse upgrade WORKSPACE --to VERSION"),
         ))
     }
 }

@@ -34,6 +34,8 @@ pub(super) enum Backend {
     Lockhouse,
     /// The one that the code names. It never gets the run's password.
     Foreign,
+    /// A file in the run's folder. The real state is out of reach.
+    Copy,
 }
 
 pub(super) struct Driver {
@@ -85,7 +87,7 @@ impl Driver {
             }
             set("TF_HTTP_USERNAME", STATE_USER.into());
             set("TF_HTTP_PASSWORD", job.backend.password.expose().into());
-        } else {
+        } else if backend == Backend::Foreign {
             set("TF_DATA_DIR", folder.tmp().join("foreign").into());
         }
         Ok(Self {
@@ -104,6 +106,10 @@ impl Driver {
     }
 
     pub async fn init(&self, session: &mut Session<'_>, options: &[&str]) -> Result<(), Stopped> {
+        self.try_init(session, options).await?.into_result(session, &[0]).map(drop)
+    }
+
+    pub async fn try_init(&self, session: &mut Session<'_>, options: &[&str]) -> Result<Ended, Stopped> {
         /// Paragraphs about files and a backend that the user never sees.
         const NOISE: [&str; 2] = ["Successfully configured the backend", "has created a lock file"];
         let args = [&["init", "-input=false", "-no-color", "-reconfigure"], options].concat();
@@ -121,8 +127,7 @@ impl Driver {
                 after_blank = is_blank;
             }
         }
-        let ended = Ended { exit: session.exit_of(process).await?, errors: errors.errors, step: Step::Init };
-        ended.into_result(session, &[0]).map(drop)
+        Ok(Ended { exit: session.exit_of(process).await?, errors: errors.errors, step: Step::Init })
     }
 
     /// Runs a command that prints a document. The document stays out of the log.

@@ -6,6 +6,7 @@ mod environment;
 mod plan;
 mod revise;
 mod session;
+mod upgrade;
 
 use std::{
     path::PathBuf,

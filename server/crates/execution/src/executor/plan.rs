@@ -34,6 +34,9 @@ pub(super) struct Document {
 
 pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<Planned, Stopped> {
     let code = fetch(session, request).await?;
+    if let Task::Upgrade(upgrade) = &request.task {
+        return super::upgrade::run(session, request, upgrade).await;
+    }
     let given = session.secrets.len();
     let module = prepare(session, request).await?;
     let learned: Vec<String> = session.secrets[given..].iter().map(|it| it.expose().to_owned()).collect();
@@ -43,7 +46,7 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
     driver.init(session, &[]).await?;
 
     let (document, proposed) = match &request.task {
-        Task::Plan | Task::Check => (Some(plan(session, &driver, request).await?), None),
+        Task::Plan | Task::Check | Task::Upgrade(_) => (Some(plan(session, &driver, request).await?), None),
         Task::ListTypes => {
             let types = read_schemas(session, &driver).await?.types().map(str::to_owned).collect();
             return Ok(Planned { types, ..Planned::default() });
@@ -123,15 +126,17 @@ async fn fetch(session: &mut Session<'_>, request: &PlanJob) -> Result<Option<Ve
     Ok(blocking(move || keep_code.then(|| upload::pack_tree(&tree)).transpose()).await?)
 }
 
-/// Gives the code its variables, and deals with the state that it may keep elsewhere.
-async fn prepare(session: &mut Session<'_>, request: &PlanJob) -> Result<RootModule, Stopped> {
-    let job = session.job;
-    let directory = clean_directory(&job.directory)
+pub(super) async fn root_module(session: &Session<'_>) -> Result<RootModule, Failure> {
+    let directory = clean_directory(&session.job.directory)
         .map_err(|error| Failure::new(class::MISSING_FOLDER, error.message, error.hint.unwrap_or_default()))?;
+    let (tree, is_tofu) = (session.folder.tree(), session.job.engine.kind == EngineKind::Tofu);
+    blocking(move || RootModule::read(&tree, &directory, is_tofu)).await
+}
 
-    let (tree, job) = (session.folder.tree(), job.clone());
+/// Gives the code its variables, and deals with the state that it may keep elsewhere.
+pub(super) async fn prepare(session: &mut Session<'_>, request: &PlanJob) -> Result<RootModule, Stopped> {
+    let (module, job) = (root_module(session).await?, session.job.clone());
     let (module, undeclared, foreign) = blocking(move || {
-        let module = RootModule::read(&tree, &directory, job.engine.kind == EngineKind::Tofu)?;
         let (undeclared, foreign) =
             (module.set_variables(&job.variables)?, module.foreign_backend(&job.backend.address));
         Ok((module, undeclared, foreign))

@@ -134,7 +134,7 @@ impl<'a> Rounds<'a> {
         revision.edits.iter_mut().for_each(|it| it.address = masker.mask_address(&it.address));
         let proof = revision.proof.and_then(|number| self.plans.get_mut(number)?.take());
         let diffs = diffs(&self.sources.files, &revision.draft, masker);
-        Ok((proof, Proposed { revision, diffs }))
+        Ok((proof, Proposed { revision, diffs, migration: None }))
     }
 
     async fn keep(
@@ -201,13 +201,13 @@ impl<'a> Rounds<'a> {
     }
 }
 
-fn put(tree: &Tree, path: &str, text: &str) -> std::io::Result<()> {
+pub(super) fn put(tree: &Tree, path: &str, text: &str) -> std::io::Result<()> {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     tree.create(Path::new(folder), name, text.as_bytes())
 }
 
 /// No other draft would fare better.
-fn is_beyond_code(failure: &Failure) -> bool {
+pub(super) fn is_beyond_code(failure: &Failure) -> bool {
     [class::TIMEOUT, class::CREDENTIALS, class::NETWORK, class::RATE_LIMIT, class::MISSING_VARIABLE, class::INTERNAL]
         .contains(&&*failure.class)
 }
@@ -226,7 +226,7 @@ fn unknown_type(kind: &str, schemas: &Schemas) -> Failure {
 }
 
 /// Unified diffs for people, by path.
-fn diffs(before: &BTreeMap<String, String>, draft: &Draft, masker: &Masker) -> BTreeMap<String, String> {
+pub(super) fn diffs(before: &BTreeMap<String, String>, draft: &Draft, masker: &Masker) -> BTreeMap<String, String> {
     let diff = |(path, new): (&String, &String)| {
         let (old, new) =
             (before.get(path).map_or(String::new(), |it| it.replace("\r\n", "\n")), new.replace("\r\n", "\n"));

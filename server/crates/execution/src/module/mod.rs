@@ -114,9 +114,18 @@ impl RootModule {
 
     /// The last override file wins over every `backend` and `cloud` block, and the user's files stay as they are.
     pub fn use_http_backend(&self) -> Result<(), Failure> {
+        self.override_backend(BACKEND_OVERRIDE)
+    }
+
+    pub fn use_state_file(&self, path: &Path) -> Result<(), Failure> {
+        let path = hcl_escaped(&path.to_string_lossy());
+        self.override_backend(&format!("terraform {{\n  backend \"local\" {{ path = \"{path}\" }}\n}}\n"))
+    }
+
+    fn override_backend(&self, text: &str) -> Result<(), Failure> {
         self.remove(&[".terraform"])?;
         self.remove_local_state()?;
-        self.add_last("lockhouse_override.tf", is_override, BACKEND_OVERRIDE)
+        self.add_last("lockhouse_override.tf", is_override, text)
     }
 
     /// The engine would offer to copy it to the backend.
