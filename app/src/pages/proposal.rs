@@ -13,6 +13,7 @@ const MOST_DIFF_LINES: usize = 3_000;
 pub struct Model {
     pub proposal: ProposalSummary,
     pub is_import: bool,
+    pub upgrade: Option<Upgrade>,
     pub note: String,
     /// The message and the next step of its run, if that failed.
     pub failure: Option<(String, String)>,
@@ -40,6 +41,14 @@ pub struct Model {
 }
 
 #[derive(Clone, Debug, Default)]
+pub struct Upgrade {
+    pub from: String,
+    pub to: String,
+    /// The new engine could plan the code.
+    pub has_plan: bool,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Item {
     /// An address, and perhaps an attribute.
     pub subject: String,
@@ -60,14 +69,23 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         ProposalStatus::Preparing => "Lockhouse is writing the code, and proving it with a plan.",
         ProposalStatus::Preview => "This is a preview. Nothing is pushed yet.",
         ProposalStatus::Open if model.is_import => "Nothing enters the state until this is merged.",
+        ProposalStatus::Open if model.upgrade.as_ref().is_some_and(|it| !it.has_plan) => {
+            "Change what is not resolved, and ask for the upgrade again."
+        }
+        ProposalStatus::Open if model.upgrade.is_some() => {
+            "Merging it switches the engine and the state. The old state is kept."
+        }
         ProposalStatus::Open => "Merging it brings the code in line with what is real.",
         ProposalStatus::Merged => "It has been merged.",
         ProposalStatus::Closed => "It was closed without a merge.",
         ProposalStatus::Empty => "No code was written.",
         ProposalStatus::Failed => "It could not be made.",
     };
+    let (area, path, tail) =
+        if model.upgrade.is_some() { ("Upgrades", "/upgrades", "/upgrade") } else { ("Drift", "/drift", "/drift") };
     let facts = Facts::default()
-        .with("Workspace", link(&url::workspace(&it.workspace, "/drift"), &it.workspace))
+        .with("Workspace", link(&url::workspace(&it.workspace, tail), &it.workspace))
+        .maybe("Engine", model.upgrade.as_ref().map(|it| format!("From {} to {}", it.from, it.to)))
         .with("Asked by", &it.author)
         .with("Asked", time::dated(it.created_at))
         .maybe("Branch", model.branches.as_ref().map(|(own, base)| parts![code(own), " into ", code(base)]))
@@ -94,8 +112,8 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         parts![code(name), value.as_ref().map_or(span("masked", "sensitive"), |it| span("value", it))]
     });
     Page::new(shell, &it.title)
-        .under("Drift", "/drift")
-        .under(&it.workspace, &url::workspace(&it.workspace, "/drift"))
+        .under(area, path)
+        .under(&it.workspace, &url::workspace(&it.workspace, tail))
         .badge(status(tone, word))
         .lead(lead)
         .live(is_live.then(|| url::proposal(&it.id, "/events")), &model.live_status())
@@ -125,15 +143,19 @@ pub fn render(shell: &Shell, model: &Model) -> String {
 }
 
 fn proof(model: &Model) -> Option<Html> {
-    let has_content =
-        !(model.files.is_empty() && model.variables.is_empty()) && model.proposal.status != ProposalStatus::Preparing;
+    let has_content = !(model.files.is_empty() && model.variables.is_empty() && model.upgrade.is_none())
+        && model.proposal.status != ProposalStatus::Preparing;
     let (run, counts) = model.proof.as_ref().filter(|_| has_content)?;
-    let plan = link(&url::run(run, ""), "The plan of this code");
+    let how = model.upgrade.as_ref().map(|it| format!(" with {} on a copy of the state", it.to));
+    let plan = parts![link(&url::run(run, ""), "The plan of this code"), how];
     Some(match model.proposal.is_verified {
         true if model.is_import => {
             notice(Tone::Ok, "Verified", paragraph(parts![plan, " imports, and does nothing else."]))
         }
         true => notice(Tone::Ok, "Verified", paragraph(parts![plan, " leaves nothing to add, change or destroy."])),
+        false if model.upgrade.as_ref().is_some_and(|it| !it.has_plan) => {
+            notice(Tone::Warning, "Not verified", paragraph(parts![plan, " fails."]))
+        }
         false => notice(Tone::Warning, "Not verified", paragraph(parts![plan, ": ", run::counts(Some(*counts))])),
     })
 }

@@ -168,13 +168,15 @@ fn facts(model: &Model) -> Facts {
         Some(state) => link(&url::workspace(&model.head.name, "/state"), words::count(state.resources, "resource")),
         None => muted("None yet"),
     };
+    let upgrade =
+        model.sandbox.is_none().then(|| detail(link(&url::workspace(&model.head.name, "/upgrade"), "Upgrade")));
     Facts::default()
         .maybe("About", filled(&model.description))
         .with("Service", link(&url::service(&model.head.service, ""), &model.head.service))
         .with("Repository", code(&model.repo))
         .with("Branch", filled(&model.branch).map_or_else(|| muted("The default"), code))
         .with("Folder", code(filled(&model.dir).unwrap_or(".")))
-        .maybe("Engine", model.engine.as_ref())
+        .maybe("Engine", model.engine.as_ref().map(|engine| parts![engine, upgrade]))
         .with("State", state)
         .with(
             "Confirmed by",

@@ -149,6 +149,9 @@ fn describe(it: &Proposal) -> String {
         text += "\n";
     }
     let next = match it.status.as_str() {
+        "open" | "empty" if it.upgrade.is_some() && !it.unresolved.is_empty() => {
+            "change what is not resolved, and ask for the upgrade again".to_owned()
+        }
         "open" => format!("lockhouse proposal merge {} --proved-by {}", it.id, cell(it.proved_by.as_ref())),
         "preview" => format!("lockhouse proposal open {}", it.id),
         _ => cell(it.failure.as_ref().map(|failure| &failure.next_step)),
@@ -156,6 +159,7 @@ fn describe(it: &Proposal) -> String {
     text += &facts([
         ("Proposal", format!("{} ({})", it.id, it.title)),
         ("Status", it.status.clone()),
+        ("Engine", cell(it.upgrade.as_ref().map(|step| format!("from {} to {}", step.from, step.to)))),
         (
             "Note",
             format!("{} {}", it.note, cell(it.failure.as_ref().map(|failure| &failure.message))).trim().to_owned(),

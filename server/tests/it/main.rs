@@ -15,6 +15,5 @@ mod oidc;
 mod server;
 mod services;
 mod sessions;
-mod upgrades;
 mod users;
 mod workflow;

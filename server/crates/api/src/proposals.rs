@@ -20,7 +20,7 @@ pub struct Proposal {
     pub verified: bool,
     pub unresolved: Vec<Unresolved>,
     pub workspace: String,
-    /// `drift` or `import`.
+    /// `drift`, `import` or `upgrade`.
     pub kind: String,
     /// `preparing`, `preview`, `open`, `merged`, `closed`, `empty` or `failed`.
     pub status: String,
@@ -41,6 +41,8 @@ pub struct Proposal {
     pub files: Vec<FileDiff>,
     pub variables: Vec<ProposedVariable>,
     pub leads: Vec<Lead>,
+    /// For an upgrade.
+    pub upgrade: Option<crate::upgrades::Step>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -27,7 +27,7 @@ pub struct StateSummary {
 pub struct StateVersion {
     /// Counts from 1 in each workspace.
     pub version: i64,
-    /// `run`, `push`, `rollback`, `take_over`, or `recovery` for a copy that never became current.
+    /// `run`, `push`, `rollback`, `take_over`, `upgrade`, or `recovery` for a copy that never became current.
     pub origin: String,
     pub lineage: String,
     pub serial: i64,

@@ -131,13 +131,21 @@ pub enum Task {
     ListTypes,
     /// Rewrite the code for the job's engine, and plan on a copy of the state.
     Upgrade(UpgradeJob),
+    /// Plan the code as it is, on this in place of the workspace's state.
+    PlanOn(StateCopy),
 }
 
+/// `None` for a workspace that has no state.
 #[derive(Clone, PartialEq)]
+pub struct StateCopy {
+    pub bytes: Option<Vec<u8>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
 pub struct UpgradeJob {
     /// The version of the engine that the code was written for.
     pub from: String,
-    pub state: Option<Vec<u8>>,
+    pub state: StateCopy,
 }
 
 #[derive(Debug, Clone)]
@@ -221,7 +229,6 @@ macro_rules! debug_with_size {
 
 debug_with_size! {
     Planned { summary; bundle: bundle.len() }
-    UpgradeJob { from; state: state.as_ref().map(Vec::len) }
     ApplyJob { job; bundle: bundle.len() }
     Applied { result, killed; errored_state: errored_state.as_ref().map(Vec::len) }
     Leftover { run; errored_state: errored_state.as_ref().map(Vec::len) }
@@ -258,4 +265,10 @@ pub trait Reporter: Send + Sync {
     async fn resource(&self, event: &ResourceEvent);
     /// State taken over from another backend. The plan goes on once this has stored it.
     async fn found_state(&self, state: Vec<u8>) -> Result<(), Failure>;
+}
+
+impl std::fmt::Debug for StateCopy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("StateCopy").field("bytes", &self.bytes.as_ref().map(Vec::len)).finish()
+    }
 }

@@ -20,12 +20,13 @@ pub use checks::{
     is_local_repository,
 };
 pub use documents::{
-    AttributeChange, ChangeAction, Counts, ManagedObject, Migration, OutputChange, PlanSummary, ResourceChange, Shown, StateDiff,
-    StateDocument, StateHeader, StateOutput, StateResource, Undone, managed_objects, overwritten_values,
+    AttributeChange, ChangeAction, Counts, ManagedObject, Migration, OutputChange, PlanSummary, ResourceChange, Shown,
+    StateDiff, StateDocument, StateHeader, StateOutput, StateResource, Undone, managed_objects, overwritten_values,
     sensitive_in_plan, state_header, state_with,
 };
 pub use engines::{
-    DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, DEFAULT_TOFU_VERSION, Engine, EngineSettings, Engines, Release,
+    DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, DEFAULT_TOFU_VERSION, Engine, EngineSettings, Engines,
+    Release,
 };
 pub use executor::{Executor, ExecutorSettings};
 pub use failure::{Failure, Place, Stopped, class};
@@ -33,8 +34,8 @@ pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder};
 pub use git::{Heads, Mirror, NewCommit, Snapshot};
 pub use job::{
     Applied, ApplyJob, CREDENTIALS_FOLDER, Code, Commit, Credential, Credentials, ForeignBackend, Job, Leftover, Pin,
-    PlanJob, PlanMode, Planned, Proposed, Reporter, ResourceEvent, ResourcePhase, Source, StateBackend, Task, UpgradeJob, Variable,
-    VariableKind,
+    PlanJob, PlanMode, Planned, Proposed, Reporter, ResourceEvent, ResourcePhase, Source, StateBackend, StateCopy,
+    Task, UpgradeJob, Variable, VariableKind,
 };
 pub use lockhouse_rewrite as rewrite;
 pub use mask::masked;

@@ -1,5 +1,5 @@
-//! The daily work with Terraform: pushes, pull requests, policies, shared variables, tokens, failures, sandboxes
-//! and drift.
+//! The daily work with Terraform: pushes, pull requests, policies, shared variables, tokens, failures, sandboxes,
+//! drift and upgrades.
 
 mod drift;
 mod failures;
@@ -10,6 +10,7 @@ mod pull_requests;
 mod pushes;
 mod sandboxes;
 mod tokens;
+mod upgrades;
 mod variable_sets;
 
 use std::fs;
@@ -94,6 +95,21 @@ impl Scene {
 
     async fn get(&self, path: &str) -> Value {
         self.app.admin().get(&format!("/api/v1/{path}")).await.ok()
+    }
+
+    /// Asserts the exit status too.
+    async fn exits(&self, code: i32, line: &str) -> Value {
+        let output = self.by(&self.owner, line).await;
+        assert_eq!(output.code, code, "{line}: {}\n{}", output.stdout, output.stderr);
+        output.json()
+    }
+
+    async fn until(&self, path: &str, field: &str, value: impl Into<Value>) -> Value {
+        let value = value.into();
+        eventually(&format!("{path}: {field} {value}"), || async {
+            Some(self.get(path).await).filter(|it| it[field] == value)
+        })
+        .await
     }
 
     /// Newest first.

@@ -8,12 +8,12 @@ use serde_json::{Value, value::RawValue};
 
 use super::header::parse_state;
 
-/// It holds nothing of the state but names, and gives the same copy each time.
+/// It holds nothing of a state, so it also fits one that has changed since the proof.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Migration {
     pub engine_version: String,
-    /// From an old address to the new one. Terraform 0.12 knew a provider only by its type.
-    pub providers: BTreeMap<String, String>,
+    /// The addresses that the new code needs. Each other one in the state moves to its namesake among them.
+    pub providers: Vec<String>,
     pub sensitive_outputs: Vec<String>,
 }
 
@@ -66,7 +66,7 @@ pub(crate) fn providers_in(state: &[u8]) -> Result<Vec<String>> {
 }
 
 /// Pairs each provider of the state that the code does not need by that address with the one that it has become.
-pub(crate) fn moves(in_state: &[String], needed: &[String]) -> BTreeMap<String, String> {
+fn moves(in_state: &[String], needed: &[String]) -> BTreeMap<String, String> {
     let tail = |address: &str, count| address.rsplit('/').take(count).map(str::to_lowercase).collect::<Vec<_>>();
     let only = |old: &str, count| {
         let mut alike = needed.iter().filter(|new| tail(new, count) == tail(old, count));
@@ -79,13 +79,14 @@ pub(crate) fn moves(in_state: &[String], needed: &[String]) -> BTreeMap<String, 
 impl Migration {
     pub fn apply(&self, state: &[u8]) -> Result<Vec<u8>> {
         let state = state.strip_prefix("\u{feff}".as_bytes()).unwrap_or(state);
-        let places: Places = parse_state(state)?;
+        let (places, moves): (Places, _) = (parse_state(state)?, moves(&providers_in(state)?, &self.providers));
         let start = |raw: &RawValue| raw.get().as_ptr().addr() - state.as_ptr().addr();
         let whole = |raw: &RawValue, value: Value| (start(raw)..start(raw) + raw.get().len(), value.to_string());
-        let mut edits = Vec::from_iter(places.terraform_version.map(|raw| whole(raw, self.engine_version.as_str().into())));
+        let mut edits =
+            Vec::from_iter(places.terraform_version.map(|raw| whole(raw, self.engine_version.as_str().into())));
         for (raw, text) in configurations(&places) {
             if let Some((module, old, alias)) = parts(&text)
-                && let Some(new) = self.providers.get(old)
+                && let Some(new) = moves.get(old)
             {
                 edits.push(whole(raw, format!("{module}provider[\"{new}\"]{alias}").into()));
             }
@@ -118,10 +119,11 @@ mod tests {
             "resources": [{"provider": "module.provider.provider.null.east", "instances": [{"provider": "provider.null",
             "n": 123456789012345678901234567890.10}]}, {"provider": "provider[\"old.example/-/pg\"]"},
             {"provider": "provider[\"old.example/b/dns\"].x"}, {"provider": "provider.terraform"}]}"#;
-        let needed = ["new.example/a/null", "new.example/a/pg", "new.example/a/dns", "new.example/b/dns"].map(String::from);
+        let needed =
+            ["new.example/a/null", "new.example/a/pg", "new.example/a/dns", "new.example/b/dns"].map(String::from);
         let migration = Migration {
             engine_version: "1.11.5".into(),
-            providers: moves(&providers_in(state.as_bytes()).unwrap(), &needed),
+            providers: needed.into(),
             sensitive_outputs: vec!["a".into(), "b".into()],
         };
         let wanted = (state.replace("0.12.31", "1.11.5").replace("false", "true"))

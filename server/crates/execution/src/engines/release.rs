@@ -43,13 +43,19 @@ impl Release {
             Some(engine) => engine.into(),
             None => {
                 let version = check_version(text).map_err(|error| error.field("to"))?;
-                let unclear = || Error::invalid("engine", format!("no engine {version} is installed, so name one: tofu or terraform"));
+                let unclear = || {
+                    Error::invalid(
+                        "engine",
+                        format!("no engine {version} is installed, so name one: tofu or terraform"),
+                    )
+                };
                 Self { kind: kind.or(own).ok_or_else(unclear)?, version }
             }
         };
         let oldest = if chosen.kind == EngineKind::Tofu { FIRST_TOFU } else { OLDEST_VERSION };
         if chosen.number() < oldest {
-            return Err(Error::invalid("to", format!("Lockhouse cannot run {chosen}")).hint(format!("choose {oldest} or later")));
+            return Err(Error::invalid("to", format!("Lockhouse cannot run {chosen}"))
+                .hint(format!("choose {oldest} or later")));
         }
         Ok(chosen)
     }
@@ -57,6 +63,10 @@ impl Release {
     /// For sorting.
     pub fn number(&self) -> semver::Version {
         self.version.parse().unwrap_or(semver::Version::new(0, 0, 0))
+    }
+
+    pub fn is_before_tofu(&self) -> bool {
+        self.version.parse().is_ok_and(|version: semver::Version| version < FIRST_TOFU && version.pre.is_empty())
     }
 
     pub fn can_run(&self) -> bool {
@@ -89,7 +99,9 @@ mod tests {
     fn a_version_names_the_engine_that_has_it() {
         let installed = [(Tofu, "1.11.5"), (Tofu, "1.11.2"), (Tofu, "1.9.1"), (Terraform, "1.9.1")]
             .map(|(kind, version)| Engine { kind, version: version.into(), path: "engine".into() });
-        let choose = |kind, own, text| Release::choose(&installed, kind, own, text).map_or_else(|it| it.message, |it| it.to_string());
+        let choose = |kind, own, text| {
+            Release::choose(&installed, kind, own, text).map_or_else(|it| it.message, |it| it.to_string())
+        };
         assert_eq!(choose(None, Some(Terraform), " v1.11"), "OpenTofu 1.11.5");
         assert_eq!(choose(None, Some(Terraform), "1.9.1"), "Terraform 1.9.1");
         assert_eq!(choose(Some(Terraform), Some(Tofu), "1.11.5"), "Terraform 1.11.5");

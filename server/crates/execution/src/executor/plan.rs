@@ -41,12 +41,23 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
     let module = prepare(session, request).await?;
     let learned: Vec<String> = session.secrets[given..].iter().map(|it| it.expose().to_owned()).collect();
     let directory = module.directory.clone();
-    blocking(move || module.use_http_backend()).await?;
-    let driver = Driver::new(session, &directory, Backend::Lockhouse).await?;
+    let driver = match &request.task {
+        Task::PlanOn(copy) => {
+            session.log.write("This is the plan of an upgrade: with the new engine, on a copy of the state.").await;
+            super::upgrade::put_copy(session, copy.clone(), None).await?;
+            super::upgrade::drive_on_copy(session, module).await?
+        }
+        _ => {
+            blocking(move || module.use_http_backend()).await?;
+            Driver::new(session, &directory, Backend::Lockhouse).await?
+        }
+    };
     driver.init(session, &[]).await?;
 
     let (document, proposed) = match &request.task {
-        Task::Plan | Task::Check | Task::Upgrade(_) => (Some(plan(session, &driver, request).await?), None),
+        Task::Plan | Task::Check | Task::PlanOn(_) | Task::Upgrade(_) => {
+            (Some(plan(session, &driver, request).await?), None)
+        }
         Task::ListTypes => {
             let types = read_schemas(session, &driver).await?.types().map(str::to_owned).collect();
             return Ok(Planned { types, ..Planned::default() });

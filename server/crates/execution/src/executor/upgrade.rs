@@ -12,9 +12,11 @@ use super::{
     revise::{deep, diffs, is_beyond_code, put, read_sources},
 };
 use crate::{
-    ChangeAction, Failure, Migration, PlanJob, PlanSummary, Planned, Proposed, Release, Stopped, UpgradeJob, blocking,
+    ChangeAction, Failure, Migration, PlanJob, PlanSummary, Planned, Proposed, Release, StateCopy, Stopped, UpgradeJob,
+    blocking,
     documents::{migration, read_plan},
     folder::bundle::PLAN_FILE,
+    module::RootModule,
     output::Step,
 };
 
@@ -35,16 +37,14 @@ async fn with<T: Send + 'static>(
 pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob, job: &UpgradeJob) -> Result<Planned, Stopped> {
     let directory = root_module(session).await?.directory;
     let sources = read_sources(session, &directory).await?;
-    let (state, before) = (job.state.clone(), sources.files.clone());
+    let (state, before) = (job.state.bytes.clone(), sources.files.clone());
     let in_state = blocking(move || state.map_or(Ok(Vec::new()), |it| migration::providers_in(&it)).map_err(bad_state));
     let in_state = in_state.await?;
     let (draft, mut upgrade) = with(Upgrade::new(sources, goal(session, job, &in_state)), |it| it.draft()).await?;
     // How a variable's value is read depends on its type, which may only now be one.
     write(session, &draft)?;
-    let (module, copy) = (prepare(session, request).await?, session.folder.out().root().join(STATE_COPY));
-    blocking(move || module.use_state_file(&copy)).await?;
-    let driver = Driver::new(session, &directory, Backend::Copy).await?;
-    let prover = Prover { driver, directory: &directory, job, in_state };
+    let module = prepare(session, request).await?;
+    let prover = Prover { driver: drive_on_copy(session, module).await?, directory: &directory, job };
 
     let mut drafts = 1;
     let outcome = loop {
@@ -60,6 +60,27 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob, job: &Upgr
         drafts += 1;
     };
     conclude(session, upgrade, outcome, &before).await
+}
+
+pub(super) async fn drive_on_copy(session: &Session<'_>, module: RootModule) -> Result<Driver, Failure> {
+    let (directory, copy) = (module.directory.clone(), session.folder.out().root().join(STATE_COPY));
+    blocking(move || module.use_state_file(&copy)).await?;
+    Driver::new(session, &directory, Backend::Copy).await
+}
+
+pub(super) async fn put_copy(
+    session: &Session<'_>,
+    state: StateCopy,
+    migration: Option<Migration>,
+) -> Result<(), Failure> {
+    let (out, Some(mut state)) = (session.folder.out(), state.bytes) else { return Ok(()) };
+    blocking(move || {
+        if let Some(migration) = migration {
+            state = migration.apply(&state).map_err(bad_state)?;
+        }
+        out.create(Path::new(""), STATE_COPY, &state).map_err(|cause| Failure::internal("copy the state", cause))
+    })
+    .await
 }
 
 fn goal(session: &Session<'_>, job: &UpgradeJob, in_state: &[String]) -> Goal {
@@ -83,7 +104,6 @@ struct Prover<'a> {
     driver: Driver,
     directory: &'a Path,
     job: &'a UpgradeJob,
-    in_state: Vec<String>,
 }
 
 impl Prover<'_> {
@@ -97,20 +117,24 @@ impl Prover<'_> {
             let (draft, lock);
             ((draft, lock), upgrade) = with(upgrade, |it| (it.draft(), it.lock_file())).await?;
             write(session, &draft)?;
-            lock.map_or_else(|| tree.remove(self.directory, LOCK_FILE), |it| tree.create(self.directory, LOCK_FILE, it.as_bytes()))
-                .map_err(|cause| Failure::internal("write the lock file", cause))?;
+            lock.map_or_else(
+                || tree.remove(self.directory, LOCK_FILE),
+                |it| tree.create(self.directory, LOCK_FILE, it.as_bytes()),
+            )
+            .map_err(|cause| Failure::internal("write the lock file", cause))?;
             // Without a state, the lock file comes to list just what the code needs, by the new engine's addresses.
             let ended = self.driver.try_init(session, &["-backend=false"]).await?;
             if let Err(complaints) = self.judge(session, ended)? {
                 return Ok((Err(complaints), upgrade));
             }
             let lock = tree.read(&self.directory.join(LOCK_FILE), LARGEST_LOCK_FILE).unwrap_or_default();
-            (stands, upgrade) = with(upgrade, move |it| it.accept_lock_file(String::from_utf8_lossy(&lock).into())).await?;
+            (stands, upgrade) =
+                with(upgrade, move |it| it.accept_lock_file(String::from_utf8_lossy(&lock).into())).await?;
         }
         let (needed, upgrade) = with(upgrade, |it| it.providers()).await?;
         let migration = Migration {
             engine_version: session.job.engine.version.clone(),
-            providers: migration::moves(&self.in_state, &needed),
+            providers: needed,
             sensitive_outputs: upgrade.sensitive_outputs(),
         };
         let planned = self.plan(session, migration.clone()).await?;
@@ -119,13 +143,7 @@ impl Prover<'_> {
 
     async fn plan(&self, session: &mut Session<'_>, migration: Migration) -> Result<Attempt<Document>, Stopped> {
         let plan_file = session.folder.out().root().join(PLAN_FILE).to_string_lossy().into_owned();
-        if let Some((state, out)) = self.job.state.clone().map(|state| (state, session.folder.out())) {
-            blocking(move || {
-                let written = out.create(Path::new(""), STATE_COPY, &migration.apply(&state).map_err(bad_state)?);
-                written.map_err(|cause| Failure::internal("copy the state", cause))
-            })
-            .await?;
-        }
+        put_copy(session, self.job.state.clone(), Some(migration)).await?;
         let ended = self.driver.try_init(session, &[]).await?;
         if let Err(complaints) = self.judge(session, ended)? {
             return Ok(Err(complaints));
@@ -178,14 +196,21 @@ async fn conclude(
 fn changes_in(summary: &PlanSummary) -> Vec<Unresolved> {
     let mut found = Vec::new();
     for change in &summary.resources {
-        if matches!(change.action, ChangeAction::Read | ChangeAction::Move | ChangeAction::Import | ChangeAction::Forget) {
+        if matches!(
+            change.action,
+            ChangeAction::Read | ChangeAction::Move | ChangeAction::Import | ChangeAction::Forget
+        ) {
             continue;
         }
-        let is_cause = |it: &&crate::AttributeChange| it.forces_replacement || it.changed && change.action == ChangeAction::Update;
+        let is_cause =
+            |it: &&crate::AttributeChange| it.forces_replacement || it.changed && change.action == ChangeAction::Update;
         found.push(Unresolved {
             address: change.address.clone(),
             attribute: change.attributes.iter().find(is_cause).map(|it| it.path.clone()).unwrap_or_default(),
-            reason: format!("The plan would {} it. Make the code match the state, or apply that change first", change.action),
+            reason: format!(
+                "The plan would {} it. Make the code match the state, or apply that change first",
+                change.action
+            ),
             place: None,
         });
     }

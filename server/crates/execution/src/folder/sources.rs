@@ -12,7 +12,8 @@ use crate::{Job, VariableKind};
 const LARGEST_FILE: u64 = 4 << 20;
 const LARGEST_DATA_FILE: u64 = 256 << 10;
 const MOST_BYTES: usize = 64 << 20;
-const CODE: [&str; 7] = [".tf", ".tofu", ".tf.json", ".tfvars", ".tfvars.json", ".terraform/modules/modules.json", LOCK_FILE];
+const CODE: [&str; 7] =
+    [".tf", ".tofu", ".tf.json", ".tfvars", ".tfvars.json", ".terraform/modules/modules.json", LOCK_FILE];
 const DATA: [&str; 9] = [".json", ".csv", ".yaml", ".yml", ".tpl", ".tftpl", ".tmpl", ".txt", ".sh"];
 const OUR_OWN: [&str; 3] = ["_lockhouse.auto.tfvars", "_lockhouse_override.tf", "_lockhouse_override.tf.json"];
 

@@ -135,6 +135,8 @@ pub(crate) async fn task(kernel: &Kernel, run: &Run) -> Result<Task> {
     Ok(proposal.map_or(Task::Plan, |it| match it.kind {
         Kind::Drift => Task::Fix(it.request.choices),
         Kind::Import => Task::Import(it.request.imports),
+        // It takes another engine too, so `upgrade::assignment` gives its task.
+        Kind::Upgrade => Task::Plan,
     }))
 }
 
@@ -148,7 +150,12 @@ pub(crate) async fn planned(tx: &mut Tx, run: &Run, planned: &Planned) -> Result
     } else {
         Vec::new()
     };
-    let is_empty = proposed.revision.draft.is_empty();
+    // An upgrade may have nothing to write, and still change the engine and the state.
+    let switches = proposed.migration.is_some()
+        && proposal.request.upgrade.as_ref().is_some_and(|step| {
+            step.from != step.to || crate::upgrades::engine_of(&workspace).as_ref() != Some(&step.to)
+        });
+    let is_empty = proposed.revision.draft.is_empty() && !switches;
     let earlier = proposal.content.as_ref().map(|it| it.choices.clone()).filter(|it| *it != proposal.request.choices);
     if let (true, Some(choices), Some(first)) = (is_empty, earlier, proposed.revision.unresolved.first()) {
         // Other choices that lead nowhere do not cost the proposal.
@@ -169,6 +176,8 @@ pub(crate) async fn planned(tx: &mut Tx, run: &Run, planned: &Planned) -> Result
         base: run.commit.as_ref().map(|commit| commit.sha.clone()).unwrap_or_default(),
         proved_by: run.id.clone(),
         variables_version: run.basis.as_ref().map_or(0, |basis| basis.variables_version),
+        settings_version: run.basis.as_ref().map_or(0, |basis| basis.settings_version),
+        migration: proposed.migration,
         counts: planned.summary.counts,
         leads,
         at: ctx.now(),
@@ -176,6 +185,8 @@ pub(crate) async fn planned(tx: &mut Tx, run: &Run, planned: &Planned) -> Result
     if is_empty {
         let note = if planned.summary.resources.is_empty() && proposal.kind == Kind::Drift {
             "Nothing has drifted."
+        } else if proposal.migration().is_some() {
+            "The workspace is on that version already."
         } else {
             "Nothing could be written."
         };

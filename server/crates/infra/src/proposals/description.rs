@@ -5,7 +5,7 @@ use lockhouse_execution::{Counts, rewrite::Place};
 use lockhouse_kernel::interventions::Kind as LeadKind;
 
 use super::{Content, Proposal};
-use crate::{markdown::Code, workspaces::Workspace};
+use crate::{markdown::Code, upgrades::Step, workspaces::Workspace};
 
 /// Keeps the longest description under every forge's limit.
 const MOST_LINES: usize = 30;
@@ -81,10 +81,18 @@ pub(super) fn markdown(
     }
     let verdict = if revision.is_verified { "**Verified.**" } else { "**Not verified.**" };
     let imports = if import > 0 { format!("{import} to import, ") } else { String::new() };
-    text += &format!(
-        "\n## Proof\n{verdict} [The plan of this code]({public_url}/runs/{}) has {imports}{add} to add, {change} to change and {destroy} to destroy.\n",
-        content.proved_by
-    );
+    let plan = format!("[The plan of this code]({public_url}/runs/{})", content.proved_by);
+    let counts = format!("has {imports}{add} to add, {change} to change and {destroy} to destroy");
+    text += &match (&proposal.request.upgrade, &content.migration) {
+        (None, _) => format!("\n## Proof\n{verdict} {plan} {counts}.\n"),
+        (Some(Step { from, to }), Some(_)) => format!(
+            "\n## Proof\n{verdict} {plan}, with {to} on a copy of the state, {counts}.\n\n\
+             The merge switches the engine and the state from {from}. The old state is kept.\n"
+        ),
+        (Some(Step { to, .. }), None) => format!(
+            "\n## Proof\n{verdict} {plan} fails with {to}, so a merge changes neither the engine nor the state.\n"
+        ),
+    };
     if proposal.kind == super::Kind::Drift && !revision.draft.variables.is_empty() {
         let variables = counted(revision.draft.variables.len(), "variable");
         text += &format!("\nThe merge also changes {variables} in Lockhouse. Only the plan above includes that.\n");

@@ -4,7 +4,7 @@ use lockhouse_domain::{Error, ProposalId, Result, Secret, WorkspaceId};
 use lockhouse_execution::{Mirror, rewrite::HeldVariable};
 use lockhouse_kernel::{Ctx, Permission, Tx};
 
-use super::{Kind, Proposal, Status, asking, publishing::publish, store};
+use super::{Kind, Proposal, Status, asking, publishing::publish, store, upgrade};
 use crate::{
     runs,
     variables::{self, NewVariable, VariableKind},
@@ -43,6 +43,7 @@ pub(super) async fn end(tx: &mut Tx, proposal: &mut Proposal, status: Status, no
         Status::Merged if !is_sound => {
             "Its variables were not set: it or the workspace's variables changed after its plan."
         }
+        Status::Merged => upgrade::merged(tx, proposal).await?.unwrap_or(note),
         _ => note,
     };
     (proposal.status, proposal.note) = (status, note.to_owned());

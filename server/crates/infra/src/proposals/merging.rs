@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Infra,
     runs::{self, Cause, NewRun, Options, Order, Run},
+    upgrades::{self, Step},
     vcs::{Remote, unreadable},
     workspaces,
 };
@@ -35,10 +36,13 @@ fn rewritten(id: &ProposalId) -> Error {
     Error::conflict(format!("{id} has been written again since you read it")).hint("read it again, and then merge")
 }
 
-fn ask_again(proposal: &Proposal) -> String {
-    match proposal.kind {
-        Kind::Drift => format!("write it again: lockhouse drift fix {} --to code", proposal.workspace),
-        Kind::Import => "close it, and import again".to_owned(),
+pub(super) fn ask_again(proposal: &Proposal) -> String {
+    match (proposal.kind, &proposal.request.upgrade) {
+        (_, Some(Step { to, .. })) => {
+            format!("ask again: lockhouse upgrade {} --to {} --engine {}", proposal.workspace, to.version, to.kind)
+        }
+        (Kind::Drift, None) => format!("write it again: lockhouse drift fix {} --to code", proposal.workspace),
+        (_, None) => "close it, and import again".to_owned(),
     }
 }
 
@@ -49,6 +53,11 @@ async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<R
         return Err(error.hint(ask_again(&proposal)));
     }
     if let Some(content) = &proposal.content {
+        if proposal.kind == Kind::Upgrade && content.settings_version != workspace.settings_version {
+            let moved = "repository, branch, folder, environment or engine";
+            let error = Error::conflict(format!("the {moved} of {} has changed since this was proved", workspace.name));
+            return Err(error.hint(ask_again(&proposal)));
+        }
         import::refuse_managed(ctx, &workspace, &proposal, content).await?;
     }
     // Held to the end, so that no look at the repository sees the merge before it is recorded.
@@ -78,13 +87,18 @@ async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<R
     if proposal.status != Status::Merged {
         end(&mut tx, &mut proposal, Status::Merged, "").await?;
     }
-    let options = Options { message: proposal.title(), auto_confirm: true, pushed: merged_as, ..Options::default() };
+    // Whatever an upgrade changes is a side effect, so a person looks at it.
+    let auto_confirm = proposal.kind != Kind::Upgrade || proposal.is_verified();
+    let options = Options { message: proposal.title(), auto_confirm, pushed: merged_as, ..Options::default() };
     let workspace = workspaces::store::by_id(&mut tx, &workspace.id).await?;
     let run =
         runs::place(&mut tx, &workspace, Order::by(ctx, NewRun { plan_only: false, options }, Cause::Merge)).await?;
     (proposal.merge_run_id, proposal.ended_by) = (Some(run.id.clone()), Some(ctx.actor_name().to_owned()));
     store::save(&mut tx, &mut proposal).await?;
     tx.commit_bookkeeping().await?;
+    if proposal.kind == Kind::Upgrade {
+        upgrades::switch_now(ctx.kernel(), &workspace.id).await;
+    }
     Ok(run)
 }
 

@@ -7,7 +7,8 @@ pub mod import;
 mod merging;
 mod publishing;
 mod reading;
-mod store;
+pub(crate) mod store;
+pub(crate) mod upgrade;
 
 use std::collections::BTreeMap;
 
@@ -17,7 +18,7 @@ pub use ending::close;
 pub(crate) use ending::{drift_is_gone, ended_on_forge, notice_merges};
 use lockhouse_domain::{ProposalId, RunId, ServiceId, Time, UserId, WorkspaceId, WorkspaceName, word_enum};
 use lockhouse_execution::{
-    Counts,
+    Counts, Migration,
     rewrite::{Choice, Revision, Wanted},
 };
 use lockhouse_kernel::{Audit, Json, interventions::Intervention, jobs::Handlers};
@@ -25,12 +26,13 @@ pub use merging::merge;
 pub use reading::{after, get, list, may_merge, topic};
 use serde::{Deserialize, Serialize};
 
-use crate::Infra;
+use crate::{Infra, upgrades::Step};
 
 word_enum! {
     pub enum Kind {
         Drift = "drift",
         Import = "import",
+        Upgrade = "upgrade",
     }
 }
 
@@ -60,6 +62,10 @@ pub struct Request {
     pub is_distinct: bool,
     /// Whoever asked for the push may set the workspace's variables.
     pub may_set_variables: bool,
+    /// Its target never changes, so the branch is always for that engine.
+    pub upgrade: Option<Step>,
+    /// Its owners did not ask for it, so they are told.
+    pub is_of_campaign: bool,
 }
 
 /// What the last run made. Its files and variables may hold secrets, so it is sealed.
@@ -75,6 +81,11 @@ pub struct Content {
     pub proved_by: RunId,
     /// Of the workspace, when that plan was made.
     pub variables_version: i64,
+    #[serde(default)]
+    settings_version: i64,
+    /// For an upgrade whose code the new engine could plan.
+    #[serde(default)]
+    pub migration: Option<Migration>,
     pub counts: Counts,
     pub leads: Vec<Intervention>,
     pub at: Time,
@@ -130,13 +141,22 @@ impl Proposal {
     /// Made of Lockhouse's own words and the workspace's name.
     pub fn title(&self) -> String {
         let imported = self.content.as_ref().map(|it| it.revision.imported.len()).filter(|count| *count > 0);
-        match self.kind {
-            Kind::Drift => format!("Keep the changes made by hand in {}", self.workspace),
-            Kind::Import => {
+        match (self.kind, &self.request.upgrade) {
+            (_, Some(step)) => format!("Upgrade {} to {}", self.workspace, step.to),
+            (Kind::Drift, None) => format!("Keep the changes made by hand in {}", self.workspace),
+            (_, None) => {
                 let count = imported.unwrap_or(self.request.imports.len());
                 format!("Import {} into {}", lockhouse_domain::text::counted(count, "object"), self.workspace)
             }
         }
+    }
+
+    pub(crate) fn branch(&self) -> String {
+        format!("lockhouse/{}-{}", self.kind, self.id.as_str().trim_start_matches("prop-"))
+    }
+
+    pub fn migration(&self) -> Option<&Migration> {
+        self.content.as_ref()?.migration.as_ref()
     }
 
     pub fn pull(&self) -> Option<&(i64, String)> {
@@ -152,7 +172,11 @@ impl Proposal {
     }
 
     fn entry(&self, action: &'static str) -> Audit {
-        Audit::new(action, &self.id).service(&self.service).with("workspace", &self.workspace).with("kind", self.kind)
+        let entry = Audit::new(action, &self.id).service(&self.service).with("workspace", &self.workspace);
+        self.request
+            .upgrade
+            .iter()
+            .fold(entry.with("kind", self.kind), |entry, step| entry.with("to", step.to.to_string()))
     }
 }
 

@@ -9,7 +9,7 @@ use lockhouse_kernel::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Kind, Proposal, Pushed, Status, description, ending, import, store};
+use super::{Content, Kind, Proposal, Pushed, Status, description, ending, import, store, upgrade};
 use crate::{
     Infra, variables,
     vcs::{Remote, pulls::State, unreadable},
@@ -117,7 +117,7 @@ async fn announce(tx: &mut Tx, proposal: &Proposal, content: &Content, is_new: b
     }
     let entry = proposal.entry(if is_new { "proposal.opened" } else { "proposal.updated" });
     tx.audit(entry.with("verified", proposal.is_verified()).with("pushed", proposal.pushed.as_deref()));
-    if is_new && proposal.author_id.is_none() {
+    if is_new && (proposal.author_id.is_none() || proposal.request.is_of_campaign) {
         let notice = Notice::new(
             Occasion::ProposalOpened,
             &proposal.id,
@@ -157,7 +157,7 @@ async fn push(
     let message = description::commit_message(proposal, content);
     let new = NewCommit { parent: &content.base, files, message: &message, at: content.at };
     let commit = remote.mirror.commit(new).await.map_err(unreadable)?;
-    let branch = format!("lockhouse/{}-{}", proposal.kind, proposal.id.as_str().trim_start_matches("prop-"));
+    let branch = proposal.branch();
     if remote.head_of(&branch) != Some(&commit) {
         let old = pushed.as_ref().map(|it| it.commit.as_str()).filter(|_| remote.head_of(&branch).is_some());
         remote.mirror.push(&branch, old, Some(&commit)).await.map_err(unreadable)?;
@@ -173,7 +173,7 @@ async fn push(
 }
 
 /// How it ended in the repository, if it has.
-async fn fate(remote: &Remote, pushed: &Pushed) -> Result<Option<Status>> {
+pub(super) async fn fate(remote: &Remote, pushed: &Pushed) -> Result<Option<Status>> {
     if let Some((number, _)) = &pushed.pull {
         return Ok(match remote.pull_state(*number).await? {
             State::Open => None,
@@ -220,7 +220,8 @@ async fn tidy(ctx: &Ctx, infra: &Infra, workspace: &Workspace, seen: &Proposal, 
     if seen.status == Status::Closed && fate(&remote, pushed).await? == Some(Status::Merged) {
         let mut tx = ctx.begin().await?;
         let mut proposal = store::get(ctx, &mut tx, &seen.id).await?;
-        (proposal.status, proposal.note) = (Status::Merged, String::new());
+        let note = upgrade::merged(&mut tx, &proposal).await?;
+        (proposal.status, proposal.note) = (Status::Merged, note.unwrap_or_default().to_owned());
         store::save(&mut tx, &mut proposal).await?;
         tx.commit(proposal.entry("proposal.merged").with("commit", &pushed.commit)).await?;
     }

@@ -1,7 +1,7 @@
 use lockhouse_domain::{Error, ProposalId, Result, WorkspaceName};
 use lockhouse_kernel::{Ctx, Permission, db::Sql};
 
-use super::{Kind, Proposal, Status, store};
+use super::{Kind, Proposal, Status, merging::ask_again, store};
 use crate::workspaces;
 
 /// Signalled when the proposal changes.
@@ -39,13 +39,16 @@ pub async fn after(ctx: &Ctx, id: &str) -> Result<Vec<Proposal>> {
 /// Says why not, without an entry in the audit trail.
 pub fn may_merge(ctx: &Ctx, proposal: &Proposal) -> Result<()> {
     ctx.check(Permission::Apply, &proposal.service)?;
-    if proposal.kind == Kind::Drift
-        && proposal.content.as_ref().is_some_and(|it| !it.revision.draft.variables.is_empty())
-    {
+    let sets_variables = proposal.content.as_ref().is_some_and(|it| !it.revision.draft.variables.is_empty());
+    if proposal.kind == Kind::Upgrade || proposal.kind == Kind::Drift && sets_variables {
         ctx.check(Permission::Manage, &proposal.service)?;
     }
     let id = &proposal.id;
     match proposal.status {
+        Status::Open if proposal.kind == Kind::Upgrade && proposal.migration().is_none() => {
+            Err(Error::conflict(format!("the new engine cannot plan the code of {id}"))
+                .hint(format!("change what is not resolved, then {}", ask_again(proposal))))
+        }
         Status::Open => Ok(()),
         Status::Preparing => Err(Error::conflict(format!("{id} is still being prepared"))
             .hint(format!("wait for it: lockhouse proposal show {id}"))),

@@ -5,7 +5,7 @@ use lockhouse_kernel::{
     sql,
 };
 
-use super::{Proposal, topic};
+use super::{Kind, Proposal, topic};
 
 pub fn select_where() -> Sql {
     sql(
@@ -45,6 +45,9 @@ pub async fn save(tx: &mut Tx, it: &mut Proposal) -> Result<()> {
     // Some providers take a secret as an id.
     let request = tx.ctx().kernel().vault().seal_json(&context(&it.id, "request"), &it.request)?;
     let leads: Vec<&str> = it.content.iter().flat_map(|content| &content.leads).map(|lead| lead.id.as_str()).collect();
+    if it.kind == Kind::Upgrade {
+        crate::upgrades::campaigns::wake(tx, &it.workspace_id).await?;
+    }
     tx.signal(topic(&it.id));
     tx.signal(crate::drift::topic(&it.workspace));
     sql("INSERT INTO proposals (id, workspace_id, kind, created_at, status, sealed_request, author_id, author, run_id, sealed_content,

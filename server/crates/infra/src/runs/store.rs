@@ -13,7 +13,7 @@ const KEPT_PLANS: usize = 5;
 const KEPT_CHECKS: usize = 20;
 
 /// Signalled when a worker may find something to do.
-pub(super) const QUEUE_TOPIC: &str = "runs";
+pub(crate) const QUEUE_TOPIC: &str = "runs";
 
 /// Signalled when the run changes or its log grows.
 pub(super) fn topic(id: &RunId) -> String {
@@ -136,6 +136,7 @@ async fn tell_of_status(tx: &mut Tx, run: &Run) -> Result<()> {
         }
         _ => {}
     }
+    crate::upgrades::run_changed(tx, run).await?;
     Box::pin(contracts::run_changed(tx, run)).await?;
     Box::pin(fabrics::run_changed(tx, run)).await?;
     if run.cause == Cause::DriftCheck && run.status.is_final() {

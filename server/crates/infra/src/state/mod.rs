@@ -12,8 +12,8 @@ pub use lock::{Lock, Unlocked, lock, unlock};
 use lockhouse_domain::{BlobId, RunId, Time, WorkspaceId, word_enum};
 use lockhouse_kernel::Audit;
 pub use reading::{Output, current, diff, outputs, pull, resources, unused_recovery, version, versions};
-pub(crate) use reading::{changed_since, known_secrets, objects};
-pub(crate) use writing::adopt;
+pub(crate) use reading::{changed_since, known_secrets, migrated, objects};
+pub(crate) use writing::{Successor, adopt, unchanged_since};
 pub use writing::{authorize_push, push, roll_back};
 
 use crate::workspaces::Workspace;
@@ -27,6 +27,8 @@ word_enum! {
         RollBack = "rollback",
         /// Copied from the backend that the code names.
         TakeOver = "take_over",
+        /// The state before it, made fit for a newer engine.
+        Upgrade = "upgrade",
         /// Arrived when its run no longer held the workspace. It is never current; a person can restore it.
         Recovery = "recovery",
     }

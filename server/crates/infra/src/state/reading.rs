@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use lockhouse_domain::{Error, Result, Secret, WorkspaceId, WorkspaceName};
-use lockhouse_execution::{ManagedObject, StateDiff, StateDocument, StateResource, managed_objects};
+use lockhouse_execution::{ManagedObject, Migration, StateDiff, StateDocument, StateResource, managed_objects};
 use lockhouse_kernel::{Ctx, Kernel, Permission, blobs};
 
 use super::{StateVersion, entry, store};
@@ -104,6 +104,11 @@ pub async fn diff(ctx: &Ctx, name: &WorkspaceName, from: i64, to: i64) -> Result
 pub(crate) async fn objects(kernel: &Kernel, version: &StateVersion) -> Result<Vec<ManagedObject>> {
     let bytes = blobs::read(kernel, &version.blob_id).await?;
     tokio::task::spawn_blocking(move || managed_objects(&bytes)).await.map_err(Error::internal)
+}
+
+pub(crate) async fn migrated(kernel: &Kernel, version: &StateVersion, migration: &Migration) -> Result<Vec<u8>> {
+    let (bytes, migration) = (blobs::read(kernel, &version.blob_id).await?, migration.clone());
+    tokio::task::spawn_blocking(move || migration.apply(&bytes)).await.map_err(Error::internal)?
 }
 
 /// The addresses that differ between a version, or no state at all, and the current one.

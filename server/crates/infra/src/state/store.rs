@@ -15,7 +15,7 @@ pub async fn current<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> 
     query.bind(workspace).optional(conn).await
 }
 
-pub(super) async fn numbered(db: &Db, workspace: &Workspace, number: i64) -> Result<StateVersion> {
+pub async fn numbered(db: &Db, workspace: &Workspace, number: i64) -> Result<StateVersion> {
     let query =
         sql("SELECT * FROM state_versions WHERE workspace_id = $1 AND number = $2").bind(&workspace.id).bind(number);
     query.optional(db).await?.ok_or_else(|| {

@@ -1,10 +1,10 @@
 //! People's writes to state: push and roll back. Each adds a version and changes none.
 
 use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
-use lockhouse_execution::{StateHeader, state_with};
-use lockhouse_kernel::{Ctx, Permission, Tx, blobs, db::Conn};
+use lockhouse_execution::{Migration, StateHeader, state_with};
+use lockhouse_kernel::{Ctx, Kernel, Permission, Tx, blobs, db::Conn};
 
-use super::{Draft, Lock, Origin, StateVersion, draft, entry, store};
+use super::{Draft, Lock, Origin, StateVersion, draft, entry, migrated, store};
 use crate::{
     runs, sandboxes,
     workspaces::{self, Workspace},
@@ -57,22 +57,47 @@ pub async fn roll_back(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<S
 pub(crate) async fn adopt(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<StateVersion> {
     let (workspace, current) = writable(ctx.db().into(), name).await?;
     let old = store::numbered(ctx.db(), &workspace, number).await?;
-    let mut bytes = blobs::read(ctx.kernel(), &old.blob_id).await?;
-    if let Some(current) = &current {
-        if current.number == number {
-            return Err(Error::conflict(format!("version {number} is already the state of {name}")));
-        }
-        bytes = state_with(&bytes, &old.lineage, old.serial.max(current.serial.saturating_add(1)))?;
+    if current.as_ref().is_some_and(|current| current.number == number) {
+        return Err(Error::conflict(format!("version {number} is already the state of {name}")));
     }
-    let draft = Draft::write(ctx.kernel(), &bytes).await?;
+    let successor = Successor::restoring(ctx.kernel(), &old, current.as_ref()).await?;
     let mut tx = unchanged_since(ctx, name, current.as_ref()).await?;
-    let version = StateVersion {
-        restored_from: Some(number),
-        ..draft.into_version(&mut tx, &workspace.id, Origin::RollBack).await?
-    };
-    store::insert(&mut tx, &version).await?;
+    let version = successor.add(&mut tx, &workspace).await?;
     tx.commit(entry("state.rolled_back", &workspace).with("to", number).with("version", version.number)).await?;
     Ok(version)
+}
+
+/// A state that is made from a stored one, and is ready to become the current one.
+pub(crate) struct Successor {
+    draft: Draft,
+    origin: Origin,
+    restored_from: Option<i64>,
+}
+
+impl Successor {
+    pub async fn restoring(kernel: &Kernel, old: &StateVersion, current: Option<&StateVersion>) -> Result<Self> {
+        let mut bytes = blobs::read(kernel, &old.blob_id).await?;
+        if let Some(current) = current {
+            bytes = state_with(&bytes, &old.lineage, old.serial.max(current.serial.saturating_add(1)))?;
+        }
+        Ok(Self {
+            draft: Draft::write(kernel, &bytes).await?,
+            origin: Origin::RollBack,
+            restored_from: Some(old.number),
+        })
+    }
+
+    pub async fn migrating(kernel: &Kernel, current: &StateVersion, migration: &Migration) -> Result<Self> {
+        let bytes = migrated(kernel, current, migration).await?;
+        let bytes = state_with(&bytes, &current.lineage, current.serial.saturating_add(1))?;
+        Ok(Self { draft: Draft::write(kernel, &bytes).await?, origin: Origin::Upgrade, restored_from: None })
+    }
+
+    pub async fn add(self, tx: &mut Tx, workspace: &Workspace) -> Result<StateVersion> {
+        let version = self.draft.into_version(tx, &workspace.id, self.origin).await?;
+        let version = StateVersion { restored_from: self.restored_from, ..version };
+        store::insert(tx, &version).await.map(|()| version)
+    }
 }
 
 /// An interrupted run's hold does not stop these writes: they are how a person repairs what it left.
@@ -86,7 +111,7 @@ async fn writable(mut conn: Conn<'_>, name: &WorkspaceName) -> Result<(Workspace
     Ok((workspace, current))
 }
 
-async fn unchanged_since(ctx: &Ctx, name: &WorkspaceName, seen: Option<&StateVersion>) -> Result<Tx> {
+pub(crate) async fn unchanged_since(ctx: &Ctx, name: &WorkspaceName, seen: Option<&StateVersion>) -> Result<Tx> {
     let mut tx = ctx.begin().await?;
     let (_, current) = writable((&mut tx).into(), name).await?;
     if current.as_ref().map(|version| &version.blob_id) != seen.map(|version| &version.blob_id) {

@@ -1,7 +1,88 @@
 //! Takes workspaces to a newer engine, code and state, one at a time or in a campaign.
+//!
+//! An upgrade is a [proposal](crate::proposals) until it is merged. The merge orders a [`Switch`].
 
-use lockhouse_kernel::jobs::Handlers;
+mod asking;
+pub mod campaigns;
+mod fleet;
+mod rollback;
+mod store;
+mod switching;
 
-use crate::Infra;
+pub use asking::{Wish, propose};
+pub use fleet::{InUse, Standing, fleet, history, in_use, standing};
+use lockhouse_domain::{EngineKind, ProposalId, Result, Time, WorkspaceId, word_enum};
+use lockhouse_execution::{Migration, Release};
+use lockhouse_kernel::{Json, Tx, jobs::Handlers};
+pub use rollback::{may_roll_back, roll_back};
+use serde::{Deserialize, Serialize};
+pub(crate) use switching::{order_switch, switch_now};
 
-pub(crate) fn register(_: &Infra, _: &mut Handlers) {}
+use crate::{
+    Infra,
+    runs::{Cause, Run},
+    workspaces::Workspace,
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub from: Release,
+    pub to: Release,
+}
+
+word_enum! {
+    pub enum Status {
+        /// It waits for an apply to end.
+        Pending = "pending",
+        Done = "done",
+        Failed = "failed",
+        RolledBack = "rolled_back",
+    }
+}
+
+/// The change of a workspace's engine and state, which happen in one transaction.
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Switch {
+    pub proposal_id: ProposalId,
+    workspace_id: WorkspaceId,
+    pub step: Json<Step>,
+    migration: Json<Migration>,
+    pub status: Status,
+    pub engine_before: Option<Json<Release>>,
+    pub state_before: Option<i64>,
+    pub state_after: Option<i64>,
+    pub merged_by: String,
+    pub merged_at: Time,
+}
+
+pub(crate) fn engine_of(workspace: &Workspace) -> Option<Release> {
+    Some(Release { kind: workspace.engine?, version: workspace.engine_version.clone()? })
+}
+
+/// What an upgrade starts from: the workspace's engine, unless it was given the state of an older one.
+///
+/// A state does not say which engine wrote it, but before 1.6 there was only one.
+fn origin(engine: Option<Release>, written_by: Option<&str>) -> Option<Release> {
+    let writer = written_by.map(|version| Release { kind: EngineKind::Terraform, version: version.to_owned() });
+    let is_older = |writer: &Release| engine.as_ref().is_none_or(|own| writer.number() < own.number());
+    writer.filter(|writer| writer.is_before_tofu() && is_older(writer)).or(engine)
+}
+
+pub(crate) async fn run_changed(tx: &mut Tx, run: &Run) -> Result<()> {
+    if run.status.is_moving() {
+        return Ok(());
+    }
+    if run.cause == Cause::Merge {
+        campaigns::wake(tx, &run.workspace_id).await?;
+    }
+    if run.confirmation.is_some() && store::pending(&mut *tx, &run.workspace_id).await?.is_some() {
+        tx.enqueue(&switching::Perform { workspace: run.workspace_id.clone() }).await?;
+    }
+    Ok(())
+}
+
+pub(crate) fn register(infra: &Infra, handlers: &mut Handlers) {
+    let infra = infra.clone();
+    handlers.on(switching::run);
+    handlers.on(move |ctx, job| campaigns::advance(ctx, infra.clone(), job));
+}

@@ -22,10 +22,15 @@ pub(super) fn note(file: &File, block: &Block) {
         let when = provisioner.body.get_attribute("when").map(|when| file.text[range(&when.value)].trim_matches('"'));
         if when == Some("destroy") {
             let mut references = References::default();
-            for attribute in provisioner.body.attributes().filter(|it| !it.has_key("when") && !it.has_key("on_failure")) {
+            for attribute in provisioner.body.attributes().filter(|it| !it.has_key("when") && !it.has_key("on_failure"))
+            {
                 references.visit_attr(attribute);
             }
-            provisioner.body.blocks().chain(block.body.get_blocks("connection")).for_each(|it| references.visit_block(it));
+            provisioner
+                .body
+                .blocks()
+                .chain(block.body.get_blocks("connection"))
+                .for_each(|it| references.visit_block(it));
             for at in references.outside {
                 let reason = "A provisioner that runs on destroy may read only self, count.index and each.key. \
                               Keep the value in the resource, apply that, and read it through self";

@@ -41,7 +41,8 @@ impl Visit for Calls<'_> {
                     file.say(&self.address, &self.attribute, at, format!("calls to{name}() in place of {name}()"));
                 }
                 None => {
-                    let reason = format!("{name}() is gone, and this call has no direct form. Write it with to{name}()");
+                    let reason =
+                        format!("{name}() is gone, and this call has no direct form. Write it with to{name}()");
                     file.leave_to_a_person(&self.address, &self.attribute, at, reason);
                 }
             }

@@ -136,7 +136,8 @@ impl File {
     /// Adds lines at the end of a block. A block on one line is opened up for them.
     pub fn append(&self, block: &Block, lines: &str) {
         let (Range { start, end }, indent) = (range(block), self.indent(range(block).start));
-        let lines: String = lines.lines().map(|line| format!("{indent}  {line}").trim_end().to_owned() + "\n").collect();
+        let lines: String =
+            lines.lines().map(|line| format!("{indent}  {line}").trim_end().to_owned() + "\n").collect();
         let (close, last_line) = (end - 1, self.line_start(end - 1));
         if last_line > start && self.text[last_line..close].trim().is_empty() {
             return self.replace(last_line..last_line, lines);

@@ -104,7 +104,8 @@ impl Lock {
                 None => format!("is locked at {version}"),
             };
             let line = 1 + text.lines().position(|line| line.contains(&format!("\"{address}\""))).unwrap_or(0);
-            let (address, place) = (format!("provider.{}", kind_of(address)), Place::Line { file: self.path.clone(), line });
+            let (address, place) =
+                (format!("provider.{}", kind_of(address)), Place::Line { file: self.path.clone(), line });
             revision.edits.push(Edited { address, attribute: String::new(), what, place });
         }
         let uses_crlf = self.committed.as_ref().is_some_and(|old| old.contains("\r\n"));

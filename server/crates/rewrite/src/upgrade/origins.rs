@@ -58,7 +58,8 @@ impl Origins {
             let (namespace, name) = source.split_once('/')?;
             (!NO_NAMESPACE.contains(&namespace)).then(|| (name.to_owned(), source.to_owned()))
         });
-        let entries = modules.iter().rev().flat_map(providers::requirements).flat_map(|(_, block)| block.body.attributes());
+        let entries =
+            modules.iter().rev().flat_map(providers::requirements).flat_map(|(_, block)| block.body.attributes());
         let declared = entries.filter_map(|entry| {
             Some((entry.key.as_str().to_owned(), providers::field(&entry.value, "source")?.as_str()?.to_owned()))
         });

@@ -36,7 +36,8 @@ fn constraint_in(value: &Expression) -> Option<&str> {
 }
 
 pub(super) fn rewrite(module: &Module, origins: &Origins, loosened: &BTreeSet<String>) {
-    let (block, settings) = (requirements(module).next(), module.blocks("terraform").find(|(file, _)| file.is_editable));
+    let (block, settings) =
+        (requirements(module).next(), module.blocks("terraform").find(|(file, _)| file.is_editable));
     let home = block.or(settings).map(|(file, _)| file).or(module.versions_file());
     let Some(home) = home.filter(|file| file.is_editable && !module.has_providers_in_json) else { return };
     let mut wanted = take_stray_constraints(module);

@@ -4,7 +4,7 @@ use hcl_edit::{expr::Expression, structure::Block};
 
 use super::{
     Goal, Version, constraints,
-    file::{File, address, range},
+    file::{File, address, label, range},
 };
 
 /// Each is part of the language from this version on, and then an error to ask for.
@@ -26,9 +26,20 @@ pub(super) fn rewrite(file: &File, block: &Block, goal: &Goal) {
         file.replace(range(value), format!("\"{constraint}\""));
         file.say("terraform", "required_version", range(value).start, format!("allows {constraint}"));
     }
+    for backend in block.body.get_blocks("backend").filter(|it| matches!(label(it, 0), "azure" | "azurerm")) {
+        for key in backend.body.attributes().map(|it| &it.key) {
+            let Some(bare) = key.as_str().strip_prefix("arm_").filter(|it| !backend.body.has_attribute(it)) else {
+                continue;
+            };
+            file.replace(range(key), bare);
+            file.say("terraform", "backend", range(key).start, format!("says {bare} in place of {}", key.as_str()));
+        }
+    }
     let Some(experiments) = block.body.get_attribute("experiments") else { return };
     let is_over = |item: &&Expression| {
-        CONCLUDED.iter().any(|(name, since)| item.as_variable().is_some_and(|it| it.as_str() == *name) && goal.to >= *since)
+        CONCLUDED
+            .iter()
+            .any(|(name, since)| item.as_variable().is_some_and(|it| it.as_str() == *name) && goal.to >= *since)
     };
     let items: Vec<_> = experiments.value.as_array().into_iter().flat_map(|items| items.iter()).collect();
     let (over, whole): (Vec<_>, _) = (items.iter().copied().filter(is_over).collect(), range(&experiments.value));

@@ -5,7 +5,7 @@
 
 use crate::rig::{Files, Tofu};
 
-fn side(case: &str, without: char) -> Files {
+pub fn side(case: &str, without: char) -> Files {
     let file = |part: &str| {
         let (path, diff) = part.split_once('\n').unwrap();
         let lines = diff.trim_end().lines().filter(|line| !line.starts_with(without));

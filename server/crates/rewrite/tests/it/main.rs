@@ -3,3 +3,4 @@
 mod cases;
 mod property;
 mod rig;
+mod upgrade;

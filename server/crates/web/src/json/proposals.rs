@@ -1,4 +1,4 @@
-//! Proposals: of drift, and of imports.
+//! Proposals: of drift, of imports and of upgrades.
 
 use axum::{Json, extract::State};
 use lockhouse_api::{proposals as wire, runs::RunDetail};
@@ -149,7 +149,7 @@ async fn with_failure(ctx: &Ctx, app: &App, found: Proposal) -> Result<wire::Pro
     Ok(wire::Proposal { failure: runs::get(ctx, &found.run_id).await?.failure.map(failure), ..proposal(app, found) })
 }
 
-fn proposal(app: &App, found: Proposal) -> wire::Proposal {
+pub(super) fn proposal(app: &App, found: Proposal) -> wire::Proposal {
     let page = format!("{}/proposals/{}", app.public_url, found.id);
     let (url, verified, title) =
         (found.pull().map_or(page, |(_, url)| url.clone()), found.is_verified(), found.title());
@@ -192,5 +192,6 @@ fn proposal(app: &App, found: Proposal) -> wire::Proposal {
         files: diffs.into_iter().map(|(path, diff)| wire::FileDiff { path, diff }).collect(),
         variables: revision.draft.variables.into_iter().map(variable).collect(),
         leads: leads.into_iter().map(lead).collect(),
+        upgrade: found.request.upgrade.as_ref().map(super::upgrades::step),
     }
 }

@@ -48,27 +48,12 @@ impl Scene {
         }
     }
 
-    /// Asserts the exit status too.
-    async fn exits(&self, code: i32, line: &str) -> Value {
-        let output = self.by(&self.owner, line).await;
-        assert_eq!(output.code, code, "{line}: {}\n{}", output.stdout, output.stderr);
-        output.json()
-    }
-
     /// The lines that a proposal's branch removes and adds.
     fn changed_lines(&self, proposal: &Value) -> Vec<String> {
         let diff = self.repository.git(&["diff", "--unified=0", &format!("main...{}", text(&proposal["branch"]))]);
         let is_change =
             |line: &&str| line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("---");
         diff.lines().filter(is_change).map(str::to_owned).collect()
-    }
-
-    async fn until(&self, path: &str, field: &str, value: impl Into<Value>) -> Value {
-        let value = value.into();
-        eventually(&format!("{path}: {field} {value}"), || async {
-            Some(self.get(path).await).filter(|it| it[field] == value)
-        })
-        .await
     }
 }
 

@@ -11,6 +11,7 @@ use crate::{
 };
 
 /// A run as it was claimed, with the settings and variables of that same moment.
+#[derive(Clone)]
 pub(super) struct Claim {
     pub run: Run,
     pub workspace: Workspace,
@@ -23,7 +24,7 @@ pub(super) struct Claim {
 /// nobody asked for, which get at most half of the workers.
 ///
 /// A plan waits while its workspace is busy, but not for such a check. One that may apply also waits while an
-/// interrupted run holds the workspace.
+/// interrupted run holds the workspace. All wait for the switch that a merged upgrade has ordered.
 fn claimable(kernel: &Kernel) -> Sql {
     store::select_where()
         .push(
@@ -32,6 +33,7 @@ fn claimable(kernel: &Kernel) -> Sql {
                   SELECT 1 FROM runs other WHERE other.workspace_id = run.workspace_id AND (
                       (other.status IN ('planning', 'applying') AND (other.cause <> 'drift_check' OR run.cause = 'drift_check'))
                       OR (other.status = 'interrupted' AND other.resolution IS NULL AND NOT run.plan_only)))
+                  AND NOT EXISTS (SELECT 1 FROM upgrades WHERE workspace_id = run.workspace_id AND status = 'pending')
                   AND (run.cause <> 'drift_check' OR run.author_id IS NOT NULL OR
                        (SELECT COUNT(*) FROM runs WHERE status = 'planning' AND cause = 'drift_check' AND author_id IS NULL)",
         )

@@ -3,9 +3,9 @@
 use lockhouse_domain::{EngineKind, Error, Result, sha256_hex};
 use lockhouse_execution::{
     Applied, ApplyJob, Code, DEFAULT_TOFU_VERSION, Engine, Failure, ForeignBackend, Job, PlanJob, Planned, Source,
-    StateBackend, Stopped,
+    StateBackend, Stopped, Task,
 };
-use lockhouse_kernel::{Kernel, blobs};
+use lockhouse_kernel::{Json, Kernel, blobs};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Infra, credentials, drift, policies, proposals,
     runs::{Run, Status, store},
-    state, workspaces,
+    state, upgrades, workspaces,
 };
 
 pub(super) async fn perform(infra: Infra, claim: Claim, shutdown: CancellationToken) {
@@ -75,7 +75,9 @@ async fn perform_and_record(infra: Infra, claim: Claim, cancel: CancellationToke
 }
 
 async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result<Planned, Stopped> {
-    let Claim { run, workspace, .. } = claim;
+    let upgrade = cancel.run_until_cancelled(follow_upgrade(infra, claim)).await.ok_or(Stopped::Canceled)?;
+    let (claim, upgrade_task) = upgrade.map_err(internal)?;
+    let claim @ Claim { run, workspace, .. } = &claim;
     let has_state = run.basis.as_ref().is_some_and(|basis| basis.state_version.is_some());
     let credential = workspaces::credential::of(infra.kernel.vault(), workspace).map_err(internal)?;
     let code = match (&run.code_blob, &run.options.pin) {
@@ -83,7 +85,10 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
         (None, pin) => pin.clone().map_or(Code::Branch, Code::Pinned),
     };
     let job = PlanJob {
-        task: proposals::task(&infra.kernel, run).await.map_err(internal)?,
+        task: match upgrade_task {
+            Some(task) => task,
+            None => proposals::task(&infra.kernel, run).await.map_err(internal)?,
+        },
         settled: drift::settled(&infra.kernel, run).await.map_err(internal)?,
         job: job(infra, claim, &cancel).await?,
         source: match code {
@@ -106,6 +111,31 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
         keep_bundle: !run.plan_only,
     };
     infra.executor.plan(job, &Report { kernel: &infra.kernel, run }, cancel).await
+}
+
+/// Gives the run another engine if it tries an upgrade, or if one turns out to be merged. Returns the task of a try.
+async fn follow_upgrade(infra: &Infra, claim: &Claim) -> Result<(Claim, Option<Task>)> {
+    let (kernel, mut claim) = (&infra.kernel, claim.clone());
+    let is_merged = proposals::upgrade::catch_up(infra, &claim.workspace).await?;
+    if is_merged {
+        upgrades::switch_now(kernel, &claim.workspace.id).await;
+    }
+    let (tried, task) = proposals::upgrade::assignment(kernel, &claim.run).await?.unzip();
+    if (is_merged || tried.is_some())
+        && let Some((mut tx, mut run)) = claim::reopen(kernel, &claim.run).await?
+        && let Some(Json(basis)) = &mut run.basis
+    {
+        if is_merged {
+            claim.workspace = workspaces::store::by_id(&mut tx, &run.workspace_id).await?;
+            basis.state_version = state::store::current(&mut tx, &run.workspace_id).await?.map(|it| it.number);
+            basis.settings_version = claim.workspace.settings_version;
+        }
+        basis.engine = tried.or(upgrades::engine_of(&claim.workspace)).map(|it| (it.kind, it.version));
+        store::save(&mut tx, &mut run).await?;
+        tx.commit_bookkeeping().await?;
+        claim.run = run;
+    }
+    Ok((claim, task))
 }
 
 async fn apply(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result<Applied, Stopped> {

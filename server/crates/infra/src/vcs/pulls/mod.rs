@@ -2,7 +2,7 @@
 
 mod acts;
 mod reading;
-pub(super) mod store;
+pub(crate) mod store;
 pub(super) mod tracking;
 
 use std::collections::BTreeMap;

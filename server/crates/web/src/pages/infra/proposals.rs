@@ -71,6 +71,11 @@ async fn model(ctx: &Ctx, id: &ProposalId, form: Form) -> Result<page::Model> {
     let mut model = page::Model {
         proposal: summary(&found),
         is_import: found.kind == Kind::Import,
+        upgrade: found.request.upgrade.as_ref().map(|step| page::Upgrade {
+            from: step.from.to_string(),
+            to: step.to.to_string(),
+            has_plan: found.migration().is_some(),
+        }),
         failure: runs::get(ctx, &found.run_id).await?.failure.map(|it| (it.message, it.next_step)),
         run: found.run_id.to_string(),
         branches: found.pushed.as_ref().map(|it| (it.branch.clone(), it.base_branch.clone())),

@@ -1,0 +1,98 @@
+//! `/upgrades`, with `version` to list the workspaces of one.
+
+use super::CampaignSummary;
+use crate::ui::*;
+use crate::{Browse, Shell};
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    /// Oldest first.
+    pub versions: Vec<Version>,
+    /// The one whose workspaces are listed, or empty for all.
+    pub version: String,
+    pub workspaces: Vec<Workspace>,
+    pub campaigns: Vec<CampaignSummary>,
+    pub browse: Browse,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Version {
+    pub name: String,
+    pub can_run: bool,
+    pub test: usize,
+    pub production: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Workspace {
+    pub name: String,
+    pub service: String,
+    pub environment: String,
+    pub version: Option<String>,
+    /// Its engine, where the version is that of an older state.
+    pub set_to: Option<String>,
+    pub proposal: Option<String>,
+}
+
+pub fn render(shell: &Shell, model: &Model) -> String {
+    let page = workflow::page(shell, "/upgrades");
+    if model.versions.is_empty() && model.workspaces.is_empty() {
+        return page.lead("No engine is in use yet.").render(empty(
+            "No workspaces to upgrade",
+            "Lockhouse takes code and state from Terraform 0.12 or later to a newer Terraform or to OpenTofu.",
+            button_link("/workspaces", "See workspaces"),
+            Some("lockhouse upgrade WORKSPACE --to VERSION"),
+        ));
+    }
+    let total =
+        |all: bool| model.versions.iter().filter(|it| all || !it.can_run).map(|it| it.test + it.production).sum();
+    let mut lead =
+        format!("{} on {}.", words::count(total(true), "workspace"), words::count(model.versions.len(), "version"));
+    if total(false) > 0 {
+        lead += &format!(" {} cannot run before an upgrade.", words::number(total(false)));
+    }
+    let versions = model.versions.iter().map(|it| {
+        parts![
+            row_link(&format!("{}#workspaces", url::query("/upgrades", &[("version", &it.name)])), &it.name),
+            if it.can_run { muted("Runs") } else { status(Tone::Warning, "Too old to run") },
+            words::number(it.test),
+            words::number(it.production),
+        ]
+    });
+    let campaigns = model.campaigns.iter().map(|it| {
+        let (tone, word) = it.look();
+        let about = parts![format!("{} · {} · ", it.progress(), it.author), time::relative(shell.now, it.created_at)];
+        row(tone, row_link(&url::campaign(&it.id, ""), it.title()), about, span(tone.class(), word))
+    });
+    page.lead(lead).actions(primary_link("/campaigns/new", "Start a campaign")).render(parts![
+        section("Versions in use", table(&["Version", "Status", "Test", "Production"], versions)),
+        (!model.campaigns.is_empty()).then(|| section("Campaigns", list("rows", campaigns))),
+        workspaces(model),
+    ])
+}
+
+fn workspaces(model: &Model) -> Html {
+    let place =
+        paging::Place { path: "/upgrades".to_owned(), keep: &[("version", &model.version)], anchor: "workspaces" };
+    let window = paging::window(model.workspaces.iter().collect(), |it: &Workspace| &it.name, &model.browse, &place);
+    let rows = window.items.iter().map(|it| {
+        parts![
+            parts![
+                row_link(&url::workspace(&it.name, "/upgrade"), &it.name),
+                detail(format!("{} · {}", it.service, it.environment))
+            ],
+            parts![
+                it.version.as_ref().map_or(muted("None yet"), Part::html),
+                it.set_to.as_ref().map(|engine| detail(format!("By its state. It is set to {engine}."))),
+            ],
+            it.proposal.as_ref().map_or(muted("None"), |id| link(&url::proposal(id, ""), "See the proposal")),
+        ]
+    });
+    let all = filled(&model.version)
+        .map(|version| parts![muted(format!("On {version}. ")), link("/upgrades#workspaces", "Show all")]);
+    let listed = match window.items.is_empty() {
+        true => none("No workspace matches."),
+        false => table(&["Workspace", "Version", "Open upgrade"], rows),
+    };
+    section_with("Workspaces", all, parts![window.filter, listed, window.pager])
+}

@@ -1,5 +1,0 @@
-use crate::Routes;
-
-pub fn router() -> Routes {
-    Routes::new()
-}
