@@ -114,7 +114,7 @@ impl Upgrade {
                 }
             } else if complaint.summary.contains("Output refers to sensitive values") {
                 let outputs = modules.iter().take(1).flat_map(|root| root.blocks("output"));
-                let named = outputs.filter(|(file, block)| Some(file.place(block)) == complaint.place);
+                let named = outputs.filter(|(file, block)| Some(file.place(*block)) == complaint.place);
                 self.lessons.sensitive_outputs.extend(named.map(|(_, block)| file::label(block, 0).to_owned()));
             }
         }
@@ -180,7 +180,7 @@ impl Upgrade {
 /// Where a resource is declared, if only one module declares one of that type and name.
 fn place_of(modules: &[modules::Module], address: &str) -> Option<Place> {
     let (kind, name) = split_address(address)?;
-    let is_it = |block: &Block| (file::label(block, 0), file::label(block, 1)) == (kind, name);
+    let is_it = |block: &Block| file::label(block, 0) == kind && Some(file::label(block, 1)) == name;
     let mut found = modules.iter().flat_map(|module| module.blocks("resource")).filter(|(_, block)| is_it(block));
     found.next().filter(|_| found.next().is_none()).map(|(file, block)| file.place(block))
 }

@@ -142,7 +142,7 @@ impl Writer<'_> {
     /// Brings an entry that is there already up to date. `moved` are the constraints that come from elsewhere.
     fn complete(&self, entry: &Attribute, moved: Vec<String>) {
         let (file, name, at) = (self.file, entry.key.as_str(), range(&entry.key).start);
-        let written = if entry.value.is_string() { Some(&entry.value) } else { field(&entry.value, "version") };
+        let written = if entry.value.as_str().is_some() { Some(&entry.value) } else { field(&entry.value, "version") };
         let own = written.and_then(constraint_in);
         if name == BUILT_IN || written.is_some() && own.is_none() {
             return;
@@ -154,13 +154,13 @@ impl Writer<'_> {
         let lacks_source = declared.is_none() && self.origins.are_missing;
         if lacks_source {
             self.say(name, at, format!("comes from {source}"));
-            if entry.value.is_string() {
+            if entry.value.as_str().is_some() {
                 return file.replace(range(&entry.value), object(&source, version, file.indent(at)));
             }
             self.prepend(entry, "source", &source);
         }
         match (written, version) {
-            (Some(written), Some(new)) if own.map(str::trim) != Some(&new) => {
+            (Some(written), Some(new)) if own.map(str::trim) != Some(new.as_str()) => {
                 file.replace(range(written), format!("\"{new}\""));
             }
             (None, Some(new)) => self.prepend(entry, "version", &new),
