@@ -124,8 +124,9 @@ impl Command {
                 let plan = if has_plan { changes::describe(&client.plan(&run).await?.planned) } else { String::new() };
                 console.print(&found, || {
                     format!(
-                        "{}\n{plan}{}{}",
+                        "{}\n{plan}{}{}{}",
                         describe::facts(&found.run, client.url()),
+                        describe::contracts(&found),
                         describe::verdicts(&found),
                         describe::outcome(&found)
                     )
