@@ -23,7 +23,7 @@ use lockhouse_execution::{
 };
 use lockhouse_kernel::{Audit, Json, interventions::Intervention, jobs::Handlers};
 pub use merging::merge;
-pub use reading::{after, get, list, may_merge, topic};
+pub use reading::{after, get, list, may_merge, topic, without_upgrades};
 use serde::{Deserialize, Serialize};
 
 use crate::{Infra, upgrades::Step};

@@ -21,10 +21,19 @@ fn readable(ctx: &Ctx) -> Sql {
 
 /// The open ones first, and then the newest.
 pub async fn list(ctx: &Ctx, workspace: Option<&WorkspaceName>, limit: i64) -> Result<Vec<Proposal>> {
+    listed(ctx, readable(ctx), workspace, limit).await
+}
+
+/// Upgrades have pages of their own, and a campaign's would crowd out the rest.
+pub async fn without_upgrades(ctx: &Ctx, workspace: Option<&WorkspaceName>, limit: i64) -> Result<Vec<Proposal>> {
+    listed(ctx, readable(ctx).push(" AND kind <> 'upgrade'"), workspace, limit).await
+}
+
+async fn listed(ctx: &Ctx, query: Sql, workspace: Option<&WorkspaceName>, limit: i64) -> Result<Vec<Proposal>> {
     if let Some(name) = workspace {
         workspaces::get(ctx, name).await?;
     }
-    let query = readable(ctx).push_if(" AND w.name = ", workspace);
+    let query = query.push_if(" AND w.name = ", workspace);
     let query =
         query.push(" ORDER BY CASE WHEN status IN ('preparing', 'open') THEN 0 ELSE 1 END, proposal.created_at DESC");
     store::all(ctx, ctx.db(), query.push_bind(" LIMIT ", limit.clamp(1, 1_000))).await

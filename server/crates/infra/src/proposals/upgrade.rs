@@ -68,19 +68,20 @@ pub(crate) async fn assignment(kernel: &Kernel, run: &Run) -> Result<Option<(Rel
     Ok(Some((to, Task::PlanOn(StateCopy { bytes }))))
 }
 
-/// Looks for a merge that no poll has seen yet, so that the new code is not run with the old engine. Says if there is one.
-pub(crate) async fn catch_up(infra: &Infra, workspace: &Workspace) -> Result<bool> {
+/// Looks for a merge that no poll has seen yet, so that the new code is not run with the old engine.
+pub(crate) async fn catch_up(infra: &Infra, workspace: &Workspace) -> Result<()> {
     let ctx = Ctx::system(&infra.kernel, None);
-    let Some(seen) = open_for(&ctx, ctx.db().into(), &workspace.id).await? else { return Ok(false) };
-    let Some(pushed) = seen.pushed.as_deref().filter(|_| seen.status == Status::Open) else { return Ok(false) };
+    let Some(seen) = open_for(&ctx, ctx.db().into(), &workspace.id).await? else { return Ok(()) };
+    let Some(pushed) = seen.pushed.as_deref().filter(|_| seen.status == Status::Open) else { return Ok(()) };
     // Where the repository cannot be read, the run itself says so.
     let fate = async { publishing::fate(&Remote::open(infra, workspace).await?, pushed).await };
-    let is_merged = fate.await.unwrap_or_default() == Some(Status::Merged);
+    if fate.await.unwrap_or_default() != Some(Status::Merged) {
+        return Ok(());
+    }
     let mut tx = ctx.begin().await?;
     let mut proposal = store::get(&ctx, &mut tx, &seen.id).await?;
-    if is_merged && proposal.status == Status::Open {
+    if proposal.status == Status::Open {
         ending::end(&mut tx, &mut proposal, Status::Merged, "").await?;
     }
-    tx.commit_bookkeeping().await?;
-    Ok(proposal.status == Status::Merged)
+    tx.commit_bookkeeping().await
 }

@@ -16,6 +16,7 @@ use lockhouse_execution::{Migration, Release};
 use lockhouse_kernel::{Json, Tx, jobs::Handlers};
 pub use rollback::{may_roll_back, roll_back};
 use serde::{Deserialize, Serialize};
+pub(crate) use store::is_merged_during;
 pub(crate) use switching::{order_switch, switch_now};
 
 use crate::{

@@ -2,7 +2,10 @@ use lockhouse_domain::{ProposalId, Result, WorkspaceId};
 use lockhouse_kernel::{Tx, db::Conn, sql};
 
 use super::{Switch, campaigns};
-use crate::{proposals, runs};
+use crate::{
+    proposals,
+    runs::{self, Run},
+};
 
 const MOST_LISTED: i64 = 50;
 
@@ -13,6 +16,11 @@ pub async fn of_proposal<'a>(conn: impl Into<Conn<'a>>, proposal: &ProposalId) -
 pub async fn pending<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> Result<Option<Switch>> {
     let query = sql("SELECT * FROM upgrades WHERE workspace_id = $1 AND status = 'pending' ORDER BY merged_at LIMIT 1");
     query.bind(workspace).optional(conn).await
+}
+
+pub async fn is_merged_during<'a>(conn: impl Into<Conn<'a>>, run: &Run) -> Result<bool> {
+    let query = sql("SELECT 1 FROM upgrades WHERE workspace_id = $1 AND merged_at >= $2");
+    query.bind(&run.workspace_id).bind(run.plan_started_at.unwrap_or(run.created_at)).exists(conn).await
 }
 
 pub async fn newest_first<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> Result<Vec<Switch>> {

@@ -179,7 +179,8 @@ impl Upgrade {
 
 /// Where a resource is declared, if only one module declares one of that type and name.
 fn place_of(modules: &[modules::Module], address: &str) -> Option<Place> {
-    let (kind, name) = split_address(address)?;
+    let kind = split_address(address)?.0;
+    let name = address.rsplit_once(&format!("{kind}."))?.1.split('[').next();
     let is_it = |block: &Block| file::label(block, 0) == kind && Some(file::label(block, 1)) == name;
     let mut found = modules.iter().flat_map(|module| module.blocks("resource")).filter(|(_, block)| is_it(block));
     found.next().filter(|_| found.next().is_none()).map(|(file, block)| file.place(block))

@@ -116,7 +116,8 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
 /// Gives the run another engine if it tries an upgrade, or if one turns out to be merged. Returns the task of a try.
 async fn follow_upgrade(infra: &Infra, claim: &Claim) -> Result<(Claim, Option<Task>)> {
     let (kernel, mut claim) = (&infra.kernel, claim.clone());
-    let is_merged = proposals::upgrade::catch_up(infra, &claim.workspace).await?;
+    proposals::upgrade::catch_up(infra, &claim.workspace).await?;
+    let is_merged = upgrades::is_merged_during(kernel.db(), &claim.run).await?;
     if is_merged {
         upgrades::switch_now(kernel, &claim.workspace.id).await;
     }

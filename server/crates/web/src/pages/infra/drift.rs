@@ -100,7 +100,7 @@ fn resource(finding: Finding) -> page::Resource {
 async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let model = drift_list::Model {
         workspaces: drift::list(&visitor.ctx).await?.iter().map(summary).collect(),
-        proposals: proposals::list(&visitor.ctx, None, LISTED_PROPOSALS)
+        proposals: proposals::without_upgrades(&visitor.ctx, None, LISTED_PROPOSALS)
             .await?
             .iter()
             .map(super::proposals::summary)
@@ -121,7 +121,11 @@ async fn model(ctx: &Ctx, name: &WorkspaceName, form: Form) -> Result<page::Mode
         drifted: drifted.into_iter().map(resource).collect(),
         not_applied: not_applied.into_iter().map(resource).collect(),
         leads: leads.into_iter().map(lead).collect(),
-        proposals: proposals::list(ctx, Some(name), 5).await?.iter().map(super::proposals::summary).collect(),
+        proposals: proposals::without_upgrades(ctx, Some(name), 5)
+            .await?
+            .iter()
+            .map(super::proposals::summary)
+            .collect(),
         last_check: drift.run_id.map(|id| id.to_string()),
         checking: checking.map(|run| run.id.to_string()),
         failure: failed.and_then(|run| run.failure).map(|it| (it.message, it.next_step)),
