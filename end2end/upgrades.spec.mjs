@@ -30,7 +30,7 @@ test('a workspace moves to OpenTofu and back, and a campaign moves them all', as
     await fill(page, 'Version', '1.2.x');
     await press(page, 'Propose the upgrade');
     await expect(page.getByRole('alert')).toContainText('is not an engine version');
-    await fill(page, 'Version', '1.11');
+    await fill(page, 'Version', '1.11.5');
     await press(page, 'Propose the upgrade');
     await until(page, 'leaves nothing to add, change or destroy');
     await expect(page.getByRole('main')).toContainText('">= 1.5.7" # until we have tested a newer one');

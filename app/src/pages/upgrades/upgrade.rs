@@ -77,7 +77,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         row(tone, title, parts![format!("{} · ", it.by), time::relative(shell.now, it.at)], span(tone.class(), word))
     });
     workspace::subpage(shell, head, "Upgrade")
-        .lead(format!("{lead} Only the merge of a proposal changes that."))
+        .lead(format!("{lead} A proposal changes nothing until it is merged."))
         .errors(&model.form)
         .facts(guide)
         .render(parts![

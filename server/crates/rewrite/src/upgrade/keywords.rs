@@ -75,7 +75,8 @@ fn unquote(file: &File, address: &str, attribute: &Attribute) {
     };
     let (name, mut has_changed) = (attribute.key.as_str(), false);
     for (item, text) in items.into_iter().filter_map(|item| Some((item, item.as_str()?))) {
-        if matches!(parse_expr(text), Ok(Expression::Variable(_) | Expression::Traversal(_))) {
+        // `null` is also a provider's name.
+        if matches!(parse_expr(text), Ok(Expression::Variable(_) | Expression::Traversal(_) | Expression::Null(_))) {
             file.replace(range(item), text);
             has_changed = true;
         } else {

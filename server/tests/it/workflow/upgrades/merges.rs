@@ -24,7 +24,7 @@ async fn a_merge_with_git_moves_the_state_as_it_is_by_then() {
 }
 
 #[tokio::test]
-async fn the_switch_waits_for_an_apply_and_takes_the_right_to_manage() {
+async fn the_switch_takes_a_fresh_proof_and_waits_for_an_apply() {
     let scene = Scene::bare("", &[("main.tf", &resource("a"))]).await;
     scene.add_workspace("app", TERRAFORM).await;
     scene.run("apply app --yes", "applied").await;

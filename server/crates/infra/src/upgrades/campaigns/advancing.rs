@@ -118,9 +118,8 @@ async fn take_news(tx: &mut Tx, member: &mut Member) -> Result<()> {
             run => member
                 .set(NeedsPerson, format!("It has the new engine, but the run after the merge is {}.", run.in_words())),
         },
-        (Proposal::Open | Proposal::Empty, _) if unresolved > 0 => {
-            member.set(NeedsPerson, format!("Its proposal leaves {} unresolved.", counted(unresolved, "thing")))
-        }
+        (Proposal::Open | Proposal::Empty, _) if unresolved > 0 => member
+            .set(NeedsPerson, format!("Its proposal is not verified, and lists {}.", counted(unresolved, "problem"))),
         (status, _) => member.set(NeedsPerson, format!("Its proposal is {status}. {}", proposal.note).trim()),
     }
     Ok(())
