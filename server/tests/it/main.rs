@@ -14,6 +14,5 @@ mod oidc;
 mod server;
 mod services;
 mod sessions;
-mod upgrades;
 mod users;
 mod workflow;

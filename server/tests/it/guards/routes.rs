@@ -47,6 +47,15 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /api/v1/drift",
     "GET /api/v1/proposals",
     "GET /drift",
+    "GET /api/v1/campaigns",
+    "GET /api/v1/contracts",
+    "GET /api/v1/fabrics",
+    "GET /api/v1/fleet",
+    "GET /campaigns/new",
+    "GET /contracts",
+    "GET /fabrics",
+    "GET /fabrics/new",
+    "GET /upgrades",
     "GET /api/v1/failures/rules",
     "GET /api/v1/failures/unclassified",
     "GET /api/v1/policy-sets",
@@ -93,6 +102,8 @@ struct World {
     token: String,
     pull: Value,
     proposal: String,
+    campaign: String,
+    fabric_file: String,
     repository: String,
     _forge: FakeForge,
     service_file: String,
@@ -106,17 +117,17 @@ impl World {
             closed_url()
         );
         let forge = FakeForge::start(Dialect::GitHub).await;
-        let app = TestApp::start_with(&format!(
-            "[execution]\nworkers = 0\n{channel}{}{}",
-            forge.config(),
-            target("cluster", &least_privilege())
-        ))
-        .await;
+        let config = format!("{channel}{}{}", forge.config(), target("cluster", &least_privilege()));
+        let mut app = TestApp::start_with(&config).await;
         let namespace = Namespace::operable().await;
         namespace.deployment(PRIVATE, 0).await;
         let service_file = PAYMENTS.replace("NAMESPACE", &namespace.name);
         app.service(&service_file).await;
         app.service("id = 'search'\nowners = ['group:search']\n[access]\nreviewers = ['group:search']").await;
+        publish_a_contract(&app).await;
+        // From here on, runs stay in the queue.
+        app.configure(&format!("[execution]\nworkers = 0\n{config}"));
+        app.restart().await;
         let (admin, owner) = (app.admin(), app.user("owner", &["payments"]).await);
         let repository =
             Repository::new(app.dir().join("repository"), &[("rules.rego", "package main\ndeny contains 1 if false")]);
@@ -133,8 +144,8 @@ impl World {
         owner.post("/api/v1/policy-sets", policies).await.ok();
         admin.post("/api/v1/failures/rules", body("/failures/rules")).await.ok();
         admin.post("/api/v1/forges/links", body("/forges/links")).await.ok();
-        let workspace =
-            json!({ "name": PRIVATE, "service": "payments", "settings": { "repo": forge.repository_url() } });
+        let settings = json!({ "repo": forge.repository_url(), "engine_version": "1.9.1" });
+        let workspace = json!({ "name": PRIVATE, "service": "payments", "settings": settings });
         admin.post("/api/v1/workspaces", workspace).await.ok();
         let path = |tail| format!("/api/v1/workspaces/{PRIVATE}/{tail}");
         owner.post(&path("variables"), json!({ "key": "key", "value": PRIVATE })).await.ok();
@@ -149,6 +160,12 @@ impl World {
         let operation = text(&owner.post("/api/v1/operations", body("/operations")).await.ok()["id"]);
         let token = text(&owner.get("/api/v1/tokens").await.ok()[0]["id"]);
         owner.post(&path("sandboxes"), json!({})).await.ok();
+        let campaign = text(&owner.post("/api/v1/campaigns", body("/campaigns")).await.ok()["id"]);
+        let fabric_file = format!(
+            "[[members]]\nname = 'member'\nservice = 'payments'\nrepo = '{}'\nbranch = '{PRIVATE}'",
+            forge.repository_url()
+        );
+        owner.post("/api/v1/fabrics", json!({ "name": "site", "toml": fabric_file })).await.ok();
         app.jobs_idle().await;
         let pull = owner.get("/api/v1/pull-requests").await.ok()[0].clone();
         let repository = text(&owner.get("/api/v1/repositories").await.ok()[0]["id"]);
@@ -160,6 +177,8 @@ impl World {
             token,
             pull,
             proposal,
+            campaign,
+            fabric_file,
             repository,
             _forge: forge,
             service_file,
@@ -188,6 +207,10 @@ impl World {
             ("{login}", "author"),
             ("{pull}", self.pull["id"].as_str().unwrap()),
             ("{proposal}", &self.proposal),
+            ("{contract}", "shared"),
+            ("{fabric}", "site"),
+            ("{member}", "member"),
+            ("{campaign}", &self.campaign),
             ("{repository}", &self.repository),
             ("{target}", "cluster"),
             ("{channel}", "hook"),
@@ -211,12 +234,14 @@ impl World {
             (Door::Page | Door::PublicPage, "GET") => browser.get(&path).await,
             (Door::Page | Door::PublicPage, _) => {
                 let name = if route.path.contains("{set}") { "shared" } else { PRIVATE };
-                browser
-                    .submit(&path, &[FORM, &[("definition", &self.service_file), ("confirm_name", name)]].concat())
-                    .await
+                let own = [("definition", &*self.service_file), ("file", &self.fabric_file), ("confirm_name", name)];
+                browser.submit(&path, &[FORM, &own].concat()).await
             }
             (_, "GET" | "DELETE") => Reply::of(person.request(&route.method, &path)).await,
             _ if route.path == "/api/v1/services" => person.post(&path, json!({ "toml": self.service_file })).await,
+            _ if ["/api/v1/fabrics", "/api/v1/fabric-checks"].contains(&path.as_str()) => {
+                person.post(&path, json!({ "name": "made", "toml": self.fabric_file })).await
+            }
             _ => Reply::of(person.request(&route.method, &path).json(&body(&route.path))).await,
         }
     }
@@ -239,6 +264,17 @@ impl World {
     }
 }
 
+async fn publish_a_contract(app: &TestApp) {
+    let files = [
+        ("main.tf", &*format!("output \"shared\" {{ value = \"{PRIVATE}\" }}")),
+        ("lockhouse.toml", "[[publish]]\nname = 'shared'\nreaders = []"),
+    ];
+    let (repository, admin) = (Repository::new(app.dir().join("producer"), &files), app.admin());
+    let create = ["workspace", "create", "producer", "--service", "payments", "--repo", repository.path()];
+    app.cli(&admin, &create).await.ok();
+    app.cli(&admin, &["apply", "producer", "--yes"]).await.ok();
+}
+
 const FORM: &[(&str, &str)] = &[
     ("name", "made"),
     ("service", "payments"),
@@ -258,6 +294,9 @@ const FORM: &[(&str, &str)] = &[
     ("report", "comment"),
     ("login", "author"),
     ("user", "owner"),
+    ("to", "1.11.5"),
+    ("workspace", PRIVATE),
+    ("workspaces", PRIVATE),
 ];
 
 fn body(route: &str) -> Value {
@@ -283,6 +322,11 @@ fn body(route: &str) -> Value {
         "/repositories/{repository}" => json!({ "report": "comment" }),
         "/pull-requests/{pull}/apply" => json!({ "commit": "0".repeat(40) }),
         "/variables" | "/variable-sets/{set}/variables" => json!({ "key": "key", "value": "value" }),
+        "/contracts/{contract}/override" => json!({ "reason": "a reason" }),
+        "/fabrics/{fabric}/destroy" => json!({ "code": "ABC234" }),
+        "/upgrades" => json!({ "to": "1.11.5" }),
+        "/campaigns" => json!({ "to": "1.11.5", "workspaces": [PRIVATE] }),
+        "/campaigns/{campaign}/retry" | "/campaigns/{campaign}/skip" => json!({ "workspace": PRIVATE }),
         "/state/rollback" => json!({ "version": 1 }),
         "/access/requests" => json!({ "service": "payments", "roles": ["look"], "period": "1h", "reason": "a reason" }),
         _ => json!({}),
@@ -331,6 +375,8 @@ async fn a_member_of_another_service_is_refused_and_sees_nothing() {
                 reply.status < 400
             }
             Door::PublicPage | Door::Backend | Door::Hook => [401, 404].contains(&reply.status),
+            // Whether one of these exists is not for an outsider to know.
+            _ if route.path.contains("{contract}") || route.path.contains("{campaign}") => [403, 404].contains(&reply.status),
             _ => reply.status == 403,
         };
         // A page links back to its own address, which the caller knew already.

@@ -34,16 +34,30 @@ pub(super) struct Document {
 
 pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<Planned, Stopped> {
     let code = fetch(session, request).await?;
+    if let Task::Upgrade(upgrade) = &request.task {
+        return super::upgrade::run(session, request, upgrade).await;
+    }
     let given = session.secrets.len();
     let module = prepare(session, request).await?;
     let learned: Vec<String> = session.secrets[given..].iter().map(|it| it.expose().to_owned()).collect();
     let directory = module.directory.clone();
-    blocking(move || module.use_http_backend()).await?;
-    let driver = Driver::new(session, &directory, Backend::Lockhouse).await?;
+    let driver = match &request.task {
+        Task::PlanOn(copy) => {
+            session.log.write("This is the plan of an upgrade: with the new engine, on a copy of the state.").await;
+            super::upgrade::put_copy(session, copy.clone(), None).await?;
+            super::upgrade::drive_on_copy(session, module).await?
+        }
+        _ => {
+            blocking(move || module.use_http_backend()).await?;
+            Driver::new(session, &directory, Backend::Lockhouse).await?
+        }
+    };
     driver.init(session, &[]).await?;
 
     let (document, proposed) = match &request.task {
-        Task::Plan | Task::Check => (Some(plan(session, &driver, request).await?), None),
+        Task::Plan | Task::Check | Task::PlanOn(_) | Task::Upgrade(_) => {
+            (Some(plan(session, &driver, request).await?), None)
+        }
         Task::ListTypes => {
             let types = read_schemas(session, &driver).await?.types().map(str::to_owned).collect();
             return Ok(Planned { types, ..Planned::default() });
@@ -123,15 +137,17 @@ async fn fetch(session: &mut Session<'_>, request: &PlanJob) -> Result<Option<Ve
     Ok(blocking(move || keep_code.then(|| upload::pack_tree(&tree)).transpose()).await?)
 }
 
-/// Gives the code its variables, and deals with the state that it may keep elsewhere.
-async fn prepare(session: &mut Session<'_>, request: &PlanJob) -> Result<RootModule, Stopped> {
-    let job = session.job;
-    let directory = clean_directory(&job.directory)
+pub(super) async fn root_module(session: &Session<'_>) -> Result<RootModule, Failure> {
+    let directory = clean_directory(&session.job.directory)
         .map_err(|error| Failure::new(class::MISSING_FOLDER, error.message, error.hint.unwrap_or_default()))?;
+    let (tree, is_tofu) = (session.folder.tree(), session.job.engine.kind == EngineKind::Tofu);
+    blocking(move || RootModule::read(&tree, &directory, is_tofu)).await
+}
 
-    let (tree, job) = (session.folder.tree(), job.clone());
+/// Gives the code its variables, and deals with the state that it may keep elsewhere.
+pub(super) async fn prepare(session: &mut Session<'_>, request: &PlanJob) -> Result<RootModule, Stopped> {
+    let (module, job) = (root_module(session).await?, session.job.clone());
     let (module, undeclared, foreign) = blocking(move || {
-        let module = RootModule::read(&tree, &directory, job.engine.kind == EngineKind::Tofu)?;
         let (undeclared, foreign) =
             (module.set_variables(&job.variables)?, module.foreign_backend(&job.backend.address));
         Ok((module, undeclared, foreign))

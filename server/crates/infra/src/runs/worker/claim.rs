@@ -15,6 +15,7 @@ use crate::{
 };
 
 /// A run as it was claimed, with the settings and variables of that same moment.
+#[derive(Clone)]
 pub(super) struct Claim {
     pub run: Run,
     pub workspace: Workspace,
@@ -30,7 +31,7 @@ fn confirmed() -> Sql {
 /// In the order of their priority. The checks for drift that nobody asked for get at most half of the workers.
 ///
 /// A plan waits while its workspace is busy, but not for such a check. One that may apply also waits while an
-/// interrupted run holds the workspace.
+/// interrupted run holds the workspace. All wait for the switch that a merged upgrade has ordered.
 fn queued(kernel: &Kernel) -> Sql {
     store::select_where()
         .push(
@@ -38,6 +39,7 @@ fn queued(kernel: &Kernel) -> Sql {
                   SELECT 1 FROM runs other WHERE other.workspace_id = run.workspace_id AND (
                       (other.status IN ('planning', 'applying') AND (other.cause <> 'drift_check' OR run.cause = 'drift_check'))
                       OR (other.status = 'interrupted' AND other.resolution IS NULL AND NOT run.plan_only)))
+              AND NOT EXISTS (SELECT 1 FROM upgrades WHERE workspace_id = run.workspace_id AND status = 'pending')
               AND (run.cause <> 'drift_check' OR run.author_id IS NOT NULL OR
                    (SELECT COUNT(*) FROM runs WHERE status = 'planning' AND cause = 'drift_check' AND author_id IS NULL)",
         )
