@@ -376,7 +376,9 @@ async fn a_member_of_another_service_is_refused_and_sees_nothing() {
             }
             Door::PublicPage | Door::Backend | Door::Hook => [401, 404].contains(&reply.status),
             // Whether one of these exists is not for an outsider to know.
-            _ if route.path.contains("{contract}") || route.path.contains("{campaign}") => [403, 404].contains(&reply.status),
+            _ if route.path.contains("{contract}") || route.path.contains("{campaign}") => {
+                [403, 404].contains(&reply.status)
+            }
             _ => reply.status == 403,
         };
         // A page links back to its own address, which the caller knew already.

@@ -90,7 +90,11 @@ async fn obstacle(ctx: &Ctx, mut conn: Conn<'_>, run: &Run) -> Result<Option<Err
         run.cause != Cause::CleanUp && (run.require_other_confirmer || workspace.require_other_confirmer);
     if needs_another && run.author_id.is_none() {
         let name = &run.workspace;
-        let why = if run.cause == Cause::Contract { "nobody started this run" } else { "Lockhouse cannot tell who pushed this commit" };
+        let why = if run.cause == Cause::Contract {
+            "nobody started this run"
+        } else {
+            "Lockhouse cannot tell who pushed this commit"
+        };
         let error = Error::forbidden(format!("{name} needs two people, and {why}"));
         return Ok(Some(error.hint(format!("start a run for someone else to confirm: {}", run.command()))));
     }
