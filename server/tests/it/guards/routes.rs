@@ -134,6 +134,7 @@ impl World {
         forge.push(&repository, "main").await;
         repository.commit(&[("main.tf", "")]);
         forge.push(&repository, PRIVATE).await;
+        forge.push(&repository, "code").await;
         forge.open(PRIVATE, "").await;
         owner
             .post("/api/v1/variable-sets", json!({ "name": "shared", "service": "payments", "description": PRIVATE }))
@@ -162,7 +163,7 @@ impl World {
         owner.post(&path("sandboxes"), json!({})).await.ok();
         let campaign = text(&owner.post("/api/v1/campaigns", body("/campaigns")).await.ok()["id"]);
         let fabric_file = format!(
-            "[[members]]\nname = 'member'\nservice = 'payments'\nrepo = '{}'\nbranch = '{PRIVATE}'",
+            "[[members]]\nname = 'member'\nservice = 'payments'\nrepo = '{}'\nbranch = 'code'",
             forge.repository_url()
         );
         owner.post("/api/v1/fabrics", json!({ "name": "site", "toml": fabric_file })).await.ok();
@@ -271,7 +272,7 @@ async fn publish_a_contract(app: &TestApp) {
     ];
     let (repository, admin) = (Repository::new(app.dir().join("producer"), &files), app.admin());
     let create = ["workspace", "create", "producer", "--service", "payments", "--repo", repository.path()];
-    app.cli(&admin, &create).await.ok();
+    app.cli(&admin, &[&create[..], &["--engine-version", "1.9.1"]].concat()).await.ok();
     app.cli(&admin, &["apply", "producer", "--yes"]).await.ok();
 }
 
@@ -296,7 +297,7 @@ const FORM: &[(&str, &str)] = &[
     ("user", "owner"),
     ("to", "1.11.5"),
     ("workspace", PRIVATE),
-    ("workspaces", PRIVATE),
+    ("workspaces", "producer"),
 ];
 
 fn body(route: &str) -> Value {
