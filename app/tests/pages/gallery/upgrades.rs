@@ -2,7 +2,7 @@
 
 use lockhouse_app::{
     Permit::Allowed,
-    pages::upgrades::{CampaignSummary, campaign, campaign_new, fleet, upgrade},
+    pages::upgrades::{CampaignSummary, campaign, campaign_new, fleet as upgrades, upgrade},
     *,
 };
 
@@ -38,13 +38,13 @@ pub fn pages(s: Samples) -> Gallery {
     let form = s.refused(&[("to", "1"), ("workspaces", "ledger")], "to", "that is no version");
     show!(gallery, &shell, campaign_new { installed: installed.clone(), services: vec![service.clone()], form: form });
 
-    let versions = vec![fleet::Version { name: old.clone(), can_run: false, test: 1, production: 2 }];
+    let versions = vec![upgrades::Version { name: old.clone(), can_run: false, test: 1, production: 2 }];
     let (version, set_to, proposal) = (Some(old.clone()), Some(new.clone()), Some(id.clone()));
-    let workspaces = vec![fleet::Workspace { name, service, environment, version, set_to, proposal }];
+    let workspaces = vec![upgrades::Workspace { name, service, environment, version, set_to, proposal }];
     show!(
         gallery,
         &shell,
-        fleet { versions: versions, version: old.clone(), workspaces: workspaces, campaigns: vec![summary] }
+        upgrades { versions: versions, version: old.clone(), workspaces: workspaces, campaigns: vec![summary] }
     );
 
     let past = upgrade::Past {
