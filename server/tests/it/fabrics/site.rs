@@ -150,3 +150,24 @@ async fn an_apply_that_a_restart_cut_off_waits_for_a_person_and_a_stop_holds_the
     scene.repository.commit(&[("a/gate.tf", "removed {\n  from = terraform_data.hold\n}\n")]);
     assert_eq!(statuses(&scene.ends("fabric resume site --yes", 0).await), "a: done, b: done");
 }
+
+#[tokio::test]
+async fn a_persons_run_goes_first_then_the_longest_chain_and_an_apply_by_hand_counts() {
+    let modules: [(_, &[_]); 4] = [("alone", &[]), ("head", &[]), ("tail", &["head"]), ("unneeded", &[])];
+    let mut scene = Scene::start("[execution]\nworkers = 0", &modules).await;
+    scene.write("", &[("alone", ""), ("head", "variables.broken = true"), ("tail", ""), ("unneeded", "")]);
+    scene.ends("fabric build site.toml --name site --yes --no-wait", 0).await;
+    let create = format!("workspace create own --service platform --repo {} --dir alone", scene.repository.path());
+    scene.ends(&create, 0).await;
+    scene.ends("plan own --no-wait", 0).await;
+    scene.app.configure("[execution]\nworkers = 1");
+    scene.app.restart().await;
+    scene.ends("fabric watch site", 1).await;
+    let started = async |workspace| time(&scene.runs(workspace).await[0], "plan_started_at");
+    assert!(started("own").await < started("site-head").await);
+    assert!(started("site-head").await < started("site-alone").await.min(started("site-unneeded").await));
+
+    scene.ends("var set site-head broken false", 0).await;
+    scene.ends("apply site-head --yes", 0).await;
+    assert_eq!(scene.ends("fabric watch site", 0).await["counts"]["done"], 4);
+}
