@@ -7,7 +7,7 @@ use lockhouse_domain::{RunId, Secret, word_enum};
 use lockhouse_rewrite::{Choice, Finding, Revision, Settled, Wanted};
 use serde::{Deserialize, Serialize};
 
-use crate::{CodeFiles, Engine, Failure, Input, PlanSummary, Stopped};
+use crate::{CodeFiles, Engine, Failure, Input, Migration, PlanSummary, Stopped};
 
 #[derive(Debug, Clone)]
 pub enum Credential {
@@ -129,6 +129,23 @@ pub enum Task {
     Import(Vec<Wanted>),
     /// List the providers' resource types, in place of a plan.
     ListTypes,
+    /// Rewrite the code for the job's engine, and plan on a copy of the state.
+    Upgrade(UpgradeJob),
+    /// Plan the code as it is, on this in place of the workspace's state.
+    PlanOn(StateCopy),
+}
+
+/// `None` for a workspace that has no state.
+#[derive(Clone, PartialEq)]
+pub struct StateCopy {
+    pub bytes: Option<Vec<u8>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct UpgradeJob {
+    /// The version of the engine that the code was written for.
+    pub from: String,
+    pub state: StateCopy,
 }
 
 #[derive(Debug, Clone)]
@@ -153,6 +170,8 @@ pub struct Proposed {
     /// Its files and variables are not masked.
     pub revision: Revision,
     pub diffs: BTreeMap<String, String>,
+    /// What made the copy of the state that an upgrade was planned on.
+    pub migration: Option<Migration>,
 }
 
 /// Where there is a proposal, the plan is that of its code.
@@ -246,4 +265,10 @@ pub trait Reporter: Send + Sync {
     async fn resource(&self, event: &ResourceEvent);
     /// State taken over from another backend. The plan goes on once this has stored it.
     async fn found_state(&self, state: Vec<u8>) -> Result<(), Failure>;
+}
+
+impl std::fmt::Debug for StateCopy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("StateCopy").field("bytes", &self.bytes.as_ref().map(Vec::len)).finish()
+    }
 }
