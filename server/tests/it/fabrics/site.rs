@@ -19,6 +19,20 @@ fn with_dependents(graph: &[Vec<usize>], member: usize) -> BTreeSet<usize> {
     found
 }
 
+/// On a busy machine, so many runs outlast the patience that one command gets. So each step gets its own.
+async fn patiently(scene: &Scene, line: &str, exit: i32) -> Value {
+    let mut fabric = scene.ends(&format!("{line} --no-wait"), 0).await;
+    while fabric["status"] == "building" || fabric["status"] == "tearing_down" {
+        let (version, path) =
+            (&fabric["version"], format!("fabrics/site/progress?after={}&wait=25s", fabric["version"]));
+        let next =
+            eventually("a step", || async { Some(scene.get(&path).await).filter(|it| it["version"] != *version) })
+                .await;
+        fabric = next;
+    }
+    scene.ends("fabric watch site", exit).await
+}
+
 #[tokio::test]
 async fn fifty_nine_modules_build_fail_in_the_middle_resume_and_tear_down() {
     let (scene, graph) = (Scene::start("", &[]).await, random_graph(59, 3));
@@ -35,7 +49,8 @@ async fn fifty_nine_modules_build_fail_in_the_middle_resume_and_tear_down() {
     // Backwards, so that the file's own order is of no help.
     scene.write("", &names.iter().rev().map(|name| (name.as_str(), "")).collect::<Vec<_>>());
 
-    let failed = scene.build(1).await;
+    let build = "fabric build site.toml --name site --yes";
+    let failed = patiently(&scene, build, 1).await;
     for (at, member) in members(&failed).values().enumerate() {
         let (status, blocked_by) = match at {
             _ if at == broken => ("failed", json!([])),
@@ -49,7 +64,7 @@ async fn fifty_nine_modules_build_fail_in_the_middle_resume_and_tear_down() {
     page.shows(200, &format!("1 member failed, with {} waiting behind", behind.len() - 1)).shows(200, "Blocked by");
 
     scene.repository.commit(&[(&format!("{}/terraform.tfvars", names[broken]), "")]);
-    let built = scene.build(0).await;
+    let built = patiently(&scene, build, 0).await;
     assert_eq!((&built["status"], &built["counts"]["done"]), (&json!("built"), &json!(59)));
     let deepest = (0..names.len()).max_by_key(|&at| depths[at]).unwrap();
     let output = scene.output(&format!("site-{}", names[deepest])).await;
@@ -58,7 +73,8 @@ async fn fifty_nine_modules_build_fail_in_the_middle_resume_and_tear_down() {
 
     let admin = scene.app.admin();
     scene.refuses(&admin, "fabric teardown site --code WRONG", "not the destroy code").await;
-    assert_eq!(scene.destroy(&admin, "teardown site", 0).await["status"], "destroyed");
+    let code = text(&scene.ends("fabric teardown site", 3).await["destroy_code"]);
+    assert_eq!(patiently(&scene, &format!("fabric teardown site --code {code}"), 0).await["status"], "destroyed");
     let mut runs = Vec::new();
     for (at, name) in names.iter().enumerate() {
         let own = scene.runs(&format!("site-{name}")).await;
