@@ -1,6 +1,10 @@
 //! The pages of contracts.
 
-use lockhouse_app::{Permit::Allowed, pages::contracts::*, *};
+use lockhouse_app::{
+    Permit::Allowed,
+    pages::contracts::{catalogue as contracts, *},
+    *,
+};
 
 use super::Gallery;
 use crate::samples::{NOW, Samples};
@@ -26,7 +30,7 @@ pub fn pages(s: Samples) -> Gallery {
         ..Default::default()
     };
     let in_fabric = Summary { fabric: s.text("east"), deprecated: None, ..old.clone() };
-    show!(gallery, &shell, catalogue { contracts: vec![old.clone(), in_fabric], place: s.text("production") });
+    show!(gallery, &shell, contracts { contracts: vec![old.clone(), in_fabric], place: s.text("production") });
     let version = contract::Version {
         number: 1,
         changes: s.texts(&["value"]),

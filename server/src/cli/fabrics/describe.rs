@@ -97,7 +97,8 @@ pub(super) fn outcome(detail: &FabricDetail) -> String {
             ("failed", _) => steps.push(format!("  {member}: {}{}", note(it), see("logs"))),
             ("needs_confirmation", _) => {
                 steps.push(format!(
-                    "  {member}: its plan waits for an owner of {service} to confirm it{}",
+                    "  {member}: its plan waits for an owner of {service} to confirm it, with its code if it destroys{}{}",
+                    see("show"),
                     see("confirm")
                 ));
             }

@@ -61,3 +61,21 @@ async fn a_clean_up_that_fails_is_alerted_and_tried_again() {
     scene.until("destroyed").await;
     assert_eq!(scene.ends("state list site-a", 0).await, json!([]));
 }
+
+#[tokio::test]
+async fn a_teardown_neither_adds_a_time_limit_nor_takes_it_away() {
+    let scene = Scene::start("", &[("a", &[])]).await;
+    let admin = scene.app.admin();
+    scene.write("", &[("a", "")]);
+    scene.ends("fabric build site.toml --name lasting --yes", 0).await;
+    scene.destroy(&admin, "teardown lasting", 0).await;
+    scene.write("ttl = '1h'\ngrace = '1h'", &[("a", "")]);
+    scene.refuses(&admin, "fabric build site.toml --name lasting", "cannot gain one").await;
+
+    scene.build(0).await;
+    scene.destroy(&admin, "teardown site", 0).await;
+    scene.ends("apply site-a --yes", 0).await;
+    scene.app.pass(Period::hours(3)).await;
+    eventually("the clean-up", || async { (scene.ends("state list site-a", 0).await == json!([])).then_some(()) })
+        .await;
+}

@@ -36,7 +36,7 @@ async fn each_service_approves_confirms_and_destroys_its_own_members() {
     for (person, line, words) in [
         (&outsider, "fabric show site", "read permission"),
         (&reader, "fabric approve site", "manage permission"),
-        (&reader, "fabric resume site", "plan permission"),
+        (&reader, "fabric resume site", "apply permission"),
         (&reader, "fabric teardown site", "apply permission"),
         (&builder, "fabric approve site", "waits for your approval"),
         (&builder, "fabric show site ledger", "payments"),
@@ -54,7 +54,15 @@ async fn each_service_approves_confirms_and_destroys_its_own_members() {
     );
     payer.browser().await.get("/fabrics/site").await.shows(200, "Approve 1 member");
 
-    let planned = scene.ends_for(&payer, "fabric approve site --revision 1", 3).await;
+    // A member that only changes its service is a change that its new owners must see.
+    scene.app.service("id = 'search'\nowners = ['group:search']").await;
+    for file in [file.replace("'payments'", "'search'"), file.clone()] {
+        scene.write_text(&file);
+        scene.ends_for(&builder, build, 3).await;
+    }
+    scene.refuses(&payer, "fabric approve site --revision 1", "now at revision 3").await;
+
+    let planned = scene.ends_for(&payer, "fabric approve site --revision 3", 3).await;
     let run = text(&members(&planned)["ledger"]["run"]);
     let again = scene.ends_for(&builder, build, 3).await;
     assert_eq!(statuses(&again), "edge: waiting, ledger: needs_confirmation, network: done");
@@ -99,4 +107,9 @@ async fn yes_stands_in_for_a_confirmation_but_not_for_a_second_person() {
     assert_says(&said.stdout, &["1 of 2 members done", "waits for an owner of platform", &confirm]);
     scene.ends_for(&scene.app.user("colleague", &["platform"]).await, &confirm, 0).await;
     scene.ends("fabric watch site", 0).await;
+
+    // The builder is not one of the two people for a run that a contract starts later.
+    scene.ends("var set site-a size large", 0).await;
+    scene.ends("apply site-a --yes", 0).await;
+    assert_eq!(statuses(&scene.until("waiting").await), "a: done, b: needs_owner");
 }

@@ -22,10 +22,15 @@ async fn a_changed_file_runs_what_it_touches_and_destroys_only_under_a_code() {
     assert_eq!(scene.build(0).await["revision"], 1);
     assert_eq!(run_counts(&scene, &["a", "b", "old"]).await, [1, 1, 1]);
 
+    let renamed = scene.member("a", "").replace("name = 'a'", "name = 'first'") + &scene.member("b", "");
+    scene.write_text(&format!("environment = 'test'\n{renamed}"));
+    scene.refuses(&scene.app.admin(), "fabric build site.toml --name site", "which others read from site-a").await;
+
     // The folder goes with the member, as it usually does.
     scene.repository.git(&["rm", "--quiet", "-r", "old"]);
     scene.repository.commit(&[]);
-    scene.write(&head("medium"), &[("a", "variables.size = 'large'"), ("b", ""), ("new", "after = ['b']")]);
+    let forgetful = head("medium").replace("sensitive = ['KEY']", "");
+    scene.write(&forgetful, &[("a", "variables.size = 'large'"), ("b", ""), ("new", "after = ['b']")]);
     let outline = scene.ends("fabric check site.toml --name site", 0).await;
     assert_eq!(
         [&outline["added"], &outline["changed"], &outline["removed"], &outline["waves"]],

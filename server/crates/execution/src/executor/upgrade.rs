@@ -131,12 +131,9 @@ impl Prover<'_> {
             (stands, upgrade) =
                 with(upgrade, move |it| it.accept_lock_file(String::from_utf8_lossy(&lock).into())).await?;
         }
-        let (needed, upgrade) = with(upgrade, |it| it.providers()).await?;
-        let migration = Migration {
-            engine_version: session.job.engine.version.clone(),
-            providers: needed,
-            sensitive_outputs: upgrade.sensitive_outputs(),
-        };
+        let ((providers, sensitive_outputs), upgrade) =
+            with(upgrade, |it| (it.providers(), it.sensitive_outputs())).await?;
+        let migration = Migration { engine_version: session.job.engine.version.clone(), providers, sensitive_outputs };
         let planned = self.plan(session, migration.clone()).await?;
         Ok((planned.map(|document| (document, migration)), upgrade))
     }

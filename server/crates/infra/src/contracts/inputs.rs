@@ -131,7 +131,9 @@ async fn choose(
     let (open, closed): (BTreeMap<_, _>, BTreeMap<_, _>) =
         matching(kernel, workspace, manifest).await?.into_iter().partition(|(_, it)| it.admits(&workspace.service));
     for consume in manifest.consume.iter().filter(|_| !is_destroy) {
-        let missing = consume.missing(open.keys().map(String::as_str));
+        let mut missing = consume.missing(open.keys().map(String::as_str));
+        let has_some = open.keys().any(|name| consume.matches(name));
+        missing.retain(|name| !(has_some && manifest.publishes(name)));
         if let Some(contract) = missing.iter().find_map(|name| closed.get(name)) {
             let Contract { name, service, .. } = contract;
             let why = if contract.readers.is_none() { ", which is sensitive" } else { "" };
@@ -148,7 +150,7 @@ async fn choose(
             workspace.service,
             names.join(" or ")
         );
-        if !open.keys().any(|name| consume.matches(name)) {
+        if !has_some {
             return Err(Error::invalid("match", message)
                 .hint("apply its producer first, or set optional = true; see what exists: lockhouse contract list"));
         }

@@ -50,8 +50,8 @@ pub(super) async fn refusal(mut conn: Conn<'_>, now: Time, subject: &str, breaks
     }
     Ok(first.map(|contract| {
         Error::conflict(sentences.join("; ")).hint(format!(
-            "publish the new form under a new name and deprecate this one, until its readers have moved; or ask an \
-             admin: lockhouse contract override {} --reason TEXT",
+            "its readers must first be applied without it (a new form can be published beside it, under a new name); \
+             or ask an admin: lockhouse contract override {} --reason TEXT",
             contract.arguments()
         ))
     }))

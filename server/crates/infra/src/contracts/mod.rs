@@ -28,7 +28,7 @@ pub use model::{Address, Change, Contract, ContractName, Holder, Version, Waiver
 pub(crate) use publishing::{Prepared, prepare, settle};
 pub use reading::{Detail, Listed, get, list, notes};
 pub(crate) use review::{Review, failure, last_look, obstacle, review};
-pub(crate) use store::names_in;
+pub(crate) use store::{locked_in, names_in};
 pub use waivers::waive;
 
 use crate::{Infra, runs::Run};

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use lockhouse_domain::{Result, WorkspaceId};
 use lockhouse_kernel::{
     Json, Kernel, Tx,
@@ -47,6 +49,14 @@ pub(super) async fn namesake(conn: Conn<'_>, workspace: &Workspace, name: &str) 
 /// The contracts that are published in the environment itself, outside any fabric.
 pub(crate) async fn names_in(conn: Conn<'_>, environment: &str) -> Result<Vec<String>> {
     sql("SELECT name FROM contracts WHERE environment = $1 AND fabric = ''").bind(environment).column(conn).await
+}
+
+/// The producer of each contract of a fabric that somebody reads, by the contract's name.
+pub(crate) async fn locked_in(conn: Conn<'_>, fabric: &str) -> Result<HashMap<String, String>> {
+    let query = sql("SELECT contract.name, workspace.name AS producer
+                     FROM contracts contract JOIN workspaces workspace ON workspace.id = contract.workspace_id
+                     WHERE contract.fabric = $1 AND contract.id IN (SELECT contract_id FROM contract_locks)");
+    Ok(query.bind(fabric).all(conn).await?.into_iter().collect())
 }
 
 pub(super) async fn holders(conn: Conn<'_>, contract: &Contract) -> Result<Vec<Holder>> {

@@ -52,7 +52,7 @@ async fn open(ctx: &Ctx, name: &WorkspaceName, permission: Permission, go: Go) -
 }
 
 pub async fn resume(ctx: &Ctx, name: &WorkspaceName, go: Go) -> Result<()> {
-    let (mut tx, mut fabric, mut members) = open(ctx, name, Permission::Plan, go).await?;
+    let (mut tx, mut fabric, mut members) = open(ctx, name, Permission::Apply, go).await?;
     if std::mem::take(&mut fabric.is_stopped) {
         rights::require(ctx, &fabric, rights::check_steward(ctx, &fabric))?;
     }

@@ -24,6 +24,13 @@ impl Definition {
         credential::split_from(&self.address).0
     }
 
+    /// As in a workspace, a variable that was sensitive stays so, even if a later file forgets to say it.
+    pub(super) fn keep_secrets_of(&mut self, earlier: &Self) {
+        for setting in &mut self.settings {
+            setting.sensitive |= earlier.settings.iter().any(|old| old.sensitive && old.is_named_like(setting));
+        }
+    }
+
     pub(super) fn credential(&self) -> Option<Credential> {
         credential::split_from(&self.address).1
     }

@@ -31,6 +31,9 @@ pub(crate) async fn run_changed(tx: &mut Tx, run: &Run) -> Result<()> {
     } else if member.status == MemberStatus::Done && does_it_all(run, !destroys) {
         let undone = if destroys { "applied" } else { "destroyed" };
         (member.is_due, member.problem) = (true, Some(format!("it has since been {undone} by hand")));
+        if fabric.lifetime.is_some() {
+            tx.enqueue(&Tend { fabric: fabric.id.clone() }).await?;
+        }
     }
     if member == before { Ok(()) } else { schedule::proceed(tx, fabric, vec![member]).await }
 }
@@ -101,6 +104,8 @@ pub(crate) async fn take_change(tx: &mut Tx, workspace: &Workspace) -> Result<bo
             return Ok(false);
         }
         member.is_due = true;
+        // Whoever built it has not seen the commit that this run will take, so they cannot count as one of two people.
+        member.sponsor_id.take_if(|_| workspace.require_other_confirmer);
         store::save_member(tx, &fabric, &member).await?;
         return tx.enqueue(&Tend { fabric: fabric.id }).await.map(|()| true);
     }

@@ -40,7 +40,7 @@ pub(super) fn for_file(ctx: &Ctx, fabric: &Fabric, file: &File, environment: &En
     let since = earlier.map_or(ctx.now(), |earlier| earlier.since);
     let (expires_at, destroy_at) = (since + ttl, since + ttl + grace);
     match earlier {
-        None if !is_fresh => {
+        None if fabric.revision > 0 && fabric.lifetime.is_none() => {
             Err(Error::invalid("ttl", format!("{name} was built with no time limit, and cannot gain one")))
         }
         Some(old) if expires_at < old.expires_at || destroy_at < old.destroy_at => {
@@ -78,7 +78,8 @@ pub(crate) async fn obstacle(
 /// Returns when to come back, or `None` if the fabric will say when it comes to rest.
 pub(super) async fn keep_time(tx: &mut Tx, mut fabric: Fabric, mut lifetime: Lifetime) -> Result<Option<Time>> {
     let (now, Lifetime { since, expires_at, destroy_at, .. }) = (tx.now(), lifetime.clone());
-    if fabric.status == Status::Destroyed {
+    // A member that was applied by hand after the teardown still ends with the fabric.
+    if fabric.status == Status::Destroyed && store::members(&mut *tx, &fabric.id).await?.iter().all(|it| !it.is_due) {
         let until = fabric.ended_at.unwrap_or(now) + KEPT_AFTER_ITS_END;
         if now < until {
             return Ok(Some(until));

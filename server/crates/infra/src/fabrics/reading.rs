@@ -58,7 +58,7 @@ pub struct Actions {
 
 pub fn actions(ctx: &Ctx, fabric: &Fabric) -> Actions {
     let steer = rights::check_steward(ctx, fabric);
-    let resume = rights::check_any(ctx, Permission::Plan, &fabric.services);
+    let resume = rights::check_any(ctx, Permission::Apply, &fabric.services);
     Actions {
         resume: if fabric.is_stopped { resume.and(steer.clone()) } else { resume },
         tear_down: teardown::check(ctx, fabric, Reach::All),

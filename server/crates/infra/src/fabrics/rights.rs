@@ -36,20 +36,20 @@ pub(super) fn require(ctx: &Ctx, fabric: &Fabric, check: Result<()>) -> Result<(
 
 /// Puts the caller's name to the member's next run, if they may start one. `yes` also confirms it in advance.
 pub(super) fn sponsor(ctx: &Ctx, member: &mut Member, yes: bool) -> bool {
-    let Some(user) = ctx.person().filter(|_| ctx.can(Permission::Plan, &member.service)) else { return false };
+    let Some(user) = ctx.person().filter(|_| ctx.can(Permission::Apply, &member.service)) else { return false };
     member.sponsor_id = Some(user.id.clone());
-    member.auto_confirm = yes && ctx.can(Permission::Apply, &member.service);
+    member.auto_confirm = yes;
     true
 }
 
-/// The sponsor's name, if they may still plan: a member's turn can come long after they spoke.
+/// The sponsor's name, if they may still apply: a member's turn can come long after they spoke.
 pub(super) async fn sponsor_in_good_standing(tx: &mut Tx, id: &UserId, service: &ServiceId) -> Result<Option<String>> {
     let user = identity::user_by_id(&mut *tx, id).await?;
     let granted = sql("SELECT grant_id FROM temporary_permissions WHERE user_id = $1 AND service_id = $2
-                       AND permission IN ('plan', 'apply') AND expires_at > $3");
+                       AND permission = 'apply' AND expires_at > $3");
     let granted = granted.bind(id).bind(service).bind(tx.now());
-    let may_plan = user.admin
-        || is_standing(&user, Permission::Plan, &catalogue::spec(&mut *tx, service).await?)
+    let may_apply = user.admin
+        || is_standing(&user, Permission::Apply, &catalogue::spec(&mut *tx, service).await?)
         || granted.exists(tx).await?;
-    Ok((may_plan && !user.disabled).then(|| user.name.to_string()))
+    Ok((may_apply && !user.disabled).then(|| user.name.to_string()))
 }

@@ -26,7 +26,8 @@ pub(super) fn order(file: &File, manifests: &[Manifest], outside: &[String]) -> 
             };
             let read: Vec<&str> =
                 candidates.into_iter().filter(|name| consume.matches(name) && !manifest.publishes(name)).collect();
-            if let Some(missing) = consume.missing(read.iter().copied()).first() {
+            let is_own = |name: &&String| !read.is_empty() && manifest.publishes(name);
+            if let Some(missing) = consume.missing(read.iter().copied()).iter().find(|name| !is_own(name)) {
                 let (name, missing, environment) = (&entry.name, quoted(missing), &file.environment);
                 let message = format!(
                     "{name} consumes the contract {missing}, which no other member and no workspace in {environment} publishes"

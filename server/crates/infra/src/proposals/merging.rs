@@ -48,6 +48,9 @@ pub(super) fn ask_again(proposal: &Proposal) -> String {
 
 async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<Run> {
     let workspace = workspaces::store::by_id(ctx.db(), &proposal.workspace_id).await?;
+    if proposal.kind == Kind::Upgrade {
+        runs::check_not_held(ctx.db().into(), &workspace.id).await?;
+    }
     if proposal.is_current && !has_sound_variables(&proposal, &workspace) {
         let error = Error::conflict(format!("the variables of {} have changed since this was proved", workspace.name));
         return Err(error.hint(ask_again(&proposal)));

@@ -11,7 +11,7 @@ use crate::{
     state,
     upgrades::{self, Step},
     vcs::{Remote, pulls},
-    workspaces::Workspace,
+    workspaces::{self, Workspace},
 };
 
 pub(crate) async fn open_for(ctx: &Ctx, conn: Conn<'_>, workspace: &WorkspaceId) -> Result<Option<Proposal>> {
@@ -31,7 +31,11 @@ pub(crate) async fn start(tx: &mut Tx, workspace: &Workspace, step: Step, is_of_
 
 /// Returns why the merge switches nothing, if it does not.
 pub(super) async fn merged(tx: &mut Tx, proposal: &Proposal) -> Result<Option<&'static str>> {
+    let settings = workspaces::store::by_id(&mut *tx, &proposal.workspace_id).await?.settings_version;
     match (&proposal.request.upgrade, proposal.migration()) {
+        (Some(_), Some(_)) if proposal.content.as_ref().is_some_and(|it| it.settings_version != settings) => Ok(Some(
+            "The workspace's settings changed after the proof, so the engine and the state stay. Ask for the upgrade again.",
+        )),
         (Some(step), Some(migration)) => upgrades::order_switch(tx, proposal, step, migration).await.map(|()| None),
         (Some(_), None) => {
             Ok(Some("The new engine could not plan it, so the engine and the state stay. Ask for the upgrade again."))

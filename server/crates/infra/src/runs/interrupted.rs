@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use lockhouse_domain::{Error, ErrorKind, Result, RunId};
+use lockhouse_domain::{Error, ErrorKind, Result, RunId, WorkspaceId};
 use lockhouse_execution::ResourceEvent;
-use lockhouse_kernel::{Ctx, Kernel, Permission, Tx, sql};
+use lockhouse_kernel::{Ctx, Kernel, Permission, Tx, db::Conn, sql};
 
 use super::{Decision, Run, Status, decisions::clean_comment, reading, store, worker};
-use crate::state::{self, StateVersion};
+use crate::{
+    state::{self, StateVersion},
+    upgrades,
+};
 
 pub struct Interruption {
     pub resources: Vec<TouchedResource>,
@@ -122,7 +125,13 @@ pub(crate) async fn release(tx: &mut Tx, run: &mut Run, comment: String) -> Resu
     store::withdraw_advance_confirmations(tx, &run.workspace_id).await?;
     tx.audit(run.entry("run.resolved").with("comment", &comment));
     run.resolution = Some(Decision::now(tx.ctx(), comment));
-    store::save(tx, run).await
+    store::save(tx, run).await?;
+    upgrades::run_changed(tx, run).await
+}
+
+/// For what adds a state version by itself: that would hide the recovery copy of an interrupted apply.
+pub(crate) async fn check_not_held(conn: Conn<'_>, workspace: &WorkspaceId) -> Result<()> {
+    store::writer(conn, workspace).await?.filter(Run::holds_workspace).map_or(Ok(()), |run| Err(held(&run)))
 }
 
 pub(super) fn held(run: &Run) -> Error {

@@ -15,7 +15,7 @@ pub(crate) mod worker;
 pub(crate) use decisions::new_code;
 pub use decisions::{Actions, actions, cancel, confirm, discard};
 pub use interrupted::{Interruption, TouchedResource, interruption, resolve};
-pub(crate) use interrupted::{keep_its_work, release as release_hold};
+pub(crate) use interrupted::{check_not_held, keep_its_work, release as release_hold};
 pub use logs::{LARGEST_LOG_PIECE, LogPiece, log};
 pub(crate) use model::Order;
 pub use model::{Basis, Cause, Decision, NewRun, Options, Run};

@@ -33,7 +33,10 @@ pub async fn propose(ctx: &Ctx, infra: &Infra, name: &WorkspaceName, wish: &Wish
     let workspace = workspaces::store::by_id(&mut tx, &workspace.id).await?;
     let step = step_to(&mut tx, &workspace, &to).await?;
     let proposal = proposals::upgrade::start(&mut tx, &workspace, step, false).await?;
-    campaigns::adopt(&mut tx, &proposal, &to).await?;
+    // Like a retry, this lets a campaign go on, and perhaps merge.
+    if ctx.can(Permission::Manage, &workspace.service) {
+        campaigns::adopt(&mut tx, &proposal, &to).await?;
+    }
     tx.commit_bookkeeping().await?;
     Ok(proposal)
 }
@@ -47,5 +50,10 @@ pub(super) async fn step_to(tx: &mut Tx, workspace: &Workspace, to: &Release) ->
     let state = state::store::current(&mut *tx, &workspace.id).await?;
     let from = origin(engine_of(workspace), state.as_ref().map(|it| &*it.engine_version)).unwrap_or_else(|| to.clone());
     to.check_follows(&from)?;
+    if state.is_none() && from == *to {
+        let name = &workspace.name;
+        return Err(Error::conflict(format!("{name} has no state to upgrade, and its engine is {to} already"))
+            .hint(format!("bring its old state in first: lockhouse state push {name} FILE")));
+    }
     Ok(Step { from, to: to.clone() })
 }

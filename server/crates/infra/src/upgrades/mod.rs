@@ -12,8 +12,8 @@ mod switching;
 pub use asking::{Wish, propose};
 pub use fleet::{InUse, Standing, fleet, history, in_use, standing};
 use lockhouse_domain::{EngineKind, ProposalId, Result, Time, WorkspaceId, word_enum};
-use lockhouse_execution::{Migration, Release};
-use lockhouse_kernel::{Json, Tx, jobs::Handlers};
+use lockhouse_execution::{Failure, Migration, Release};
+use lockhouse_kernel::{Json, Kernel, Tx, jobs::Handlers};
 pub use rollback::{may_roll_back, roll_back};
 use serde::{Deserialize, Serialize};
 pub(crate) use store::is_merged_during;
@@ -22,6 +22,7 @@ pub(crate) use switching::{order_switch, switch_now};
 use crate::{
     Infra,
     runs::{Cause, Run},
+    state,
     workspaces::Workspace,
 };
 
@@ -80,6 +81,22 @@ pub(crate) async fn run_changed(tx: &mut Tx, run: &Run) -> Result<()> {
         tx.enqueue(&switching::Perform { workspace: run.workspace_id.clone() }).await?;
     }
     Ok(())
+}
+
+/// Code that fails beside a state from before Terraform 0.14 is most likely as old as that state.
+pub(crate) async fn suggest(kernel: &Kernel, run: &Run, mut failure: Failure) -> Result<Failure> {
+    let state = state::store::current(kernel.db(), &run.workspace_id).await?;
+    let is_old = |version: &String| ["0.12.", "0.13."].iter().any(|old| version.starts_with(old));
+    if let Some(version) = state.map(|it| it.engine_version).filter(is_old)
+        && !run.cause.is_errand()
+        && !failure.next_step.contains("lockhouse upgrade")
+    {
+        let name = &run.workspace;
+        failure.next_step += &format!(
+            " The state is from Terraform {version}: `lockhouse upgrade {name} --to VERSION` brings it and the code up to date."
+        );
+    }
+    Ok(failure)
 }
 
 pub(crate) fn register(infra: &Infra, handlers: &mut Handlers) {

@@ -8,6 +8,7 @@ use super::{
     switching::{entry, set_engine},
 };
 use crate::{
+    runs,
     state::{self, Successor},
     workspaces::{self, Workspace},
 };
@@ -39,6 +40,7 @@ pub async fn roll_back(ctx: &Ctx, name: &WorkspaceName, force: bool) -> Result<S
     }
 
     let mut tx = state::unchanged_since(ctx, name, current.as_ref()).await?;
+    runs::check_not_held((&mut tx).into(), &workspace.id).await?;
     let mut workspace = workspaces::store::by_id(&mut tx, &workspace.id).await?;
     if last((&mut tx).into(), &workspace).await?.proposal_id != seen.proposal_id {
         return Err(

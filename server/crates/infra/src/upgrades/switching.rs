@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Status, Step, Switch, engine_of, origin, store};
 use crate::{
     proposals::{self, Proposal},
+    runs,
     state::{self, Successor},
     workspaces::{self, Workspace},
 };
@@ -58,7 +59,7 @@ pub(super) async fn run(ctx: Ctx, job: Perform) -> Result<()> {
     while let Some(switch) = store::pending(ctx.db(), &job.workspace).await? {
         let ctx = Ctx::system(ctx.kernel(), Some(switch.merged_by.clone()));
         match perform(&ctx, switch.clone()).await {
-            // The end of that apply brings the job back.
+            // The end of that apply, or its resolution, brings the job back.
             Err(error) if error.kind == ErrorKind::Locked => break,
             // The state has changed while its successor was made.
             Err(error) if error.kind == ErrorKind::Conflict => {}
@@ -82,6 +83,7 @@ async fn perform(ctx: &Ctx, mut switch: Switch) -> Result<()> {
     if !is_pending(&mut tx, &switch).await? {
         return Ok(());
     }
+    runs::check_not_held((&mut tx).into(), &switch.workspace_id).await?;
     let mut workspace = workspaces::store::by_id(&mut tx, &switch.workspace_id).await?;
     if let Some(from) = origin(engine_of(&workspace), current.as_ref().map(|it| &*it.engine_version)) {
         switch.step.to.check_follows(&from)?;

@@ -74,10 +74,12 @@ impl Lock {
     /// Some engines do not know a provider again under their own host, and choose its version anew.
     pub fn accept(&mut self, text: String) -> bool {
         let (new, mut stands) = (versions(Some(&text)), true);
-        for (old, version) in versions(self.committed.as_ref()) {
+        let committed = versions(self.committed.as_ref());
+        for (old, version) in committed.clone() {
             let twin = new.iter().find(|(address, _)| **address != old && without_host(address) == without_host(&old));
             if let Some((address, chosen)) = twin
                 && *chosen != version
+                && !committed.contains_key(address)
                 && !self.released.contains(kind_of(&old))
             {
                 stands &= self.rehosted.insert(old, address.clone()).is_some();
@@ -91,8 +93,19 @@ impl Lock {
         versions(self.written.as_ref()).into_keys().collect()
     }
 
+    /// Each engine drops the other's entries. They stay, for a rollback and for workspaces that have yet to follow.
+    fn with_old_hosts(&self, written: &str) -> String {
+        let new = versions(Some(&written.to_owned()));
+        let has_moved =
+            |old: &str| !new.contains_key(old) && new.keys().any(|it| without_host(it) == without_host(old));
+        let file = File::new(&self.path, self.committed.as_deref().unwrap_or_default(), false);
+        let kept = file.body.get_blocks("provider").filter(|block| has_moved(label(block, 0)));
+        kept.fold(written.to_owned(), |text, block| format!("{text}\n{}\n", &file.text[range(block)]))
+    }
+
     pub fn add_to(&self, revision: &mut Revision) {
         let Some(text) = self.written.as_ref().filter(|_| self.is_kept) else { return };
+        let text = &self.with_old_hosts(text);
         let (old, new) = (versions(self.committed.as_ref()), versions(Some(text)));
         if old == new || new.is_empty() {
             return;

@@ -90,9 +90,13 @@ impl Upgrade {
         self.lock.addresses()
     }
 
-    /// The outputs that the code did not mark as sensitive, and now does.
+    /// The root outputs that the new code marks as sensitive. An old state may not, even where the old code did.
     pub fn sensitive_outputs(&self) -> Vec<String> {
-        self.lessons.sensitive_outputs.iter().cloned().collect()
+        let modules = modules::load(&self.with(self.draft()));
+        let outputs = modules.iter().take(1).flat_map(|root| root.blocks("output")).map(|(_, block)| block);
+        let marked =
+            outputs.filter(|it| it.body.get_attribute("sensitive").and_then(|it| it.value.as_bool()) == Some(true));
+        marked.map(|block| file::label(block, 0).to_owned()).collect()
     }
 
     /// Says whether the next draft answers any of these errors.

@@ -42,6 +42,20 @@ async fn a_fault_in_the_files_is_named_and_ordinary_files_are_read() {
     }
     let ordinary = |text: &str| format!("\u{feff}{}", text.replace('\n', " \r\n"));
     let (manifest, common) = (ordinary(&format!("# ours\n{FOO}")), ordinary(SCHEMA));
+    // Its own contract, which its pattern spells out, is not missing.
+    site.add("base", "search", &output("base", "1"), "[[publish]]\nname = 'base'").await;
+    site.apply("base").await;
+    site.edit(
+        "foo",
+        &[("reader.tf", READER), ("schema.json", SCHEMA), ("lockhouse.toml", &(consume("base|foo_v1") + FOO))],
+    );
+    let notes = site.get(&format!("runs/{}", text(&site.ok("plan foo").await["id"]))).await["contracts"].clone();
+    assert_eq!(
+        notes,
+        json!([{ "warning": false, "text": "reads base (version 1)." }, { "warning": false, "text": "publishes foo_v1." }])
+    );
+    site.edit("foo", &[("reader.tf", "")]);
+
     let schema = refer("shared/common.json#/$defs/port");
     site.edit("foo", &[("lockhouse.toml", &manifest), ("schema.json", &schema), ("shared/common.json", &common)]);
     site.apply("foo").await;

@@ -55,13 +55,18 @@ async fn from_0_12_and_back() {
     assert_eq!((&*scene.engine("app").await, restored), ("terraform 0.12.31", before));
     scene.refuses(&scene.app.admin(), "upgrade app --rollback", "no upgrade to roll back").await;
     assert_eq!(scene.audited("upgrade.rolled_back").await.len(), 1);
+
+    // The code needs no edit by now, and the old state still does.
+    scene.run(&format!("proposal merge {}", scene.propose("app").await), "no_changes").await;
 }
 
 #[tokio::test]
 async fn from_a_state_of_0_13_in_a_workspace_with_the_newest_engine() {
     let scene = Scene::bare("", &LEGACY).await;
     scene.add_workspace("app", "").await;
+    scene.refuses(&scene.owner, "upgrade app --to 1.11.5", "lockhouse state push app").await;
     scene.bring_in("app", "0.13.7").await;
+    assert_says(&text(&scene.run("plan app", "failed").await["failure"]["next_step"]), &["lockhouse upgrade app"]);
     it_upgrades_with_nothing_changed(&scene, "0.13.7", &LEGACY).await;
 }
 
@@ -77,7 +82,10 @@ async fn from_1_5_with_its_lock_file() {
     let provider = text(&scene.state("app").await["resources"][0]["provider"]);
     let address = provider.split('"').nth(1).unwrap();
     assert!(!lock.contains(address));
-    assert_says(&scene.repository.git(&["show", "main:.terraform.lock.hcl"]), &[address, "3.9.0"]);
+    assert_says(
+        &scene.repository.git(&["show", "main:.terraform.lock.hcl"]),
+        &[address, "3.9.0", lock.split("\n\n").nth(1).unwrap().trim()],
+    );
 
     scene.repository.commit(&[("more.tf", "resource \"terraform_data\" \"more\" {}\n")]);
     scene.run("apply app --yes", "applied").await;

@@ -73,3 +73,15 @@ async fn a_pull_request_is_planned_with_the_new_engine_and_merged_on_the_forge()
     assert_eq!(scene.settled("app", 2, "no_changes").await["engine_version"], "1.11.5");
     assert_eq!(scene.state("app").await["terraform_version"], "1.11.5");
 }
+
+#[tokio::test]
+async fn a_merge_switches_nothing_for_a_workspace_that_has_since_moved() {
+    let scene = Scene::bare("", &[("main.tf", &pinned("a")), ("other/main.tf", &pinned("a"))]).await;
+    scene.add_workspace("app", TERRAFORM).await;
+    scene.run("apply app --yes", "applied").await;
+    let id = scene.propose("app").await;
+    scene.as_admin("workspace update app --dir other").await;
+    scene.repository.git(&["merge", "--quiet", &text(&scene.get(&format!("proposals/{id}")).await["branch"])]);
+    assert_eq!(scene.run("apply app --yes", "no_changes").await["engine_version"], "1.5.7");
+    assert_says(&text(&scene.get(&format!("proposals/{id}")).await["note"]), &["settings changed after the proof"]);
+}

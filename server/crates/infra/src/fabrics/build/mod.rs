@@ -101,7 +101,7 @@ pub async fn build(ctx: &Ctx, infra: &Infra, submission: &Submission<'_>) -> Res
 
     let mut members: Vec<Member> = members.into_values().collect();
     acts::go_on(ctx, &fabric, &mut members, submission.yes);
-    ask_owners(&mut tx, &fabric, &members, &outline.for_owners).await?;
+    ask_owners(&mut tx, &fabric, &members, &outline.for_owners, submission.all).await?;
     let entry = fabric.entry("fabric.started").with("members", file.members.len()).with("yes", submission.yes);
     let entry = entry.with("added", outline.added.len()).with("changed", outline.changed.len());
     let entry =
@@ -149,10 +149,12 @@ fn remove(members: &mut BTreeMap<String, Member>, removed: &[String]) {
     }
 }
 
-async fn ask_owners(tx: &mut Tx, fabric: &Fabric, members: &[Member], asked: &[String]) -> Result<()> {
+async fn ask_owners(tx: &mut Tx, fabric: &Fabric, members: &[Member], asked: &[String], is_all: bool) -> Result<()> {
     let asked: BTreeSet<&String> = asked.iter().collect();
     let mut by_service = BTreeMap::<&ServiceId, usize>::new();
-    for member in members.iter().filter(|it| it.status != MemberStatus::Done && asked.contains(&it.name)) {
+    let is_asked =
+        |it: &&Member| asked.contains(&it.name) || is_all && !it.is_removed && acts::awaits_approval(fabric, it);
+    for member in members.iter().filter(|it| it.status != MemberStatus::Done).filter(is_asked) {
         *by_service.entry(&member.service).or_default() += 1;
     }
     for (service, count) in by_service {

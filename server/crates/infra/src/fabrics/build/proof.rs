@@ -81,12 +81,19 @@ impl Proof {
         check_variables(ctx, &file).await?;
         let earlier = earlier(ctx, &file, &members, &definitions).await?;
         let found = survey::read(infra, &file, earlier).await?;
+        check_producers(ctx, &fabric, &file, &found).await?;
         let outside = contracts::names_in(ctx.db().into(), &file.environment).await?;
         let wire = move || {
             let manifests: Vec<_> = found.iter().map(|found| found.manifest.clone()).collect();
             wiring::order(&file, &manifests, &outside).map(|order| (file, found, order))
         };
-        let (file, found, order) = tokio::task::spawn_blocking(wire).await.map_err(Error::internal)??;
+        let (mut file, found, order) = tokio::task::spawn_blocking(wire).await.map_err(Error::internal)??;
+        for entry in &mut file.members {
+            definitions
+                .get(&entry.name)
+                .into_iter()
+                .for_each(|earlier| entry.definition.keep_secrets_of(&earlier.wanted));
+        }
         Ok(Self { fabric, file, found, order, definitions, members })
     }
 
@@ -96,7 +103,8 @@ impl Proof {
             outline.waves.resize(outline.waves.len().max(wave), Vec::new());
             outline.waves[wave - 1].push(entry.name.clone());
             let stands = self.members.get(&entry.name).is_some_and(|member| !self.fabric.destroys(member));
-            let is_same = self.definitions.get(&entry.name).is_some_and(|it| it.wanted == entry.definition);
+            let is_same = self.definitions.get(&entry.name).is_some_and(|it| it.wanted == entry.definition)
+                && self.members.get(&entry.name).is_some_and(|it| it.service == entry.service);
             match (stands, is_same && !found.has_changed) {
                 (true, true) => continue,
                 (true, false) => outline.changed.push(entry.name.clone()),
@@ -144,6 +152,23 @@ async fn check_places(ctx: &Ctx, fabric: &Fabric, file: &File, members: &BTreeMa
                     let error = Error::conflict(format!("there is already a workspace named {workspace}"));
                     return Err(at(index, "name")(error.hint("give the fabric or the member another name")));
                 }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Its present producer could never let go of a contract while the readers wait for the new one.
+async fn check_producers(ctx: &Ctx, fabric: &Fabric, file: &File, found: &[Found]) -> Result<()> {
+    let locked = contracts::locked_in(ctx.db().into(), fabric.name.as_str()).await?;
+    for (index, (entry, found)) in file.members.iter().zip(found).enumerate() {
+        let own = format!("{}-{}", fabric.name, entry.name);
+        for name in found.manifest.publish.iter().map(|publish| &publish.name) {
+            if let Some(producer) = locked.get(name).filter(|producer| **producer != own) {
+                let message =
+                    format!("{} publishes the contract {name}, which others read from {producer}", entry.name);
+                let hint = "keep the member's name, or publish under a new name and move the readers to it";
+                return Err(at(index, "name")(Error::conflict(message).hint(hint)));
             }
         }
     }

@@ -14,7 +14,7 @@ use crate::{
     policies::{self, Verdict},
     proposals,
     runs::{self, Cause, Run, Status, decisions, logs, queue::FOREIGN_BACKEND, status::Event, store},
-    state,
+    state, upgrades,
     workspaces::{self, OnPush},
 };
 
@@ -182,7 +182,8 @@ async fn publish(tx: &mut Tx, run: &mut Run, prepared: Option<contracts::Prepare
 async fn record_stop(kernel: &Kernel, claimed: &Run, stopped: &Stopped) -> Result<()> {
     let failure = match stopped {
         Stopped::Failed(failure) => {
-            Some(with_offers(failures::explain(kernel.db().into(), failure.clone()).await?, claimed))
+            let failure = with_offers(failures::explain(kernel.db().into(), failure.clone()).await?, claimed);
+            Some(upgrades::suggest(kernel, claimed, failure).await?)
         }
         Stopped::Canceled => None,
     };

@@ -143,6 +143,14 @@ async fn propose(author: &Ctx, seen: &Member) -> Result<()> {
     author.authorize(Permission::Manage, &member.service)?;
     let standing: Standing = fleet::select_where().push_bind(" w.id = ", &member.workspace_id).one(&mut tx).await?;
     if standing.is_on(&campaign.target) {
+        let last = runs::store::select_where().push_bind(" run.workspace_id = ", &member.workspace_id);
+        let last: Option<runs::Run> =
+            last.push(" AND NOT run.plan_only ORDER BY run.seq DESC LIMIT 1").optional(&mut tx).await?;
+        if campaign.merges
+            && last.is_some_and(|it| !matches!(it.status, runs::Status::NoChanges | runs::Status::Applied))
+        {
+            return Err(Error::conflict("it has the new engine, but its last run has not ended well"));
+        }
         member.proposal_id = None;
         member.set(Progress::Upgraded, "");
     } else {

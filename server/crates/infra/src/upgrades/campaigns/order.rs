@@ -23,7 +23,8 @@ pub(super) fn hold(members: &mut [Member]) -> Vec<usize> {
             Some(test) => (Progress::Held, format!("It waits for {test}, a test workspace of its service.")),
             None => (Progress::Queued, String::new()),
         };
-        if matches!(member.status, Progress::Queued | Progress::Held)
+        let is_unmerged = matches!(member.status, Progress::Proving | Progress::Proposed);
+        if (matches!(member.status, Progress::Queued | Progress::Held) || is_unmerged && status == Progress::Held)
             && (member.status, &member.note) != (status, &note)
         {
             member.set(status, note);
@@ -61,24 +62,38 @@ mod tests {
 
     use super::*;
 
+    fn member(number: u8, service: u8, is_test: bool) -> Member {
+        Member {
+            campaign_id: CampaignId::random(),
+            workspace_id: WorkspaceId::random(),
+            workspace: format!("w{number}").parse().unwrap(),
+            service: format!("s{service}").parse().unwrap(),
+            environment: String::new(),
+            batch: 0,
+            is_test,
+            status: Progress::Queued,
+            note: String::new(),
+            proposal_id: None,
+            attempts: 0,
+            has_news: false,
+        }
+    }
+
+    #[test]
+    fn a_test_that_is_rolled_back_keeps_its_production_from_being_merged() {
+        let mut members = [
+            Member { status: Progress::NeedsPerson, ..member(0, 0, true) },
+            Member { status: Progress::Proposed, ..member(1, 0, false) },
+        ];
+        assert_eq!(hold(&mut members), [1]);
+        assert!(next(&members, true).is_none());
+    }
+
     #[test]
     fn production_never_starts_before_its_tests_however_they_end() {
         let mut rng = fastrand::Rng::with_seed(6);
         for _ in 0..300 {
-            let member = |number| Member {
-                campaign_id: CampaignId::random(),
-                workspace_id: WorkspaceId::random(),
-                workspace: format!("w{number}").parse().unwrap(),
-                service: format!("s{}", rng.u8(..3)).parse().unwrap(),
-                environment: String::new(),
-                batch: 0,
-                is_test: rng.bool(),
-                status: Progress::Queued,
-                note: String::new(),
-                proposal_id: None,
-                attempts: 0,
-                has_news: false,
-            };
+            let member = |number| member(number, rng.u8(..3), rng.bool());
             let (mut members, size): (Vec<_>, _) = ((0..12).map(member).collect(), rng.usize(1..5));
             into_batches(&mut members, size);
             while status(&members, true) == Status::Running {

@@ -217,7 +217,14 @@ pub async fn retry(ctx: &Ctx, id: &CampaignId, workspace: &WorkspaceName) -> Res
 
 /// Goes on without a workspace. Its proposal stays open.
 pub async fn skip(ctx: &Ctx, id: &CampaignId, workspace: &WorkspaceName) -> Result<Campaign> {
-    let from = [Progress::NeedsPerson, Progress::Queued, Progress::Held, Progress::Proving, Progress::Proposed];
+    let from = [
+        Progress::NeedsPerson,
+        Progress::Queued,
+        Progress::Held,
+        Progress::Proving,
+        Progress::Proposed,
+        Progress::Checking,
+    ];
     steer(ctx, id, workspace, "campaign.skipped", &from, Progress::Skipped).await
 }
 
