@@ -135,10 +135,6 @@ impl Manifest {
         Ok(manifest)
     }
 
-    pub fn reads(&self, name: &str) -> bool {
-        !self.publishes(name) && self.consume.iter().any(|consume| consume.matches(name))
-    }
-
     pub fn publishes(&self, name: &str) -> bool {
         self.publish.iter().any(|publish| publish.name == name)
     }
@@ -222,7 +218,7 @@ mod tests {
     fn any_damage_to_a_file_is_read_or_refused() {
         let clean = "[[publish]]\nname = \"a\"\nreaders = [\"b\"]\n[[consume]]\nmatch = \"(b|c)\"\nvariable = \"v\"\n";
         let ordinary = format!("\u{feff}# note\r\n{}", clean.replace('\n', "  \r\n"));
-        assert!(Manifest::parse(MANIFEST, &ordinary).unwrap().reads("c"));
+        assert!(Manifest::parse(MANIFEST, &ordinary).unwrap().consume[0].matches("c"));
         let mut rng = fastrand::Rng::with_seed(12);
         for _ in 0..500 {
             let mut text: Vec<char> = clean.chars().collect();
