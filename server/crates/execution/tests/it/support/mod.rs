@@ -37,7 +37,9 @@ pub async fn all_engines() -> &'static [Engine] {
         });
         let on_path: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap()).collect();
         let is_pinned = |engine: &Engine| !on_path.iter().any(|folder| engine.path.parent() == Some(folder));
-        let found: Vec<Engine> = engines.installed().await.into_iter().filter(is_pinned).collect();
+        // The oldest ones only write states for the tests of upgrades.
+        let can_run = |engine: &Engine| !engine.version.starts_with("0.");
+        let found: Vec<Engine> = engines.installed().await.into_iter().filter(is_pinned).filter(can_run).collect();
         assert!(EngineKind::ALL.iter().all(|kind| found.iter().any(|engine| engine.kind == *kind)), "{found:?}");
         found
     };
