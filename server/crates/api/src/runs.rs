@@ -37,7 +37,8 @@ pub struct Run {
     pub replace: Vec<String>,
     pub message: String,
     pub author: String,
-    /// `manual`, `push`, `pull_request`, `apply_before_merge` or `clean_up`.
+    /// `manual`, `push`, `pull_request`, `apply_before_merge`, `clean_up`, `undo_drift`, `merge`, `contract`,
+    /// `fabric`, `drift_check`, `proposal` or `list_types`.
     pub cause: String,
     pub pull_request: Option<String>,
     /// Null until the plan has been checked, and where no policy set reaches.

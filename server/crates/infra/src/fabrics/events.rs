@@ -1,7 +1,7 @@
 //! What runs, contracts and workspaces tell a fabric.
 
 use lockhouse_domain::{Error, Result, Time};
-use lockhouse_execution::{PlanMode, PlanSummary};
+use lockhouse_execution::PlanMode;
 use lockhouse_kernel::{Ctx, Kernel, Tx, identity};
 
 use super::{
@@ -80,7 +80,7 @@ fn worked(run: &Run) -> i64 {
 }
 
 /// Who confirms a fabric's plan in advance, if anyone does: its author, unless the fabric has since changed course.
-pub(crate) async fn confirmer(kernel: &Kernel, run: &Run, _: &PlanSummary) -> Result<Option<Ctx>> {
+pub(crate) async fn confirmer(kernel: &Kernel, run: &Run) -> Result<Option<Ctx>> {
     let membership = store::membership(kernel.db().into(), &run.workspace_id).await?;
     let is_current = membership.is_some_and(|(fabric, member)| {
         member.auto_confirm && !member.is_due && fabric.destroys(&member) == (run.options.mode == PlanMode::Destroy)

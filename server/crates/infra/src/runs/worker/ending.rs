@@ -135,7 +135,7 @@ async fn advance_confirmer(
         }
         (Cause::Merge, _) if !only_records && automation.on_push != OnPush::Apply => Ok(None),
         (Cause::CleanUp, _) => Ok(Some(system)),
-        (Cause::Fabric, _) => fabrics::confirmer(kernel, run, plan).await,
+        (Cause::Fabric, _) => fabrics::confirmer(kernel, run).await,
         (Cause::Push | Cause::Contract, _) => Ok((automation.on_push == OnPush::Apply).then_some(system)),
         (_, Some(author)) => {
             let user = identity::user_by_id(kernel.db(), author).await?;
