@@ -108,6 +108,8 @@ async fn the_end_of_a_grant_starts_a_check_that_names_it_and_tells_once() {
 async fn a_workspace_checks_on_its_schedule_and_acts_by_itself() {
     let roles = Roles::start("", TWO_ROLES).await;
     let a_period_later = async |statement: &str| {
+        // The workspace's moment in the period is random, so it may just have come in real time.
+        roles.at_rest().await;
         roles.by_hand(statement).await;
         roles.app.pass(Period::minutes(10)).await;
         roles.at_rest().await;
