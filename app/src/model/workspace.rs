@@ -4,6 +4,8 @@ pub struct WorkspaceHead {
     pub name: String,
     pub service: String,
     pub environment: String,
+    /// The namespace and name of the Kubernetes resource that manages it.
+    pub managed_by: Option<String>,
 }
 
 /// An engine binary that the server found.

@@ -61,6 +61,7 @@ impl Samples {
 
     pub fn head(self) -> WorkspaceHead {
         WorkspaceHead {
+            managed_by: None,
             name: self.text("payments-prod"),
             service: self.text("payments"),
             environment: self.text("production"),

@@ -96,7 +96,7 @@ pub enum Command {
     },
     /// Make a copy of an earlier version current; no infrastructure changes
     Rollback { workspace: String, version: i64 },
-    /// Free the lock of an interrupted apply. From an admin, this cuts off a live one too: prefer `run cancel`
+    /// Free the lock of an interrupted apply or of a command that died. From an admin, this cuts off a live one too: prefer `run cancel`
     Unlock { workspace: String },
 }
 
@@ -165,6 +165,7 @@ fn now_current(workspace: &str, state: &StateVersion) -> String {
 }
 
 fn holder(Lock { run, who, since, interrupted }: &Lock) -> String {
+    let Some(run) = run else { return format!("{who}, since {since}") };
     format!("{run}{}, confirmed by {who} at {since}", if *interrupted { " (interrupted)" } else { "" })
 }
 
@@ -195,7 +196,7 @@ fn describe_unlocking(workspace: &str, unlocked: &Unlocked) -> String {
     });
     let recovered =
         unlocked.recovered_as.map(|version| format!("\nThe state, version {version}, has what that run did."));
-    let cut_off = (!was.interrupted).then(|| {
+    let cut_off = (was.run.is_some() && !was.interrupted).then(|| {
         format!("\nThat apply is being interrupted. What it did will arrive as a recovery copy: lockhouse state show {workspace}")
     });
     format!("Unlocked {workspace}, which was held by {}.{}", holder(was), cell(recovery.or(recovered).or(cut_off)))

@@ -23,16 +23,16 @@ pub enum Command {
         /// The service that owns it
         #[arg(long, value_name = "ID")]
         service: String,
-        /// Anything that Git clones; only an admin may name a path on the server
+        /// Anything that Git clones; only an admin may name a path on the server. With none, code comes from uploads
         #[arg(long, value_name = "URL")]
-        repo: String,
+        repo: Option<String>,
         #[command(flatten)]
         settings: Settings,
     },
     /// Change a workspace's settings
     Update {
         name: String,
-        /// Anything that Git clones; only an admin may name a path on the server
+        /// Anything that Git clones; only an admin may name a path on the server. With "", code comes from uploads
         #[arg(long, value_name = "URL")]
         repo: Option<String>,
         #[command(flatten)]
@@ -111,6 +111,15 @@ pub struct Settings {
     /// What follows when a check finds drift, besides a notice [default: nothing]
     #[arg(long, value_parser = ["nothing", "propose", "undo"])]
     on_drift: Option<String>,
+    /// NAME or KEY=VALUE, by which a cloud block finds it; repeat for more, or give "" for none
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Option<Vec<String>>,
+    /// Whether it only stores state, for people who run the engine themselves [default: off]
+    #[arg(long, num_args = 0..=1, default_missing_value = "on")]
+    state_only: Option<Switch>,
+    /// SERVICE/WORKSPACE or SERVICE/*, whose runs may read its outputs; give all of them, or "" for none
+    #[arg(long = "state-reader", value_name = "READER")]
+    state_readers: Option<Vec<String>>,
     #[command(flatten)]
     credential: git::Credential,
 }
@@ -118,6 +127,7 @@ pub struct Settings {
 impl Settings {
     fn read(self, repo: Option<String>) -> Result<WorkspaceSettings> {
         let is_on = |switch: Option<Switch>| switch.map(|it| it == Switch::On);
+        let filled = |all: Vec<String>| all.into_iter().filter(|item| !item.is_empty()).collect();
         Ok(WorkspaceSettings {
             description: self.description,
             repo: repo.map(git::absolute_if_relative),
@@ -136,7 +146,11 @@ impl Settings {
             drift_every: self.drift_every,
             on_drift: self.on_drift,
             counts_only: is_on(self.counts_only),
-            also_watch: self.also_watch.map(|all| all.into_iter().filter(|pattern| !pattern.is_empty()).collect()),
+            also_watch: self.also_watch.map(filled),
+            tags: self.tags.map(filled),
+            state_only: is_on(self.state_only),
+            state_readers: self.state_readers.map(filled),
+            managed_by: None,
         })
     }
 }
@@ -146,10 +160,17 @@ impl Command {
         let client = connect()?;
         match self {
             Self::Create { name, service, repo, settings } => {
-                let made = client
-                    .create_workspace(&NewWorkspace { name, service, settings: settings.read(Some(repo))? })
-                    .await?;
-                console.print(&made, || format!("{}\nNext: lockhouse plan {}", describe(&made), made.name))
+                let made =
+                    client.create_workspace(&NewWorkspace { name, service, settings: settings.read(repo)? }).await?;
+                let next = match made.repo.as_str() {
+                    "" => format!(
+                        "point a cloud block or the http backend at it, as {}/workspaces/{} shows",
+                        client.url(),
+                        made.name
+                    ),
+                    _ => format!("lockhouse plan {}", made.name),
+                };
+                console.print(&made, || format!("{}\nNext: {next}", describe(&made)))
             }
             Self::Update { name, repo, settings, no_credential, no_require_other_confirmer } => {
                 let require_other_confirmer = switched(settings.require_other_confirmer, no_require_other_confirmer);
@@ -186,6 +207,8 @@ fn engine(workspace: &Workspace) -> String {
 }
 
 pub fn describe(workspace: &Workspace) -> String {
+    let checks = if workspace.check_drift { format!("every {}", workspace.drift_every) } else { yes_or_no(false) };
+    let drift = [("Checks for drift", checks), ("On drift", workspace.on_drift.clone())];
     let particular = match &workspace.sandbox {
         Some(sandbox) => vec![
             ("Sandbox", sandbox.phase.clone()),
@@ -194,31 +217,40 @@ pub fn describe(workspace: &Workspace) -> String {
             ("Problem", cell(sandbox.problem.as_ref())),
             ("Next attempt", cell(sandbox.retry_at)),
         ],
-        None => vec![
+        None if workspace.state_only => Vec::new(),
+        None if workspace.repo.is_empty() => drift.to_vec(),
+        None => [
             ("On a new commit", workspace.on_push.clone()),
             ("Plans pull requests", yes_or_no(workspace.plan_pull_requests)),
             ("Applies before merge", yes_or_no(workspace.apply_before_merge)),
             ("Reports counts only", yes_or_no(workspace.counts_only)),
             ("Also watches", workspace.also_watch.join(", ")),
-            (
-                "Checks for drift",
-                if workspace.check_drift { format!("every {}", workspace.drift_every) } else { yes_or_no(false) },
-            ),
-            ("On drift", workspace.on_drift.clone()),
-        ],
+        ]
+        .into_iter()
+        .chain(drift)
+        .collect(),
     };
+    let (repository, branch) = match workspace.repo.as_str() {
+        "" if workspace.state_only => ("none: it only stores state", ""),
+        "" => ("none: its code comes from uploads", ""),
+        repo => (repo, workspace.branch.as_deref().unwrap_or("the repository's default")),
+    };
+    let manager = workspace.managed_by.as_ref().map(|it| format!("Kubernetes, as {}/{}", it.namespace, it.name));
     facts(
         [
             ("Workspace", workspace.name.clone()),
             ("Description", workspace.description.clone()),
             ("Service", workspace.service.clone()),
             ("Environment", workspace.environment.clone()),
-            ("Repository", workspace.repo.clone()),
+            ("Managed from", cell(manager)),
+            ("Tags", workspace.tags.join(", ")),
+            ("Repository", repository.to_owned()),
             ("Credential", cell(workspace.credential.as_ref()).replace("ssh_key", "SSH key")),
-            ("Branch", workspace.branch.clone().unwrap_or_else(|| "the repository's default".to_owned())),
+            ("Branch", branch.to_owned()),
             ("Folder", workspace.dir.clone()),
             ("Engine", engine(workspace)),
             ("Timeout", cell(workspace.timeout.as_ref())),
+            ("Outputs are read by", workspace.state_readers.join(", ")),
             ("Second person confirms", yes_or_no(workspace.require_other_confirmer)),
         ]
         .into_iter()

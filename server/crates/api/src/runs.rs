@@ -59,6 +59,8 @@ pub struct Run {
     pub ended_at: Option<Moment>,
     pub resolution: Option<Decision>,
     pub log_size: i64,
+    /// As it was given when the run was queued.
+    pub key: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
@@ -161,6 +163,8 @@ pub struct NewRun {
     pub message: String,
     /// Apply without waiting, unless the plan needs the destroy code or a second person.
     pub auto_confirm: bool,
+    /// A second request with the same key, on the same workspace, returns the first run and starts nothing.
+    pub key: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]

@@ -43,7 +43,8 @@ pub struct StateVersion {
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Lock {
-    pub run: String,
+    /// Null if a person holds it, from their own engine.
+    pub run: Option<String>,
     pub who: String,
     pub since: Moment,
     /// The run has stopped, and the lock waits for a person.

@@ -12,6 +12,7 @@ pub struct Workspace {
     pub service: String,
     pub environment: String,
     pub description: String,
+    /// Empty if the code comes from uploads.
     pub repo: String,
     /// Null follows the repository's default branch.
     pub branch: Option<String>,
@@ -37,8 +38,23 @@ pub struct Workspace {
     pub sandbox: Option<Sandbox>,
     /// The fabric that it is a member of.
     pub fabric: Option<String>,
+    #[serde(default)]
+    pub tags: Vec<String>,
+    #[serde(default)]
+    pub state_only: bool,
+    #[serde(default)]
+    pub state_readers: Vec<String>,
+    pub managed_by: Option<ManagedBy>,
     pub created_by: String,
     pub created_at: Moment,
+}
+
+/// The Kubernetes resource that the operator keeps a workspace for.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ManagedBy {
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -46,7 +62,7 @@ pub struct Workspace {
 pub struct NewWorkspace {
     pub name: String,
     pub service: String,
-    /// `repo` is required; the rest have defaults.
+    #[serde(default)]
     pub settings: WorkspaceSettings,
 }
 
@@ -55,6 +71,7 @@ pub struct NewWorkspace {
 #[serde(deny_unknown_fields)]
 pub struct WorkspaceSettings {
     pub description: Option<String>,
+    /// With none, or an empty one, the code comes from uploads.
     pub repo: Option<String>,
     /// Empty follows the repository's default branch.
     pub branch: Option<String>,
@@ -80,6 +97,14 @@ pub struct WorkspaceSettings {
     pub drift_every: Option<String>,
     /// What follows when a check finds drift: `nothing` (the default), `propose` or `undo`.
     pub on_drift: Option<String>,
+    /// Each is `NAME` or `KEY=VALUE`.
+    pub tags: Option<Vec<String>>,
+    /// It has no runs: people run the engine themselves.
+    pub state_only: Option<bool>,
+    /// `SERVICE/WORKSPACE` or `SERVICE/*`: whose runs may read its outputs with `terraform_remote_state`.
+    pub state_readers: Option<Vec<String>>,
+    /// One with an empty `uid` clears it.
+    pub managed_by: Option<ManagedBy>,
 }
 
 /// Either `token` or `ssh_key`. With neither, the stored credential is removed.

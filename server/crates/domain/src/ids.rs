@@ -61,6 +61,7 @@ ids! {
     ProposalId = "prop-", "proposal";
     FabricId = "fab-", "fabric";
     CampaignId = "camp-", "campaign";
+    UploadId = "cv-", "upload";
     BlobId = "blob-", "stored file";
 }
 

@@ -13,7 +13,7 @@ mod words;
 pub use error::{Error, ErrorKind, Result};
 pub use ids::{
     BlobId, CampaignId, FabricId, GrantId, OperationId, ProposalId, PullId, RepositoryId, RequestId, RunId, TokenId,
-    UserId, VariableSetId, WorkspaceId,
+    UploadId, UserId, VariableSetId, WorkspaceId,
 };
 pub use names::{Principal, ServiceId, UserName, WorkspaceName, check_label};
 pub use period::Period;

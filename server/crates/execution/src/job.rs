@@ -84,6 +84,21 @@ pub struct StateBackend {
     pub password: Secret,
 }
 
+/// Where a run reaches Lockhouse as the engine reaches HCP Terraform, with the state backend's password as its token.
+#[derive(Debug, Clone, Default)]
+pub struct Gateway {
+    /// Serves `api/v2/` and `modules/v1/`. Empty for none.
+    pub address: String,
+    /// The names under which code knows this Lockhouse.
+    pub hosts: Vec<String>,
+    /// Public registries whose modules, but not providers, come from Lockhouse.
+    pub module_hosts: Vec<String>,
+    pub organization: String,
+    pub workspace: String,
+    /// A `cloud` or `remote` block means this Lockhouse, whichever host it names.
+    pub is_addressed: bool,
+}
+
 #[derive(Debug, Clone)]
 pub struct Job {
     pub run: RunId,
@@ -96,6 +111,7 @@ pub struct Job {
     pub secrets: Vec<Secret>,
     pub credentials: Credentials,
     pub backend: StateBackend,
+    pub gateway: Gateway,
     /// For this phase as a whole.
     pub timeout: Duration,
 }
@@ -160,6 +176,9 @@ pub struct PlanJob {
     pub mode: PlanMode,
     pub targets: Vec<String>,
     pub replace: Vec<String>,
+    pub skip_refresh: bool,
+    /// Write the plan to the log as the engine prints it, for someone who reads it in a terminal.
+    pub show_plan: bool,
     pub foreign_backend: ForeignBackend,
     /// False for a plan that will never be applied; its bundle is empty.
     pub keep_bundle: bool,
@@ -260,6 +279,10 @@ pub trait Reporter: Send + Sync {
     /// The values that the code asks Lockhouse for, before it is planned.
     async fn inputs(&self, _: CodeFiles) -> Result<Vec<Input>, Failure> {
         Ok(Vec::new())
+    }
+    /// Secrets that the engine has been handed since this was last asked.
+    fn new_secrets(&self) -> Vec<Secret> {
+        Vec::new()
     }
     /// Progress of an apply.
     async fn resource(&self, event: &ResourceEvent);

@@ -33,13 +33,13 @@ pub use failure::{Failure, Place, Stopped, class};
 pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder};
 pub use git::{Heads, Mirror, NewCommit, Snapshot};
 pub use job::{
-    Applied, ApplyJob, CREDENTIALS_FOLDER, Code, Commit, Credential, Credentials, ForeignBackend, Job, Leftover, Pin,
-    PlanJob, PlanMode, Planned, Proposed, Reporter, ResourceEvent, ResourcePhase, Source, StateBackend, StateCopy,
-    Task, UpgradeJob, Variable, VariableKind,
+    Applied, ApplyJob, CREDENTIALS_FOLDER, Code, Commit, Credential, Credentials, ForeignBackend, Gateway, Job,
+    Leftover, Pin, PlanJob, PlanMode, Planned, Proposed, Reporter, ResourceEvent, ResourcePhase, Source, StateBackend,
+    StateCopy, Task, UpgradeJob, Variable, VariableKind,
 };
 pub use lockhouse_rewrite as rewrite;
-pub use mask::masked;
-pub use module::{CodeFiles, Input, ModuleGraph, check_hcl_value, is_code_file, joined};
+pub use mask::{masked, secrets_in};
+pub use module::{CodeFiles, Input, ModuleGraph, check_hcl_value, hcl_escaped, is_code_file, joined};
 pub use sandbox::Isolation;
 pub use tokio_util::sync::CancellationToken;
 

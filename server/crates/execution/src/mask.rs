@@ -131,6 +131,13 @@ pub(crate) fn collect_texts(value: &Value, texts: &mut Vec<String>) {
     }
 }
 
+/// What to mask, for a value that is sensitive as a whole.
+pub fn secrets_in(value: &Value) -> Vec<lockhouse_domain::Secret> {
+    let mut texts = Vec::new();
+    collect_texts(value, &mut texts);
+    texts.into_iter().filter(|text| !text.is_empty()).map(lockhouse_domain::Secret::new).collect()
+}
+
 /// Hides the secrets in each of `texts`, as a run's log would.
 pub fn masked<'a>(secrets: &[lockhouse_domain::Secret], texts: impl IntoIterator<Item = &'a mut String>) {
     let masker = Masker::new(secrets.iter().map(lockhouse_domain::Secret::expose));

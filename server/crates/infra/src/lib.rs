@@ -22,7 +22,7 @@ use std::{path::PathBuf, sync::Arc};
 use lockhouse_domain::Result;
 use lockhouse_execution::{
     DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, EngineSettings, Engines, Executor, ExecutorSettings,
-    Isolation,
+    Gateway, Isolation,
 };
 use lockhouse_kernel::{Kernel, jobs::Handlers};
 use lockhouse_policy::Evaluator;
@@ -31,6 +31,9 @@ use tokio_util::sync::CancellationToken;
 
 /// Where the state backend is mounted. A run's token says which workspace a call is about.
 pub const BACKEND_PATH: &str = "/backend/state";
+
+/// What else a run's token opens is below this.
+pub const GATEWAY_PATH: &str = "/backend";
 
 /// This server's engines and in-process workers. Cheap to clone.
 #[derive(Clone)]
@@ -41,6 +44,8 @@ pub struct Infra {
     evaluator: Evaluator,
     forges: vcs::Forges,
     backend_address: Arc<str>,
+    gateway: Gateway,
+    handed_over: state::sharing::HandedOver,
     public_url: Arc<str>,
 }
 
@@ -74,6 +79,11 @@ impl Infra {
             cancel_grace: config.cancel_grace.to_duration(),
         })?;
         let backend_address = format!("{}{BACKEND_PATH}", backend_url.trim_end_matches('/')).into();
+        let gateway = Gateway {
+            address: format!("{}{GATEWAY_PATH}", backend_url.trim_end_matches('/')),
+            hosts: own_hosts(&public_url),
+            ..Gateway::default()
+        };
         let (evaluator, forges) =
             (Evaluator::new(program, kernel.config().policies.time_limit), vcs::Forges::new(kernel)?);
         Ok(Self {
@@ -83,6 +93,8 @@ impl Infra {
             evaluator,
             forges,
             backend_address,
+            gateway,
+            handed_over: Default::default(),
             public_url: public_url.into(),
         })
     }
@@ -116,6 +128,17 @@ impl Infra {
     pub async fn work(&self, stop: CancellationToken) {
         runs::worker::work(self, stop).await;
     }
+}
+
+/// The host names that stand for this server in code. The engines take no IPv6 address as one.
+fn own_hosts(public_url: &str) -> Vec<String> {
+    let Ok(url) = url::Url::parse(public_url) else { return Vec::new() };
+    let names = match url.host_str() {
+        Some("localhost" | "127.0.0.1" | "[::1]") => vec!["localhost", "127.0.0.1"],
+        host => host.into_iter().filter(|host| !host.starts_with('[')).collect(),
+    };
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    names.into_iter().map(|name| format!("{name}{port}")).collect()
 }
 
 /// Providers put a Unix socket in the run's folder, and a socket's path holds only about 100 bytes.

@@ -14,7 +14,11 @@ pub(crate) async fn run_hourly(kernel: &Kernel) {
 }
 
 async fn sweep(kernel: &Kernel) -> Result<()> {
-    for expired in ["DELETE FROM sessions WHERE expires_at < $1", "DELETE FROM sign_in_links WHERE expires_at < $1"] {
+    for expired in [
+        "DELETE FROM sessions WHERE expires_at < $1",
+        "DELETE FROM sign_in_links WHERE expires_at < $1",
+        "DELETE FROM login_codes WHERE expires_at < $1",
+    ] {
         sql(expired).bind(kernel.now()).execute(kernel.db()).await?;
     }
     blobs::delete_abandoned(kernel).await

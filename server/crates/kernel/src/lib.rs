@@ -21,6 +21,7 @@ pub mod outbound;
 mod signals;
 pub mod standing;
 pub mod temporary_permissions;
+pub mod tickets;
 mod toml_file;
 mod tx;
 mod vault;

@@ -22,7 +22,7 @@ struct Start {
     /// Why the run is made [default: the commit's subject]
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
     message: Option<String>,
-    /// In a sandbox: run this folder, the top of your working copy, in place of the branch
+    /// Run this folder, the top of your working copy. A workspace with a repository only plans it, unless it is a sandbox
     #[arg(long, value_name = "PATH")]
     upload: Option<PathBuf>,
     #[command(flatten)]

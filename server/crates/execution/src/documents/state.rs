@@ -37,6 +37,8 @@ pub struct StateOutput {
     pub name: String,
     /// Not masked.
     pub value: Value,
+    /// Its type, in the engine's JSON form.
+    pub kind: Value,
     /// It is marked, or it holds a known secret.
     pub sensitive: bool,
 }
@@ -87,6 +89,8 @@ struct RawState {
 #[serde(default)]
 struct RawOutput {
     value: Value,
+    #[serde(rename = "type")]
+    kind: Value,
     sensitive: Value,
 }
 
@@ -164,6 +168,7 @@ impl StateDocument {
         let describe = |(name, output): (&String, &RawOutput)| StateOutput {
             name: name.clone(),
             value: output.value.clone(),
+            kind: output.kind.clone(),
             sensitive: output.sensitive == true || holds_secret(&output.value, &masker),
         };
         self.outputs.iter().map(describe).collect()

@@ -32,6 +32,10 @@ impl Engine {
         self.version.parse().ok()
     }
 
+    pub(crate) fn knows_cloud_block(&self) -> bool {
+        self.semver().is_none_or(|version| version >= semver::Version::new(1, 1, 0))
+    }
+
     pub(crate) fn check_usable(&self) -> Result<(), Failure> {
         if self.semver().is_none_or(|version| version >= OLDEST_VERSION) {
             return Ok(());

@@ -46,7 +46,8 @@ async fn run_engine(session: &mut Session<'_>, bundle: Vec<u8>) -> Result<Ended,
     .await?;
     session.add_secrets(manifest.secrets.into_iter().map(Secret::new)).await?;
 
-    let driver = Driver::new(session, &manifest.directory, Backend::Lockhouse).await?;
+    let backend = if manifest.has_cloud_block { Backend::Cloud } else { Backend::Lockhouse };
+    let driver = Driver::new(session, &manifest.directory, backend).await?;
     driver.init(session, &["-get=false"]).await?;
     let plan_file = session.folder.out().root().join(PLAN_FILE);
     driver.stream(session, Step::Apply, &["apply", "-json", "-input=false", &plan_file.to_string_lossy()]).await

@@ -13,13 +13,12 @@ use tokio::process::Command;
 use walkdir::WalkDir;
 
 use super::{
-    Session,
+    Session, cli_config,
     environment::{STATE_USER, inherited},
 };
 use crate::{
     CREDENTIALS_FOLDER, Failure, Job, Stopped, VariableKind, blocking, check_env_name, class,
     folder::create_private,
-    module::hcl_escaped,
     output::{Diagnostic, Message, Step, TextErrors, failure_from},
     process::{Exit, Stdout},
     sandbox::Sandbox,
@@ -32,6 +31,8 @@ const LONGEST_ENV_VALUE: usize = 127 * 1024;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Backend {
     Lockhouse,
+    /// Lockhouse, through a `cloud` block.
+    Cloud,
     /// The one that the code names. It never gets the run's password.
     Foreign,
     /// A file in the run's folder. The real state is out of reach.
@@ -43,6 +44,9 @@ pub(super) struct Driver {
     program: PathBuf,
     directory: PathBuf,
     environment: Vec<(OsString, OsString)>,
+    backend: Backend,
+    /// The whole plan follows in the log, so the stream's outline of it stays out.
+    pub hides_outline: bool,
 }
 
 /// A command that has ended, well or not.
@@ -56,7 +60,7 @@ impl Driver {
     pub async fn new(session: &Session<'_>, directory: &Path, backend: Backend) -> Result<Self, Failure> {
         let (job, folder) = (session.job, &session.folder);
         let (mirror, cli_config) = (session.executor.settings.provider_mirror.clone(), folder.join("cli.tfrc"));
-        fs::write(&cli_config, cli_config_text(mirror.as_deref()))
+        fs::write(&cli_config, cli_config::text(job, mirror.as_deref()))
             .map_err(|cause| Failure::internal("write the engine's settings", cause))?;
         let mut readable = blocking(move || Ok(mirror.as_deref().map(mirror_paths).unwrap_or_default())).await?;
         let issued = folder.join("credentials");
@@ -95,6 +99,8 @@ impl Driver {
             program: job.engine.path.clone(),
             directory: folder.tree().root().join(directory),
             environment,
+            backend,
+            hides_outline: false,
         })
     }
 
@@ -112,7 +118,9 @@ impl Driver {
     pub async fn try_init(&self, session: &mut Session<'_>, options: &[&str]) -> Result<Ended, Stopped> {
         /// Paragraphs about files and a backend that the user never sees.
         const NOISE: [&str; 2] = ["Successfully configured the backend", "has created a lock file"];
-        let args = [&["init", "-input=false", "-no-color", "-reconfigure"], options].concat();
+        // The engine refuses that flag beside a `cloud` block.
+        let reconfigure: &[&str] = if self.backend == Backend::Cloud { &[] } else { &["-reconfigure"] };
+        let args = [&["init", "-input=false", "-no-color"], reconfigure, options].concat();
         let mut process = session.spawn(self.command(&args), Stdout::Lines, session.limits.clone())?;
         let (mut errors, mut is_advice, mut after_blank) = (TextErrors::default(), false, true);
         let mut is_noise = false;
@@ -132,14 +140,23 @@ impl Driver {
 
     /// Runs a command that prints a document. The document stays out of the log.
     pub async fn document(&self, session: &mut Session<'_>, args: &[&str]) -> Result<Vec<u8>, Stopped> {
-        let mut process = session.spawn(self.command(args), Stdout::Captured, session.limits.clone())?;
+        Ok(self.plain(session, args, Stdout::Captured).await?.captured)
+    }
+
+    /// Runs a command whose output is for people.
+    pub async fn print(&self, session: &mut Session<'_>, args: &[&str]) -> Result<(), Stopped> {
+        self.plain(session, args, Stdout::Lines).await.map(drop)
+    }
+
+    async fn plain(&self, session: &mut Session<'_>, args: &[&str], stdout: Stdout) -> Result<Exit, Stopped> {
+        let mut process = session.spawn(self.command(args), stdout, session.limits.clone())?;
         let mut errors = TextErrors::default();
         while let Some(line) = session.next_line(&mut process).await {
             errors.read(&line);
             session.log.write(&line).await;
         }
         let ended = Ended { exit: session.exit_of(process).await?, errors: errors.errors, step: Step::Plan };
-        Ok(ended.into_result(session, &[0])?.captured)
+        ended.into_result(session, &[0])
     }
 
     /// Runs `plan` or `apply` with `-json`.
@@ -154,7 +171,9 @@ impl Driver {
                 session.log.write(if is_cut_message { "[A message was too long to show.]" } else { &line }).await;
                 continue;
             };
-            session.log.write(&message.readable()).await;
+            if !(self.hides_outline && message.is_outline()) {
+                session.log.write(&message.readable()).await;
+            }
             if let Some(event) = message.resource_event(&session.log.masker).filter(|_| step == Step::Apply) {
                 session.reporter.resource(&event).await;
             }
@@ -211,14 +230,6 @@ fn workspace_environment(job: &Job) -> Result<Vec<(OsString, OsString)>, Failure
         Ok((key.into(), value.into()))
     };
     job.variables.iter().filter(|variable| variable.kind == VariableKind::Env).map(entry).collect()
-}
-
-fn cli_config_text(mirror: Option<&Path>) -> String {
-    let mut text = "disable_checkpoint = true\n".to_owned();
-    if let Some(path) = mirror.map(|mirror| hcl_escaped(&mirror.to_string_lossy())) {
-        text += &format!("provider_installation {{\n  filesystem_mirror {{ path = \"{path}\" }}\n}}\n");
-    }
-    text
 }
 
 /// The mirror, and the places that its links lead to.

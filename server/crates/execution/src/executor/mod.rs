@@ -1,6 +1,7 @@
 //! The two phases of a run, and what is left of runs after a crash.
 
 mod apply;
+mod cli_config;
 mod driver;
 mod environment;
 mod plan;

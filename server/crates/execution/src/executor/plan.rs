@@ -4,6 +4,7 @@ use lockhouse_domain::{EngineKind, Secret, text::quoted};
 
 use super::{
     Session,
+    cli_config::OWN_HOST,
     driver::{Backend, Driver},
     revise::{Rounds, deep, read_schemas, read_sources},
 };
@@ -39,19 +40,25 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
     }
     let given = session.secrets.len();
     let module = prepare(session, request).await?;
-    let learned: Vec<String> = session.secrets[given..].iter().map(|it| it.expose().to_owned()).collect();
     let directory = module.directory.clone();
-    let driver = match &request.task {
+    let gateway = session.job.gateway.clone();
+    let has_cloud_block = module.names_lockhouse(&gateway) && session.job.engine.knows_cloud_block();
+    let mut driver = match &request.task {
         Task::PlanOn(copy) => {
             session.log.write("This is the plan of an upgrade: with the new engine, on a copy of the state.").await;
             super::upgrade::put_copy(session, copy.clone(), None).await?;
             super::upgrade::drive_on_copy(session, module).await?
+        }
+        _ if has_cloud_block => {
+            blocking(move || module.use_cloud_block(OWN_HOST, &gateway)).await?;
+            Driver::new(session, &directory, Backend::Cloud).await?
         }
         _ => {
             blocking(move || module.use_http_backend()).await?;
             Driver::new(session, &directory, Backend::Lockhouse).await?
         }
     };
+    driver.hides_outline = request.show_plan;
     driver.init(session, &[]).await?;
 
     let (document, proposed) = match &request.task {
@@ -74,6 +81,7 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
     };
     let Some(Document { json, has_changes }) = document else { return Ok(Planned { proposed, ..Planned::default() }) };
 
+    let learned: Vec<String> = session.secrets[given..].iter().map(|it| it.expose().to_owned()).collect();
     let is_check = request.task == Task::Check;
     let sources = if is_check && has_changes { read_sources(session, &directory).await? } else { Sources::default() };
     let (tree, out, known) = (session.folder.tree(), session.folder.out(), session.secrets.clone());
@@ -81,6 +89,7 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
         (request.keep_bundle, request.settled.clone(), request.mode == PlanMode::Normal);
     let planned = deep(move || {
         let (summary, mut secrets) = read_plan(&json, &known, has_changes)?;
+        let marked: Vec<_> = secrets.iter().map(Secret::new).collect();
         secrets.extend(learned);
         let mut planned = Planned { summary, code, proposed, ..Planned::default() };
         if is_normal && (is_check || !planned.summary.drift.is_empty() || !settled.is_empty()) {
@@ -91,15 +100,25 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
             (planned.summary.undoes, planned.settled) = (drift::undone(&planned.findings), Some(plan.settled));
         }
         if keep_bundle {
-            planned.bundle = bundle::pack(&tree, &out, &Manifest { directory, secrets })?;
+            planned.bundle = bundle::pack(&tree, &out, &Manifest { directory, secrets, has_cloud_block })?;
         }
-        Ok::<_, Failure>(Planned { json, ..planned })
+        Ok::<_, Failure>((Planned { json, ..planned }, marked))
     });
-    Ok(planned.await??)
+    let (planned, marked) = planned.await??;
+    if request.show_plan {
+        // The engine prints a copy of a sensitive value wherever a provider has left it unmarked.
+        session.add_secrets(marked).await?;
+        driver.print(session, &["show", "-no-color", &plan_file(session)]).await?;
+    }
+    Ok(planned)
+}
+
+fn plan_file(session: &Session<'_>) -> String {
+    session.folder.out().root().join(PLAN_FILE).to_string_lossy().into_owned()
 }
 
 async fn plan(session: &mut Session<'_>, driver: &Driver, request: &PlanJob) -> Result<Document, Stopped> {
-    let plan_file = session.folder.out().root().join(PLAN_FILE).to_string_lossy().into_owned();
+    let plan_file = plan_file(session);
     let options = options(request, &plan_file);
     let args: Vec<&str> = PLAN.into_iter().chain(options.iter().map(String::as_str)).collect();
     let exit = driver.stream(session, Step::Plan, &args).await?.into_result(session, &[0, HAS_CHANGES])?;
@@ -114,6 +133,7 @@ fn options(request: &PlanJob, plan_file: &str) -> Vec<String> {
         PlanMode::Destroy => options.push("-destroy".to_owned()),
         PlanMode::RefreshOnly => options.push("-refresh-only".to_owned()),
     }
+    options.extend(request.skip_refresh.then(|| "-refresh=false".to_owned()));
     options.extend(request.targets.iter().map(|address| format!("-target={address}")));
     options.extend(request.replace.iter().map(|address| format!("-replace={address}")));
     options
@@ -148,8 +168,8 @@ pub(super) async fn root_module(session: &Session<'_>) -> Result<RootModule, Fai
 pub(super) async fn prepare(session: &mut Session<'_>, request: &PlanJob) -> Result<RootModule, Stopped> {
     let (module, job) = (root_module(session).await?, session.job.clone());
     let (module, undeclared, foreign) = blocking(move || {
-        let (undeclared, foreign) =
-            (module.set_variables(&job.variables)?, module.foreign_backend(&job.backend.address));
+        let undeclared = module.set_variables(&job.variables)?;
+        let foreign = module.foreign_backend(&job.backend.address).filter(|_| !module.names_lockhouse(&job.gateway));
         Ok((module, undeclared, foreign))
     })
     .await?;

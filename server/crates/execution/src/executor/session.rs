@@ -110,13 +110,18 @@ impl<'a> Session<'a> {
 
     /// The next line of output. The log keeps flowing while the process is silent.
     pub async fn next_line(&mut self, process: &mut Process) -> Option<String> {
-        loop {
+        let line = loop {
             tokio::select! {
-                line = process.lines.recv() => return line,
-                () = self.log.due() => {}
+                line = process.lines.recv() => break line,
+                () = self.log.due() => self.log.flush().await,
             }
-            self.log.flush().await;
+        };
+        let handed_over = self.reporter.new_secrets();
+        if !handed_over.is_empty() {
+            // Without its masker, no more of the output may be shown.
+            self.add_secrets(handed_over).await.ok()?;
         }
+        line
     }
 
     pub async fn exit_of(&self, process: Process) -> Result<Exit, Failure> {

@@ -27,6 +27,8 @@ pub(crate) struct Manifest {
     pub directory: PathBuf,
     /// Values that the plan marks sensitive, to mask in the apply's log.
     pub secrets: Vec<String>,
+    #[serde(default)]
+    pub has_cloud_block: bool,
 }
 
 pub(crate) fn pack(tree: &Tree, out: &Tree, manifest: &Manifest) -> Result<Vec<u8>, Failure> {
@@ -144,7 +146,9 @@ mod tests {
         symlink("../b/plan", tree.root().join("link")).unwrap();
         fs::write(out.root().join(PLAN_FILE), "the plan").unwrap();
 
-        let bundle = pack(&tree, &out, &Manifest { directory: "env".into(), secrets: vec!["s".into()] }).unwrap();
+        let bundle =
+            pack(&tree, &out, &Manifest { has_cloud_block: false, directory: "env".into(), secrets: vec!["s".into()] })
+                .unwrap();
         assert_eq!(unpack(&bundle, &new_tree, &new_out).unwrap().secrets, ["s"]);
         assert!(kept.iter().all(|path| new_tree.read(Path::new(path), 9).unwrap() == b"text"));
         assert!(left_out.iter().all(|path| !new_tree.root().join(path).exists()));

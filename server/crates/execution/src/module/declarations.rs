@@ -12,8 +12,18 @@ use serde_json::Value;
 use super::{Backend, with_deep_stack};
 
 /// Backend settings that say where the state is. Others may be credentials.
-const LOCATION_KEYS: &[&str] =
-    &["address", "bucket", "container_name", "key", "organization", "path", "prefix", "schema_name", "secret_suffix"];
+const LOCATION_KEYS: &[&str] = &[
+    "address",
+    "bucket",
+    "container_name",
+    "hostname",
+    "key",
+    "organization",
+    "path",
+    "prefix",
+    "schema_name",
+    "secret_suffix",
+];
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Declarations {

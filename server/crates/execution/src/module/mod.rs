@@ -14,11 +14,11 @@ use declarations::Declarations;
 pub use graph::{ModuleGraph, is_code_file, joined};
 pub use inputs::{CodeFiles, Input};
 use lockhouse_domain::text::{quoted, without_bom};
-pub use variables::check_hcl_value;
-pub(crate) use variables::{hcl_escaped, hcl_texts};
+pub(crate) use variables::hcl_texts;
+pub use variables::{check_hcl_value, hcl_escaped};
 
 use crate::{
-    Failure, StateDocument, Variable, class,
+    Failure, Gateway, StateDocument, Variable, class,
     folder::{Tree, leads_outside},
 };
 
@@ -103,6 +103,18 @@ impl RootModule {
         has_state.then(|| Backend { kind: "local".to_owned(), declared_at: None, location: Vec::new() })
     }
 
+    /// Whether the code is written for the stock CLI, with this Lockhouse as its backend.
+    pub fn names_lockhouse(&self, gateway: &Gateway) -> bool {
+        let is_own = |(key, value): &(String, String)| {
+            key == "hostname"
+                && gateway.hosts.iter().any(|host| host.eq_ignore_ascii_case(value.trim_end_matches(":443")))
+        };
+        self.declarations.backend.as_ref().is_some_and(|backend| {
+            matches!(&*backend.kind, "cloud" | "remote")
+                && (gateway.is_addressed || backend.location.iter().any(is_own))
+        })
+    }
+
     /// Writes the variables to a file that the engine loads last. Returns the keys that the code does not declare.
     pub fn set_variables(&self, variables: &[Variable]) -> Result<Vec<String>, Failure> {
         let (text, undeclared) = variables::tfvars(variables, &self.declarations)?;
@@ -115,6 +127,15 @@ impl RootModule {
     /// The last override file wins over every `backend` and `cloud` block, and the user's files stay as they are.
     pub fn use_http_backend(&self) -> Result<(), Failure> {
         self.override_backend(BACKEND_OVERRIDE)
+    }
+
+    /// Under the `http` backend `terraform.workspace` is always "default". Code with a `cloud` block expects its name.
+    pub fn use_cloud_block(&self, host: &str, gateway: &Gateway) -> Result<(), Failure> {
+        let [organization, name] = [&gateway.organization, &gateway.workspace].map(|text| hcl_escaped(text));
+        self.override_backend(&format!(
+            "terraform {{\n  cloud {{\n    hostname = \"{host}\"\n    organization = \"{organization}\"\n    \
+             workspaces {{ name = \"{name}\" }}\n  }}\n}}\n"
+        ))
     }
 
     pub fn use_state_file(&self, path: &Path) -> Result<(), Failure> {

@@ -9,7 +9,7 @@ use super::{declarations::Declarations, with_deep_stack};
 use crate::{Failure, Variable, VariableKind, class};
 
 /// The inside of an HCL string that means exactly `text`.
-pub(crate) fn hcl_escaped(text: &str) -> String {
+pub fn hcl_escaped(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {

@@ -42,6 +42,11 @@ impl Message {
         }
     }
 
+    /// It says in brief what the printed plan says in full.
+    pub fn is_outline(&self) -> bool {
+        matches!(&*self.kind, "planned_change" | "resource_drift" | "change_summary" | "outputs")
+    }
+
     pub fn resource_event(&self, masker: &Masker) -> Option<ResourceEvent> {
         let phase = match self.kind.as_str() {
             "apply_start" => ResourcePhase::Started,

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, io};
 
-use lockhouse_domain::{Error, Result, Secret, text::quoted};
-use lockhouse_execution::{CodeFiles, Input, PlanMode};
+use lockhouse_domain::{Error, Result, text::quoted};
+use lockhouse_execution::{CodeFiles, Input, PlanMode, secrets_in};
 use lockhouse_kernel::{Kernel, Tx, sql};
 use serde_json::{Map, Value};
 
@@ -187,17 +187,7 @@ fn variables(consume: &[Consume], reads: &[Read]) -> Vec<Input> {
         variable: variable.to_owned(),
         value: Value::Object(reads.iter().map(|read| (read.name.clone(), read.value.clone())).collect::<Map<_, _>>()),
         is_sensitive: reads.iter().any(|read| read.is_sensitive),
-        secrets: reads.iter().filter(|read| read.is_sensitive).flat_map(|read| texts(&read.value)).collect(),
+        secrets: reads.iter().filter(|read| read.is_sensitive).flat_map(|read| secrets_in(&read.value)).collect(),
     };
     chosen.into_iter().map(input).collect()
-}
-
-fn texts(value: &Value) -> Vec<Secret> {
-    match value {
-        Value::String(text) => vec![Secret::new(text)],
-        Value::Number(number) => vec![Secret::new(number.to_string())],
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(fields) => fields.values().flat_map(texts).collect(),
-        Value::Null | Value::Bool(_) => Vec::new(),
-    }
 }

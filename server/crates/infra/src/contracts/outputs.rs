@@ -51,7 +51,7 @@ impl Outputs {
     }
 
     pub fn of_state(outputs: Vec<StateOutput>) -> Self {
-        let read = |StateOutput { name, value, sensitive }| {
+        let read = |StateOutput { name, value, sensitive, .. }| {
             (name, Some(Output { value, unknown: Vec::new(), is_sensitive: sensitive }))
         };
         Self { by_name: outputs.into_iter().map(read).collect(), is_final: true }

@@ -34,7 +34,7 @@ pub(super) async fn check_unattended(tx: &mut Tx, workspace: &Workspace) -> Resu
         .is_some_and(|it| it.resource_count > 0 || it.opaque);
     let unfinished = runs::store::unfinished(&mut *tx, &workspace.id).await?;
     let is_queued = unfinished.iter().any(|run| run.cause == Cause::DriftCheck && run.status == Status::Queued);
-    if workspace.automation.check_drift && has_resources && !is_queued {
+    if workspace.automation.check_drift && has_resources && !is_queued && runs::code::is_there(tx, workspace).await? {
         let order = Order {
             author_id: None,
             ..Order::by(&Ctx::system(tx.ctx().kernel(), None), new_check(), Cause::DriftCheck)

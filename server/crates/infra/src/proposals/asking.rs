@@ -40,7 +40,7 @@ pub(crate) async fn open_for_drift(ctx: &Ctx, conn: Conn<'_>, workspace: &Worksp
 /// Brings the open proposal up to date with newer drift, or with `may_open` starts one. Says whether it did.
 pub(crate) async fn follow_drift(tx: &mut Tx, workspace: &Workspace, may_open: bool) -> Result<bool> {
     let open = open_for_drift(&tx.ctx().clone(), (&mut *tx).into(), &workspace.id).await?;
-    if open.is_none() && !may_open {
+    if open.is_none() && !may_open || !workspace.has_repository() {
         return Ok(false);
     }
     let request = open.as_ref().map(|it| it.request.clone()).unwrap_or_default();
@@ -56,6 +56,12 @@ pub(super) async fn start(
 ) -> Result<Proposal> {
     if workspace.sandbox.is_some() {
         return Err(Error::conflict(format!("{} is a sandbox, and gets no proposals", workspace.name)));
+    }
+    if !workspace.has_repository() {
+        let name = &workspace.name;
+        return Err(Error::conflict(format!("{name} has no repository to push a proposal to")).hint(format!(
+            "change the code where it is kept, or connect it: lockhouse workspace update {name} --repo URL"
+        )));
     }
     let (ctx, id) = (tx.ctx().clone(), open.as_ref().map_or_else(ProposalId::random, |it| it.id.clone()));
     let message = format!("Write and prove {id}");

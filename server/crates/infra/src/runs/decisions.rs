@@ -69,7 +69,7 @@ pub(super) async fn confirm_in_advance(tx: &mut Tx, run: &mut Run, author: &Ctx)
 fn record_confirmation(tx: &mut Tx, run: &mut Run, by: &Ctx, comment: String) -> Result<()> {
     let entry = run.entry("run.confirmed").with("by", by.actor_name()).with("comment", &comment);
     tx.audit(entry.with("plan_digest", &run.plan_digest).with("changes", run.counts.as_deref()));
-    run.confirmation = Some(Decision::now(by, comment));
+    (run.confirmation, run.apply_log_start) = (Some(Decision::now(by, comment)), Some(run.log_size));
     run.advance(Event::Confirm, tx.now())
 }
 
@@ -79,6 +79,9 @@ async fn obstacle(ctx: &Ctx, mut conn: Conn<'_>, run: &Run) -> Result<Option<Err
         return Ok(Some(stale));
     }
     let workspace = workspaces::store::by_id(conn.lend(), &run.workspace_id).await?;
+    if let Some(lock) = state::held_by_person(conn.lend(), &workspace.id).await? {
+        return Ok(Some(lock.refusal(&workspace.name)));
+    }
     let of_sandbox = sandboxes::check_run(ctx, &workspace, run.options.mode == PlanMode::Destroy).err();
     if let Some(error) = of_sandbox.or(policies::obstacle(run)).or(vcs::obstacle(conn.lend(), run).await?) {
         return Ok(Some(error));
@@ -137,7 +140,7 @@ pub(crate) fn new_code() -> String {
     random_word(64).to_uppercase().chars().filter(|c| !"01".contains(*c)).take(6).collect()
 }
 
-async fn needed_code(tx: &mut Tx, run: &Run) -> Result<Option<String>> {
+pub(super) async fn needed_code(tx: &mut Tx, run: &Run) -> Result<Option<String>> {
     let required = run.code.is_some() && catalogue::spec(tx, &run.service).await?.runs.destroy_code;
     Ok(run.code.clone().filter(|_| required))
 }

@@ -1,5 +1,6 @@
 //! A run is one plan, and perhaps the apply of that very plan file.
 
+pub(crate) mod code;
 mod decisions;
 mod interrupted;
 mod logs;
@@ -10,6 +11,7 @@ mod reading;
 mod status;
 pub(crate) mod store;
 mod summary;
+pub mod uploads;
 pub(crate) mod worker;
 
 pub(crate) use decisions::new_code;
@@ -18,12 +20,12 @@ pub use interrupted::{Interruption, TouchedResource, interruption, resolve};
 pub(crate) use interrupted::{check_not_held, keep_its_work, release as release_hold};
 pub use logs::{LARGEST_LOG_PIECE, LogPiece, log};
 pub(crate) use model::Order;
-pub use model::{Basis, Cause, Decision, NewRun, Options, Run};
-pub use queue::{authorize_upload, create, create_from_upload, start_empty, take_over};
+pub use model::{Basis, Cause, Decision, Extras, NewRun, Options, Run};
+pub use queue::{create, create_with, start_empty, take_over};
 pub(crate) use queue::{enqueue, place, withdraw};
 pub use reading::{
     LARGEST_PAGE, ahead, count_needing, counts_by_status, get, in_progress, latest_by_workspace, list, needing, plan,
-    recently_ended, subscribe,
+    plan_json, recently_ended, subscribe,
 };
 pub(crate) use reading::{failed, shown, with_plan_json};
 pub use status::Status;

@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
+
 use lockhouse_domain::{
-    BlobId, EngineKind, PullId, Result, RunId, ServiceId, Time, UserId, WorkspaceId, WorkspaceName, word_enum,
+    BlobId, EngineKind, PullId, Result, RunId, ServiceId, Time, UploadId, UserId, WorkspaceId, WorkspaceName, word_enum,
 };
 use lockhouse_execution::{Commit, Counts, Failure, Pin, PlanMode};
 use lockhouse_kernel::{Audit, Ctx, Json};
@@ -11,6 +13,15 @@ use crate::policies;
 pub struct NewRun {
     pub plan_only: bool,
     pub options: Options,
+}
+
+/// What a client can send with a run besides its options.
+#[derive(Default)]
+pub struct Extras {
+    /// A second request with the same key gets the first run.
+    pub key: Option<String>,
+    /// Terraform variables for this run, each as HCL.
+    pub variables: BTreeMap<String, String>,
 }
 
 word_enum! {
@@ -52,6 +63,7 @@ pub(crate) struct Order {
     pub author: String,
     pub pull: Option<PullId>,
     pub code: Option<BlobId>,
+    pub extras: Extras,
 }
 
 impl Order {
@@ -63,6 +75,7 @@ impl Order {
             author: ctx.actor_name().to_owned(),
             pull: None,
             code: None,
+            extras: Extras::default(),
         }
     }
 
@@ -97,6 +110,17 @@ pub struct Options {
     /// The advance confirmation holds only if the plan is the same as this run's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reviewed: Option<RunId>,
+    /// In place of the workspace's own code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upload: Option<UploadId>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub skip_refresh: bool,
+    /// Made by `plan -out`. It may never be applied, so it takes only the right to plan, and supersedes no other run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub saved: bool,
+    /// Its author reads the log in a stock CLI, which shows nothing else of a run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stock_cli: bool,
 }
 
 impl Default for Options {
@@ -112,6 +136,10 @@ impl Default for Options {
             pin,
             pushed,
             reviewed,
+            upload: None,
+            skip_refresh: false,
+            saved: false,
+            stock_cli: false,
         }
     }
 }
@@ -169,7 +197,7 @@ pub struct Run {
     pub(crate) bundle_blob: Option<BlobId>,
     /// Kept for a workspace's newest plans, to try policies on.
     pub(crate) json_blob: Option<BlobId>,
-    /// In a sandbox: the code, which its destroy needs after the branch is gone.
+    /// The code, if it is an upload; and in a sandbox, whose destroy needs it after the branch is gone.
     pub(crate) code_blob: Option<BlobId>,
     pub(crate) verdicts_blob: Option<BlobId>,
     pub policy: Option<Json<policies::Outcome>>,
@@ -192,6 +220,12 @@ pub struct Run {
     pub(crate) collector: Option<String>,
     pub(crate) token_digest: Option<String>,
     pub log_size: i64,
+    /// Where the apply's part of the log starts.
+    pub apply_log_start: Option<i64>,
+    pub key: Option<String>,
+    pub(crate) sealed_variables: Option<Vec<u8>>,
+    /// Outputs and contracts count, as they do not in `counts`. `None` until the plan has ended.
+    pub has_changes: Option<bool>,
     /// The status has changed since the run was last stored.
     #[sqlx(skip)]
     pub(super) has_advanced: bool,
@@ -211,9 +245,11 @@ impl Run {
         self.status == Status::Interrupted && self.resolution.is_none()
     }
 
-    /// It plans all of the workspace's branch, in the ordinary way.
+    /// It plans all of the workspace's code, in the ordinary way.
     pub(crate) fn is_whole(&self) -> bool {
-        self.options.mode == PlanMode::Normal && self.options.targets.is_empty() && self.options.pin.is_none()
+        let options = &self.options;
+        let is_trial = options.pin.is_some() || self.plan_only && options.upload.is_some();
+        options.mode == PlanMode::Normal && options.targets.is_empty() && !is_trial
     }
 
     pub(super) fn advance(&mut self, event: Event, now: Time) -> Result<()> {

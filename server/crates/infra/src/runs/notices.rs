@@ -15,7 +15,7 @@ pub(super) fn of_status(run: &Run) -> Option<Notice> {
     }
     let (workspace, owners) = (&run.workspace, Audience::Holders(Permission::Manage));
     let (occasion, title, others) = match run.status {
-        Status::NeedsConfirmation => (
+        Status::NeedsConfirmation if !run.options.saved => (
             Occasion::RunNeedsConfirmation,
             format!("A plan of {workspace} waits for confirmation"),
             run.require_other_confirmer.then_some(owners),

@@ -1,52 +1,44 @@
 //! Putting runs in a workspace's queue.
 
 use lockhouse_domain::{
-    BlobId, Error, ErrorKind, Result, RunId, WorkspaceId, WorkspaceName,
+    Error, ErrorKind, Result, RunId, WorkspaceId, WorkspaceName,
     text::{self, quoted},
 };
-use lockhouse_execution::{PlanMode, check_upload};
-use lockhouse_kernel::{Ctx, Json, Permission, Tx, blobs};
+use lockhouse_execution::PlanMode;
+use lockhouse_kernel::{Ctx, Json, Permission, Tx};
 
-use super::{Cause, Decision, NewRun, Options, Order, Run, Status, interrupted, status::Event, store};
+use super::{
+    Cause, Decision, Extras, NewRun, Options, Order, Run, Status, code, interrupted, reading, status::Event, store,
+    uploads,
+};
 use crate::{
     fabrics, sandboxes, state,
     workspaces::{self, Workspace},
 };
 
 const MOST_QUEUED: usize = 50;
+const MOST_SAVED: usize = 10;
 const MOST_ADDRESSES: usize = 200;
 /// The class of the failure that [`take_over`] and [`start_empty`] answer.
 pub(super) const FOREIGN_BACKEND: &str = "foreign_backend";
 
 pub async fn create(ctx: &Ctx, name: &WorkspaceName, new: NewRun) -> Result<Run> {
-    let mut tx = ctx.begin().await?;
-    let workspace = workspaces::store::by_name(&mut tx, name).await?;
-    let run = enqueue(&mut tx, &workspace, new, Cause::Manual).await?;
-    tx.commit_bookkeeping().await?;
-    Ok(run)
+    create_with(ctx, name, new, Extras::default()).await
 }
 
-/// Lets a door refuse before it reads a large body.
-pub async fn authorize_upload(ctx: &Ctx, name: &WorkspaceName) -> Result<()> {
-    let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::Plan).await?;
-    if workspace.sandbox.is_none() {
-        return Err(Error::conflict(format!("{name} runs only what is in Git"))
-            .hint(format!("upload to a sandbox: lockhouse sandbox create {name}")));
+pub async fn create_with(ctx: &Ctx, name: &WorkspaceName, new: NewRun, mut extras: Extras) -> Result<Run> {
+    let mut tx = ctx.begin().await?;
+    let workspace = workspaces::store::by_name(&mut tx, name).await?;
+    if let Some(key) = &mut extras.key {
+        ctx.authorize(Permission::Plan, &workspace.service)?;
+        *key = text::line("key", key, 200)?;
+        if let Some(first) = store::by_key(&mut tx, &workspace.id, key).await? {
+            drop(tx);
+            return reading::shown(ctx, first).await;
+        }
     }
-    Ok(())
-}
-
-/// The archive serves this run, and a destroy after it. Later runs take the branch again.
-pub async fn create_from_upload(ctx: &Ctx, name: &WorkspaceName, new: NewRun, archive: Vec<u8>) -> Result<Run> {
-    authorize_upload(ctx, name).await?;
-    let archive =
-        tokio::task::spawn_blocking(|| check_upload(&archive).map(|()| archive)).await.map_err(Error::internal)??;
-    let blob = blobs::write(ctx.kernel(), &archive).await?;
-    let mut tx = ctx.begin().await?;
-    let workspace = workspaces::store::by_name(&mut tx, name).await?;
-    blobs::keep(&mut tx, &blob.id).await?;
-    let run = enqueue_with(&mut tx, &workspace, new, Cause::Manual, Some(blob.id)).await?;
-    tx.commit(run.entry("run.uploaded").with("sha256", blob.sha256)).await?;
+    let run = enqueue_with(&mut tx, &workspace, new, Cause::Manual, extras).await?;
+    tx.commit_bookkeeping().await?;
     Ok(run)
 }
 
@@ -93,7 +85,7 @@ async fn answering_foreign_backend(tx: &mut Tx, id: &RunId) -> Result<(Workspace
 
 /// Queues a run for the transaction's caller, if they may.
 pub(crate) async fn enqueue(tx: &mut Tx, workspace: &Workspace, new: NewRun, cause: Cause) -> Result<Run> {
-    enqueue_with(tx, workspace, new, cause, None).await
+    enqueue_with(tx, workspace, new, cause, Extras::default()).await
 }
 
 async fn enqueue_with(
@@ -101,14 +93,26 @@ async fn enqueue_with(
     workspace: &Workspace,
     mut new: NewRun,
     cause: Cause,
-    code: Option<BlobId>,
+    extras: Extras,
 ) -> Result<Run> {
     let ctx = tx.ctx().clone();
-    ctx.authorize(if new.plan_only { Permission::Plan } else { Permission::Apply }, &workspace.service)?;
+    let only_plans = new.plan_only || new.options.saved;
+    ctx.authorize(if only_plans { Permission::Plan } else { Permission::Apply }, &workspace.service)?;
+    new.options.auto_confirm &= !new.options.saved;
     ctx.authorize(Permission::Plan, &workspace.service)?;
     if new.options.take_over {
         ctx.authorize(Permission::WriteState, &workspace.service)?;
     }
+    let code = match &new.options.upload {
+        Some(upload) => Some(uploads::archive_for(tx, workspace, upload, &new).await?),
+        None if code::is_there(tx, workspace).await? => None,
+        None => return Err(code::missing(workspace)),
+    };
+    if !extras.variables.is_empty() && code.is_none() && !workspace.applies_uploads() {
+        // Reviewed code with other values is not what was reviewed.
+        ctx.authorize(Permission::Manage, &workspace.service)?;
+    }
+    code::check_variables(&extras.variables)?;
     // A destroy with new code runs that code.
     let only_destroys = new.options.mode == PlanMode::Destroy && (code.is_none() || ctx.is_admin());
     sandboxes::check_run(&ctx, workspace, only_destroys)
@@ -129,15 +133,16 @@ async fn enqueue_with(
         )
         .hint("wait for them, or cancel some"));
     }
-    place(tx, workspace, Order { code, ..Order::by(&ctx, new, cause) }).await
+    place(tx, workspace, Order { code, extras, ..Order::by(&ctx, new, cause) }).await
 }
 
 pub(crate) async fn place(tx: &mut Tx, workspace: &Workspace, mut order: Order) -> Result<Run> {
     if order.code.is_none() && workspace.sandbox.is_some() && order.new.options.mode == PlanMode::Destroy {
-        order.code = store::last_applied_code(tx, &workspace.id).await?;
+        order.code = store::last_applied(tx, &workspace.id).await?.and_then(|run| run.code_blob);
     }
     let run = store::insert(tx, workspace, &order).await?;
     let entry = run.entry("run.queued").with("plan_only", run.plan_only).with("options", &*run.options);
+    let entry = entry.with("variables", order.extras.variables.keys().collect::<Vec<_>>());
     tx.audit(entry.with("cause", run.cause).with("author", &run.author));
     if !run.plan_only {
         supersede(tx, &workspace.id, &run).await?;
@@ -158,10 +163,14 @@ pub(crate) async fn withdraw(tx: &mut Tx, mut run: Run, why: &str) -> Result<()>
     store::save(tx, &mut run).await
 }
 
-/// Discards the plans that still wait for confirmation, in favour of `newer`.
+/// Discards the plans that still wait for confirmation, in favour of `newer`. A saved plan pushes out only the oldest of
+/// its own kind.
 pub(super) async fn supersede(tx: &mut Tx, workspace: &WorkspaceId, newer: &Run) -> Result<()> {
-    for mut run in store::unfinished(&mut *tx, workspace).await? {
-        if run.status == Status::NeedsConfirmation {
+    let mut saved = 1;
+    for mut run in store::unfinished(&mut *tx, workspace).await?.into_iter().rev() {
+        let is_waiting = run.status == Status::NeedsConfirmation;
+        saved += usize::from(is_waiting && run.options.saved);
+        if is_waiting && (!newer.options.saved || run.options.saved && saved > MOST_SAVED) {
             run.advance(Event::Discard, tx.now())?;
             let comment = format!("superseded by {}", newer.id);
             run.stop = Some(Json(Decision { by: newer.author.clone(), at: tx.now(), comment }));
@@ -186,6 +195,9 @@ fn clean(options: &mut Options) -> Result<()> {
                     .hint("write it like aws_instance.web or module.network"));
             }
         }
+    }
+    if options.mode == PlanMode::RefreshOnly && options.skip_refresh {
+        return Err(Error::invalid("refresh", "a refresh-only run cannot skip its refresh"));
     }
     if options.mode != PlanMode::Normal && !options.replace.is_empty() {
         return Err(Error::invalid("replace", format!("a {} run cannot replace resources", options.mode)));

@@ -69,6 +69,15 @@ pub async fn plan(ctx: &Ctx, id: &RunId) -> Result<Option<PlanSummary>> {
     serde_json::from_slice(&blobs::read(ctx.kernel(), &blob).await?).map_err(Error::internal)
 }
 
+/// The engine's own JSON of the plan, secrets included. Each reading is audited.
+pub async fn plan_json(ctx: &Ctx, id: &RunId) -> Result<Vec<u8>> {
+    let run = readable(ctx, id).await?;
+    ctx.authorize(Permission::ReadState, &run.service)?;
+    let gone = || Error::conflict(format!("{id} has no finished plan, or is not among its workspace's newest five"));
+    let json = blobs::read(ctx.kernel(), run.json_blob.as_ref().ok_or_else(gone)?).await?;
+    ctx.begin().await?.commit(run.entry("run.plan_pulled")).await.map(|()| json)
+}
+
 /// Wakes when the run changes or its log grows. Subscribe before reading.
 pub fn subscribe(ctx: &Ctx, id: &RunId) -> Subscription {
     ctx.kernel().signals().subscribe(store::topic(id))

@@ -39,6 +39,10 @@ pub async fn by_token<'a>(conn: impl Into<Conn<'a>>, digest: &str) -> Result<Opt
     select_where().push_bind(" run.token_digest = ", digest).optional(conn).await
 }
 
+pub(super) async fn by_key<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId, key: &str) -> Result<Option<Run>> {
+    select_where().push_bind(" run.workspace_id = ", workspace).push_bind(" AND run.key = ", key).optional(conn).await
+}
+
 /// The workspace's runs that move, wait for a person or hold it, oldest first.
 pub async fn unfinished<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> Result<Vec<Run>> {
     let query = select_where().push_bind(" run.workspace_id = ", workspace).push(
@@ -58,8 +62,9 @@ pub async fn writer<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> R
 
 pub(super) async fn insert(tx: &mut Tx, workspace: &Workspace, order: &Order) -> Result<Run> {
     let id = RunId::random();
-    sql("INSERT INTO runs (id, workspace_id, status, options, plan_only, require_other_confirmer, author_id, author, created_at, cause, pull_id, code_blob, priority)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)")
+    sql("INSERT INTO runs (id, workspace_id, status, options, plan_only, require_other_confirmer, author_id, author, created_at, cause, pull_id, code_blob, priority,
+             key, sealed_variables)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)")
     .bind(&id)
     .bind(&workspace.id)
     .bind(Status::Queued)
@@ -68,6 +73,8 @@ pub(super) async fn insert(tx: &mut Tx, workspace: &Workspace, order: &Order) ->
     .bind(workspace.require_other_confirmer)
     .bind(&order.author_id)
     .bind(&order.author).bind(tx.now()).bind(order.cause).bind(&order.pull).bind(&order.code).bind(order.priority())
+    .bind(&order.extras.key)
+    .bind(super::code::seal_variables(tx.ctx().kernel().vault(), &id, &order.extras.variables)?)
     .execute(&mut *tx)
     .await?;
     tx.signal(QUEUE_TOPIC);
@@ -91,7 +98,7 @@ pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {
              summary_blob = $8, bundle_blob = $9, plan_digest = $10, code = $11, confirmation = $12,
              apply_started_at = $13, stop = $14, ended_at = $15, sealed_failure = $16, resolution = $17, claim = $18,
              holder = $19, token_digest = $20, superseded_by = $21, collector = $22, json_blob = $23, code_blob = $24,
-             verdicts_blob = $25, policy = $26
+             verdicts_blob = $25, policy = $26, has_changes = $27, apply_log_start = $28, sealed_variables = $29
          WHERE id = $1")
     .bind(&run.id)
     .bind(run.status)
@@ -115,6 +122,9 @@ pub async fn save(tx: &mut Tx, run: &mut Run) -> Result<()> {
     .bind(&run.token_digest)
     .bind(&run.superseded_by)
         .bind(&run.collector).bind(&run.json_blob).bind(&run.code_blob).bind(&run.verdicts_blob).bind(&run.policy)
+    .bind(run.has_changes)
+    .bind(run.apply_log_start)
+    .bind(&run.sealed_variables)
     .execute(&mut *tx)
     .await?;
     if std::mem::take(&mut run.has_advanced) {
@@ -180,11 +190,13 @@ pub(super) async fn drop_old_json(tx: &mut Tx, workspace: &WorkspaceId) -> Resul
     Ok(())
 }
 
-pub(super) async fn last_applied_code(tx: &mut Tx, workspace: &WorkspaceId) -> Result<Option<BlobId>> {
-    let query = sql(
-        "SELECT code_blob FROM runs WHERE workspace_id = $1 AND code_blob IS NOT NULL AND apply_started_at IS NOT NULL ORDER BY seq DESC LIMIT 1",
+/// The newest run whose code the infrastructure was made to match, or was found to.
+pub(super) async fn last_applied(tx: &mut Tx, workspace: &WorkspaceId) -> Result<Option<Run>> {
+    let query = select_where().push_bind(" run.workspace_id = ", workspace).push(
+        " AND (run.apply_started_at IS NOT NULL OR run.status = 'no_changes' AND run.code_blob IS NOT NULL)
+          ORDER BY COALESCE(run.apply_started_at, run.ended_at) DESC, run.seq DESC LIMIT 1",
     );
-    Ok(query.bind(workspace).column(tx).await?.pop())
+    query.optional(tx).await
 }
 
 pub(super) async fn withdraw_advance_confirmations(tx: &mut Tx, workspace: &WorkspaceId) -> Result<()> {

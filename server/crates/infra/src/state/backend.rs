@@ -11,8 +11,8 @@ use crate::runs::{self, Run, Status};
 
 /// Proof that a caller holds a run's token.
 pub struct RunAccess {
-    kernel: Kernel,
-    run: Run,
+    pub(super) kernel: Kernel,
+    pub(super) run: Run,
 }
 
 pub async fn authenticate(kernel: &Kernel, token: &Secret) -> Result<RunAccess> {
@@ -23,6 +23,10 @@ pub async fn authenticate(kernel: &Kernel, token: &Secret) -> Result<RunAccess> 
 }
 
 impl RunAccess {
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
     /// Whether the run is still at work on its workspace.
     pub fn check_current(&self) -> Result<()> {
         match self.run.holder {

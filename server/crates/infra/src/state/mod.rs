@@ -4,11 +4,13 @@ pub mod backend;
 mod draft;
 mod lock;
 mod reading;
+pub mod sharing;
 pub(crate) mod store;
 mod writing;
 
 pub(crate) use draft::Draft;
-pub use lock::{Lock, Unlocked, lock, unlock};
+pub(crate) use lock::held_by_person;
+pub use lock::{Lock, Unlocked, lock, release_lock, take_lock, unlock};
 use lockhouse_domain::{BlobId, RunId, Time, WorkspaceId, word_enum};
 use lockhouse_kernel::Audit;
 pub use reading::{Output, current, diff, outputs, pull, resources, unused_recovery, version, versions};

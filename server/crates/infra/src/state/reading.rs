@@ -17,6 +17,8 @@ pub struct Output {
     pub name: String,
     /// `None` for a sensitive output that was not revealed.
     pub value: Option<serde_json::Value>,
+    /// Its type, in the engine's JSON form.
+    pub kind: serde_json::Value,
     pub sensitive: bool,
 }
 
@@ -81,6 +83,7 @@ pub async fn outputs(ctx: &Ctx, name: &WorkspaceName, number: Option<i64>, revea
     let shown = outputs.into_iter().map(|output| Output {
         value: (reveal || !output.sensitive).then_some(output.value),
         name: output.name,
+        kind: output.kind,
         sensitive: output.sensitive,
     });
     Ok(shown.collect())
@@ -130,7 +133,11 @@ async fn chosen(ctx: &Ctx, workspace: &Workspace, number: Option<i64>) -> Result
     }
 }
 
-async fn document(kernel: &Kernel, version: &StateVersion, mut secrets: Vec<Secret>) -> Result<StateDocument> {
+pub(crate) async fn document(
+    kernel: &Kernel,
+    version: &StateVersion,
+    mut secrets: Vec<Secret>,
+) -> Result<StateDocument> {
     secrets.extend(variables::store::secrets(kernel, &version.workspace_id).await?);
     let bytes = blobs::read(kernel, &version.blob_id).await?;
     tokio::task::spawn_blocking(move || StateDocument::parse(&bytes, &secrets)).await.map_err(Error::internal)?

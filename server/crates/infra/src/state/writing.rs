@@ -4,23 +4,23 @@ use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
 use lockhouse_execution::{Migration, StateHeader, state_with};
 use lockhouse_kernel::{Ctx, Kernel, Permission, Tx, blobs, db::Conn};
 
-use super::{Draft, Lock, Origin, StateVersion, draft, entry, migrated, store};
+use super::{Draft, Origin, StateVersion, draft, entry, lock::holder, migrated, store};
 use crate::{
-    runs, sandboxes,
+    sandboxes,
     workspaces::{self, Workspace},
 };
 
 /// Lets a door refuse before it reads a large body.
 pub async fn authorize_push(ctx: &Ctx, name: &WorkspaceName) -> Result<()> {
     sandboxes::check_state_open(ctx, &workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?)?;
-    writable(ctx.db().into(), name).await.map(drop)
+    writable(ctx, ctx.db().into(), name).await.map(drop)
 }
 
 /// Makes `bytes` the state. `force` accepts another lineage or a serial that is not newer. Pushing the current state
 /// changes nothing.
 pub async fn push(ctx: &Ctx, name: &WorkspaceName, bytes: &[u8], force: bool) -> Result<StateVersion> {
     authorize_push(ctx, name).await?;
-    let (workspace, current) = writable(ctx.db().into(), name).await?;
+    let (workspace, current) = writable(ctx, ctx.db().into(), name).await?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let header = draft::header(bytes)?;
     let entry = entry("state.pushed", &workspace).with("serial", header.serial).with("force", force);
@@ -55,7 +55,7 @@ pub async fn roll_back(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<S
 
 /// [`roll_back`] for a caller that has checked its own permission.
 pub(crate) async fn adopt(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<StateVersion> {
-    let (workspace, current) = writable(ctx.db().into(), name).await?;
+    let (workspace, current) = writable(ctx, ctx.db().into(), name).await?;
     let old = store::numbered(ctx.db(), &workspace, number).await?;
     if current.as_ref().is_some_and(|current| current.number == number) {
         return Err(Error::conflict(format!("version {number} is already the state of {name}")));
@@ -101,10 +101,10 @@ impl Successor {
 }
 
 /// An interrupted run's hold does not stop these writes: they are how a person repairs what it left.
-async fn writable(mut conn: Conn<'_>, name: &WorkspaceName) -> Result<(Workspace, Option<StateVersion>)> {
+async fn writable(ctx: &Ctx, mut conn: Conn<'_>, name: &WorkspaceName) -> Result<(Workspace, Option<StateVersion>)> {
     let workspace = workspaces::store::by_name(conn.lend(), name).await?;
-    let lock = runs::store::writer(conn.lend(), &workspace.id).await?.as_ref().map(Lock::from);
-    if let Some(lock) = lock.filter(|lock| !lock.interrupted) {
+    let lock = holder(conn.lend(), &workspace.id).await?;
+    if let Some(lock) = lock.filter(|lock| !lock.interrupted && !lock.is_held_by(ctx)) {
         return Err(lock.refusal(name));
     }
     let current = store::current(conn, &workspace.id).await?;
@@ -113,7 +113,7 @@ async fn writable(mut conn: Conn<'_>, name: &WorkspaceName) -> Result<(Workspace
 
 pub(crate) async fn unchanged_since(ctx: &Ctx, name: &WorkspaceName, seen: Option<&StateVersion>) -> Result<Tx> {
     let mut tx = ctx.begin().await?;
-    let (_, current) = writable((&mut tx).into(), name).await?;
+    let (_, current) = writable(ctx, (&mut tx).into(), name).await?;
     if current.as_ref().map(|version| &version.blob_id) != seen.map(|version| &version.blob_id) {
         return Err(
             Error::conflict(format!("the state of {name} changed meanwhile")).hint("look at it, then try again")

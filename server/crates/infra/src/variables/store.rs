@@ -145,7 +145,7 @@ async fn past_secrets<'a>(conn: impl Into<Conn<'a>>, vault: &Vault, workspace: &
 }
 
 /// For sensitive values that are not, or will no longer be, among the workspace's own variables.
-pub(super) async fn keep_masking(tx: &mut Tx, workspace: &WorkspaceId, values: &[Secret]) -> Result<()> {
+pub(crate) async fn keep_masking(tx: &mut Tx, workspace: &WorkspaceId, values: &[Secret]) -> Result<()> {
     if values.is_empty() {
         return Ok(());
     }

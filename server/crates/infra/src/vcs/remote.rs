@@ -25,6 +25,9 @@ pub(crate) struct Remote {
 impl Remote {
     /// A forge's token pushes only where the forge lends it.
     pub async fn open(infra: &Infra, workspace: &Workspace) -> Result<Self> {
+        if !workspace.has_repository() {
+            return Err(Error::conflict(format!("{} has no repository", workspace.name)));
+        }
         let repo = infra.forges.find(&workspace.repo);
         let is_lent = repo.as_ref().is_some_and(|repo| repo.forge.config.lend_token);
         let own = workspaces::credential::of(infra.kernel.vault(), workspace)?.filter(|_| !is_lent);

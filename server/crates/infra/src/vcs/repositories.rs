@@ -89,6 +89,7 @@ pub(super) async fn look_by(tx: &mut Tx, id: &RepositoryId, at: Time) -> Result<
 pub(crate) async fn follow(tx: &mut Tx, infra: &Infra, workspace: &Workspace, afresh: bool) -> Result<()> {
     let (automation, address) = (&workspace.automation, infra.forges.address(&workspace.repo));
     let is_wanted = match infra.forges.find(&workspace.repo) {
+        _ if !workspace.has_repository() => false,
         Some(_) => {
             automation.on_push != OnPush::Nothing || automation.plan_pull_requests || automation.apply_before_merge
         }

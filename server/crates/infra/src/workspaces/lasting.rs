@@ -51,7 +51,7 @@ pub(super) async fn prove_access(ctx: &Ctx, infra: &Infra, workspace: &Workspace
     let Some((repo, in_url)) = edit.repo.as_deref().map(|repo| credential::split_from(repo.trim())) else {
         return Ok(());
     };
-    if repo == workspace.repo || ctx.is_admin() || !infra.forges.withholds_token(&repo) {
+    if repo.is_empty() || repo == workspace.repo || ctx.is_admin() || !infra.forges.withholds_token(&repo) {
         return Ok(());
     }
     let stored = credential::of(ctx.kernel().vault(), workspace)?;

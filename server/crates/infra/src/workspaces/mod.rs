@@ -2,6 +2,7 @@
 
 mod automation;
 pub(crate) mod credential;
+mod labels;
 mod lasting;
 mod model;
 mod service;
@@ -9,8 +10,9 @@ pub(crate) mod store;
 
 pub use automation::{Automation, AutomationEdit, OnDrift, OnPush};
 pub use credential::without_credential;
+pub use labels::ManagedBy;
 pub(crate) use lasting::{authorize_standing, authorize_unattended};
 pub use lockhouse_execution::Credential;
 pub use model::{CredentialKind, Edit, Filter, NewWorkspace, Workspace};
-pub use service::{any, create, delete, get, list, update};
+pub use service::{any, create, delete, get, get_by_id, list, update};
 pub(crate) use service::{authorized, claim_name, entry, remove};

@@ -2,7 +2,7 @@ use lockhouse_domain::{EngineKind, Period, ServiceId, Time, WorkspaceId, Workspa
 use lockhouse_execution::Credential;
 use lockhouse_kernel::{Ctx, Json, catalogue::environments};
 
-use super::{Automation, AutomationEdit};
+use super::{Automation, AutomationEdit, ManagedBy};
 use crate::sandboxes::Sandbox;
 
 word_enum! {
@@ -19,7 +19,7 @@ pub struct Workspace {
     pub service: ServiceId,
     pub environment: String,
     pub description: String,
-    /// Never holds a password: one given in the URL becomes the credential.
+    /// Never holds a password: one given in the URL becomes the credential. Empty if the code comes from uploads.
     pub repo: String,
     /// `None` follows the repository's default branch.
     pub branch: Option<String>,
@@ -42,6 +42,12 @@ pub struct Workspace {
     pub sandbox: Option<Json<Sandbox>>,
     /// The name of the fabric that it is a member of.
     pub fabric: Option<String>,
+    pub tags: Json<Vec<String>>,
+    /// It has no runs: people run the engine themselves.
+    pub state_only: bool,
+    /// `SERVICE/WORKSPACE` or `SERVICE/*`: whose runs may read its outputs.
+    pub state_readers: Json<Vec<String>>,
+    pub managed_by: Option<Json<ManagedBy>>,
     pub created_by: String,
     pub created_at: Time,
 }
@@ -71,22 +77,35 @@ impl Workspace {
             automation: Json::default(),
             sandbox: None,
             fabric: None,
+            tags: Json::default(),
+            state_only: false,
+            state_readers: Json::default(),
+            managed_by: None,
             created_by: ctx.actor_name().to_owned(),
             created_at: ctx.now(),
         }
+    }
+
+    pub fn has_repository(&self) -> bool {
+        !self.repo.is_empty()
+    }
+
+    /// Where there is a repository, only its code is applied. A sandbox is for code that is not there yet.
+    pub fn applies_uploads(&self) -> bool {
+        !self.has_repository() || self.sandbox.is_some()
     }
 
     pub(crate) fn plans_like(&self, other: &Self) -> bool {
         (&self.repo, &self.branch, &self.dir, &self.environment)
             == (&other.repo, &other.branch, &other.dir, &other.environment)
             && (self.engine, &self.engine_version) == (other.engine, &other.engine_version)
+            && self.state_only == other.state_only
     }
 }
 
 pub struct NewWorkspace {
     pub name: WorkspaceName,
     pub service: ServiceId,
-    /// `repo` is required; the rest have defaults.
     pub settings: Edit,
 }
 
@@ -104,6 +123,10 @@ pub struct Edit {
     pub require_other_confirmer: Option<bool>,
     pub timeout: Option<Option<Period>>,
     pub automation: AutomationEdit,
+    pub tags: Option<Vec<String>>,
+    pub state_only: Option<bool>,
+    pub state_readers: Option<Vec<String>>,
+    pub managed_by: Option<Option<ManagedBy>>,
 }
 
 #[derive(Debug, Default)]

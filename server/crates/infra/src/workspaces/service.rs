@@ -1,5 +1,5 @@
 use lockhouse_domain::{
-    EngineKind, Error, Period, Result, WorkspaceName,
+    EngineKind, Error, Period, Result, WorkspaceId, WorkspaceName,
     text::{self, counted},
 };
 use lockhouse_execution::{Engine, check_branch, check_version, clean_directory};
@@ -10,7 +10,7 @@ use lockhouse_kernel::{
 };
 
 use super::{
-    Automation, Edit, Filter, NewWorkspace, Workspace, credential,
+    Automation, Edit, Filter, NewWorkspace, Workspace, credential, labels,
     lasting::{authorize_unattended, holds_for_good, prove_access},
     store,
 };
@@ -31,6 +31,11 @@ pub(crate) async fn authorized<'a>(
 
 pub async fn get(ctx: &Ctx, name: &WorkspaceName) -> Result<Workspace> {
     authorized(ctx, ctx.db(), name, Permission::Read).await
+}
+
+pub async fn get_by_id(ctx: &Ctx, id: &WorkspaceId) -> Result<Workspace> {
+    let workspace = store::by_id(ctx.db(), id).await?;
+    ctx.authorize(Permission::Read, &workspace.service).map(|()| workspace)
 }
 
 /// The workspaces that the caller may read, by name.
@@ -157,6 +162,9 @@ pub(crate) async fn remove(tx: &mut Tx, workspace: &Workspace, force: bool) -> R
         return Err(Error::conflict(format!("{name} has a run that is {}", run.status.in_words()))
             .hint(format!("end it first: lockhouse run {verb} {}", run.id)));
     }
+    if let Some(lock) = state::held_by_person((&mut *tx).into(), &workspace.id).await? {
+        return Err(lock.refusal(name));
+    }
     let states = [
         state::store::current(&mut *tx, &workspace.id).await?,
         state::store::unused_recovery(&mut *tx, &workspace.id).await?,
@@ -200,7 +208,9 @@ async fn choose_engine(infra: &Infra, installed: &[Engine], workspace: &mut Work
 async fn apply_edit(tx: &mut Tx, workspace: &mut Workspace, edit: Edit) -> Result<()> {
     let ctx = tx.ctx().clone();
     let mut new_credential = edit.credential;
-    if let Some(repo) = &edit.repo {
+    if edit.repo.as_ref().is_some_and(|repo| repo.trim().is_empty()) {
+        workspace.repo.clear();
+    } else if let Some(repo) = &edit.repo {
         let (repo, in_url) = credential::split_from(&text::line("repo", repo, 2_000)?);
         new_credential = match (new_credential, in_url) {
             (Some(Some(_)), Some(_)) => {
@@ -210,8 +220,10 @@ async fn apply_edit(tx: &mut Tx, workspace: &mut Workspace, edit: Edit) -> Resul
         };
         set_repo(&ctx, workspace, repo, new_credential.is_some())?;
     }
-    if workspace.repo.is_empty() {
-        return Err(Error::invalid("repo", "a workspace needs a repository"));
+    workspace.state_only = edit.state_only.unwrap_or(workspace.state_only);
+    check_source(workspace, matches!(new_credential, Some(Some(_))) || matches!(edit.branch, Some(Some(_))))?;
+    if !workspace.has_repository() {
+        (new_credential, workspace.branch) = (Some(None), None);
     }
     if let Some(new_credential) = new_credential {
         credential::set(ctx.kernel().vault(), workspace, new_credential)?;
@@ -224,7 +236,7 @@ async fn apply_edit(tx: &mut Tx, workspace: &mut Workspace, edit: Edit) -> Resul
         workspace.dir = clean_directory(&dir).map_err(|error| error.field("dir"))?;
     }
     if let Some(environment) = edit.environment {
-        workspace.environment = environments::get(tx, &environment).await?.name;
+        workspace.environment = environments::get(&mut *tx, &environment).await?.name;
     }
     if let Some(description) = edit.description {
         workspace.description = text::prose("description", &description, 500)?;
@@ -235,9 +247,29 @@ async fn apply_edit(tx: &mut Tx, workspace: &mut Workspace, edit: Edit) -> Resul
         }
         workspace.timeout = timeout;
     }
+    if let Some(tags) = edit.tags {
+        workspace.tags = Json(labels::cleaned_tags(&tags)?);
+    }
+    if let Some(readers) = edit.state_readers {
+        state::sharing::set_readers(tx, workspace, &readers).await?;
+    }
+    if let Some(manager) = edit.managed_by {
+        workspace.managed_by = manager.map(|manager| manager.cleaned().map(Json)).transpose()?;
+    }
     workspace.automation = Json(workspace.automation.edited(edit.automation)?);
     workspace.require_other_confirmer = edit.require_other_confirmer.unwrap_or(workspace.require_other_confirmer);
     Ok(())
+}
+
+fn check_source(workspace: &Workspace, has_git_settings: bool) -> Result<()> {
+    let (field, why) = match (workspace.has_repository(), workspace.state_only) {
+        (false, _) if has_git_settings => ("repo", "a branch or a Git credential needs a repository"),
+        (false, _) if workspace.fabric.is_some() => ("repo", "a member of a fabric needs a repository"),
+        (true, true) => ("state_only", "a workspace that only stores state has no repository"),
+        (_, true) if workspace.sandbox.is_some() => ("state_only", "a sandbox needs runs, to destroy itself"),
+        _ => return Ok(()),
+    };
+    Err(Error::invalid(field, why))
 }
 
 fn set_repo(ctx: &Ctx, workspace: &mut Workspace, repo: String, replaces_credential: bool) -> Result<()> {
@@ -268,4 +300,8 @@ pub(crate) fn entry(action: &'static str, workspace: &Workspace) -> Audit {
         .with("require_other_confirmer", workspace.require_other_confirmer)
         .with("timeout", workspace.timeout)
         .with("automation", &*workspace.automation)
+        .with("tags", &*workspace.tags)
+        .with("state_only", workspace.state_only)
+        .with("state_readers", &*workspace.state_readers)
+        .with("managed_by", workspace.managed_by.as_deref())
 }

@@ -2,6 +2,7 @@
 
 mod bootstrap;
 pub mod links;
+pub mod login_codes;
 mod model;
 pub mod oidc;
 pub mod sessions;

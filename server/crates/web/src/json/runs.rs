@@ -4,7 +4,7 @@ use axum::{Json, extract::State};
 use lockhouse_api::{policies::PolicyOutcome, runs as wire};
 use lockhouse_domain::{Error, Result, RunId, WorkspaceName};
 use lockhouse_execution::{Commit, Counts, Failure, PlanMode};
-use lockhouse_infra::runs::{self, Decision, Interruption, NewRun, Options, Run, Status};
+use lockhouse_infra::runs::{self, Decision, Extras, Interruption, NewRun, Options, Run, Status};
 use lockhouse_kernel::Ctx;
 use tokio::time::{Instant, timeout_at};
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -41,7 +41,7 @@ async fn list_runs(
     Ok(Json(runs::list(&ctx, &name, page.before, page_size(page.limit)).await?.into_iter().map(run).collect()))
 }
 
-/// Queue a run on the branch's newest commit
+/// Queue a run on the branch's newest commit, or with no repository on the code that was applied last
 #[utoipa::path(post, path = "/api/v1/workspaces/{workspace}/runs", tag = "runs", params(("workspace" = String, Path)),
     request_body = wire::NewRun, responses((status = CREATED, body = wire::RunDetail)))]
 async fn create_run(
@@ -49,14 +49,16 @@ async fn create_run(
     Param(name): Param<WorkspaceName>,
     Input(new): Input<wire::NewRun>,
 ) -> Created<wire::RunDetail> {
-    created(detail(&ctx, runs::create(&ctx, &name, new_run(new)?).await?).await?)
+    let (new, extras) = new_run(new)?;
+    created(detail(&ctx, runs::create_with(&ctx, &name, new, extras).await?).await?)
 }
 
 pub(super) fn new_run(
-    wire::NewRun { plan_only, mode, targets, replace, message, auto_confirm }: wire::NewRun,
-) -> Result<NewRun> {
+    wire::NewRun { plan_only, mode, targets, replace, message, auto_confirm, key }: wire::NewRun,
+) -> Result<(NewRun, Extras)> {
     let mode = optional("mode", mode)?.unwrap_or(PlanMode::Normal);
-    Ok(NewRun { plan_only, options: Options { mode, targets, replace, message, auto_confirm, ..Options::default() } })
+    let options = Options { mode, targets, replace, message, auto_confirm, ..Options::default() };
+    Ok((NewRun { plan_only, options }, Extras { key, ..Extras::default() }))
 }
 
 /// Show a run
@@ -257,5 +259,6 @@ pub(super) fn run(run: Run) -> wire::Run {
         ended_at: run.ended_at.map(Into::into),
         resolution: run.resolution.as_deref().map(decision),
         log_size: run.log_size,
+        key: run.key,
     }
 }

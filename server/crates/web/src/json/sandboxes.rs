@@ -47,7 +47,7 @@ async fn create_sandbox(
     created(workspace(&ctx, sandboxes::create(&ctx, &source, new).await?))
 }
 
-/// Queue a run of a sandbox from an uploaded folder
+/// Queue a run from an uploaded folder; a workspace with a repository only plans one, unless it is a sandbox
 #[utoipa::path(post, path = "/api/v1/workspaces/{workspace}/uploads", tag = "sandboxes", params(("workspace" = String, Path)),
     request_body = wire::Upload, responses((status = CREATED, body = RunDetail)))]
 async fn upload(
@@ -56,11 +56,12 @@ async fn upload(
     headers: HeaderMap,
     body: Body,
 ) -> Created<RunDetail> {
-    runs::authorize_upload(&ctx, &name).await?;
+    runs::uploads::authorize_any(&ctx, &name).await?;
     let wire::Upload { run, archive } = from_json(&read_body(&headers, body, LARGEST_UPLOAD / 2 * 3).await?)?;
     let archive =
         BASE64_STANDARD.decode(archive.expose()).map_err(|_| Error::invalid("archive", "archive: is not base64"))?;
-    created(detail(&ctx, runs::create_from_upload(&ctx, &name, new_run(run)?, archive).await?).await?)
+    let (new, extras) = new_run(run)?;
+    created(detail(&ctx, runs::uploads::run(&ctx, &name, new, extras, archive).await?).await?)
 }
 
 pub(super) fn sandbox(sandbox: &Sandbox, now: Time) -> wire::Sandbox {

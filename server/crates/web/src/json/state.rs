@@ -43,8 +43,9 @@ async fn get_outputs(
     Query(query): Query<wire::OutputQuery>,
 ) -> Reply<BTreeMap<String, wire::Output>> {
     let outputs = state::outputs(&ctx, &name, query.version, query.reveal.unwrap_or_default()).await?.into_iter();
-    let named =
-        |state::Output { name, value, sensitive }| (name, wire::Output { value: value.unwrap_or_default(), sensitive });
+    let named = |state::Output { name, value, sensitive, .. }| {
+        (name, wire::Output { value: value.unwrap_or_default(), sensitive })
+    };
     Ok(Json(outputs.map(named).collect()))
 }
 
@@ -153,8 +154,8 @@ async fn unlock_state(Caller(ctx): Caller, Param(name): Param<WorkspaceName>) ->
     }))
 }
 
-fn lock(Lock { run, who, since, interrupted }: Lock) -> wire::Lock {
-    wire::Lock { run: run.to_string(), who, since: since.into(), interrupted }
+fn lock(Lock { run, who, since, interrupted, .. }: Lock) -> wire::Lock {
+    wire::Lock { run: run.map(|run| run.to_string()), who, since: since.into(), interrupted }
 }
 
 fn version(version: StateVersion) -> wire::StateVersion {

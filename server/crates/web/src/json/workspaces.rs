@@ -9,7 +9,7 @@ use lockhouse_api::workspaces as wire;
 use lockhouse_domain::{Error, Result, WorkspaceName};
 use lockhouse_infra::{
     variables::{self, NewVariable, Variable, VariableKind},
-    workspaces::{self, Automation, AutomationEdit, Credential, Edit, Filter, NewWorkspace, Workspace},
+    workspaces::{self, Automation, AutomationEdit, Credential, Edit, Filter, ManagedBy, NewWorkspace, Workspace},
 };
 use lockhouse_kernel::Ctx;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -141,6 +141,12 @@ fn edit(settings: wire::WorkspaceSettings) -> Result<Edit> {
         credential: settings.credential.map(credential).transpose()?,
         require_other_confirmer: settings.require_other_confirmer,
         timeout: settings.timeout.map(|text| optional("timeout", unless_empty(text))).transpose()?,
+        tags: settings.tags,
+        state_only: settings.state_only,
+        state_readers: settings.state_readers,
+        managed_by: settings.managed_by.map(|wire::ManagedBy { namespace, name, uid }| {
+            Some(ManagedBy { namespace, name, uid }).filter(|it| !it.uid.is_empty())
+        }),
         automation: AutomationEdit {
             on_push: optional("on_push", settings.on_push)?,
             plan_pull_requests: settings.plan_pull_requests,
@@ -201,6 +207,14 @@ pub(super) fn workspace(ctx: &Ctx, workspace: Workspace) -> wire::Workspace {
         on_drift: on_drift.to_string(),
         sandbox: workspace.sandbox.map(|it| super::sandboxes::sandbox(&it, ctx.now())),
         fabric: workspace.fabric,
+        tags: workspace.tags.0,
+        state_only: workspace.state_only,
+        state_readers: workspace.state_readers.0,
+        managed_by: workspace.managed_by.map(|it| it.0).map(|ManagedBy { namespace, name, uid }| wire::ManagedBy {
+            namespace,
+            name,
+            uid,
+        }),
         created_by: workspace.created_by,
         created_at: workspace.created_at.into(),
     }

@@ -23,7 +23,7 @@ pub fn router() -> Routes {
     Routes::new().get(BACKEND_PATH, read).post(BACKEND_PATH, write).post(&lock_path, lock).delete(&lock_path, unlock)
 }
 
-struct CallingRun(RunAccess);
+pub(crate) struct CallingRun(pub RunAccess);
 
 impl FromRequestParts<App> for CallingRun {
     type Rejection = ApiError;
@@ -36,7 +36,8 @@ impl FromRequestParts<App> for CallingRun {
 }
 
 fn password(parts: &Parts) -> Option<Secret> {
-    let encoded = parts.headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Basic ")?;
+    let given = parts.headers.get(header::AUTHORIZATION)?.to_str().ok()?;
+    let Some(encoded) = given.strip_prefix("Basic ") else { return given.strip_prefix("Bearer ").map(Secret::new) };
     let decoded = Secret::new(String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?);
     decoded.expose().split_once(':').map(|(_, password)| Secret::new(password))
 }

@@ -153,6 +153,8 @@ impl Rig {
         PlanJob {
             task: Default::default(),
             settled: Default::default(),
+            skip_refresh: false,
+            show_plan: false,
             job: Job {
                 run: RunId::random(),
                 engine: self.engine.clone(),
@@ -164,6 +166,7 @@ impl Rig {
                     address: format!("{}/plan", self.state.address),
                     password: Secret::new(PLAN_PASSWORD),
                 },
+                gateway: Default::default(),
                 timeout: Duration::from_secs(120),
             },
             source: Source {

@@ -1,7 +1,7 @@
 //! Taking a run from the queue, and holding it by a lease.
 
 use lockhouse_domain::{Result, RunId, Secret};
-use lockhouse_execution::{Failure, Variable};
+use lockhouse_execution::{Failure, Variable, class};
 use lockhouse_kernel::{
     Ctx, Json, Kernel, Tx,
     db::{Conn, Sql},
@@ -9,7 +9,7 @@ use lockhouse_kernel::{
 };
 
 use crate::{
-    runs::{Basis, Run, Status, decisions, logs, queue, status::Event, store},
+    runs::{Basis, Run, Status, code, decisions, logs, queue, status::Event, store},
     state, variables,
     workspaces::{self, Workspace},
 };
@@ -31,7 +31,7 @@ fn confirmed() -> Sql {
 /// In the order of their priority. The checks for drift that nobody asked for get at most half of the workers.
 ///
 /// A plan waits while its workspace is busy, but not for such a check. One that may apply also waits while an
-/// interrupted run holds the workspace. All wait for the switch that a merged upgrade has ordered.
+/// interrupted run or a person holds the workspace. All wait for the switch that a merged upgrade has ordered.
 fn queued(kernel: &Kernel) -> Sql {
     store::select_where()
         .push(
@@ -39,6 +39,7 @@ fn queued(kernel: &Kernel) -> Sql {
                   SELECT 1 FROM runs other WHERE other.workspace_id = run.workspace_id AND (
                       (other.status IN ('planning', 'applying') AND (other.cause <> 'drift_check' OR run.cause = 'drift_check'))
                       OR (other.status = 'interrupted' AND other.resolution IS NULL AND NOT run.plan_only)))
+              AND (run.plan_only OR NOT EXISTS (SELECT 1 FROM state_locks WHERE workspace_id = run.workspace_id))
               AND NOT EXISTS (SELECT 1 FROM upgrades WHERE workspace_id = run.workspace_id AND status = 'pending')
               AND (run.cause <> 'drift_check' OR run.author_id IS NOT NULL OR
                    (SELECT COUNT(*) FROM runs WHERE status = 'planning' AND cause = 'drift_check' AND author_id IS NULL)",
@@ -77,9 +78,12 @@ async fn take(tx: &mut Tx, mut run: Run) -> Result<Option<Claim>> {
     let mut refusal = None;
     if run.status == Status::Queued {
         start_plan(tx, &mut run, &workspace).await?;
+        code::inherit(tx, &mut run, &workspace, variables.as_deref().unwrap_or_default()).await?;
+        refusal = lacks_code(&run, &workspace);
     } else if let Some(stale) = decisions::staleness((&mut *tx).into(), &run).await? {
         refusal = Some(Failure::new("stale_plan", stale.message, stale.hint.unwrap_or_default()));
     }
+    let variables = variables.and_then(|mut all| code::add_variables(kernel.vault(), &run, &mut all).map(|()| all));
     let variables = match (refusal, variables) {
         (None, Ok(variables)) => variables,
         (Some(failure), _) => return fail(tx, run, failure).await.map(|()| None),
@@ -100,6 +104,17 @@ async fn take(tx: &mut Tx, mut run: Run) -> Result<Option<Claim>> {
     store::save(tx, &mut run).await?;
     extend_lease(&kernel, &run).execute(tx).await?;
     Ok(Some(Claim { run, workspace, variables, token }))
+}
+
+/// The workspace's settings may have changed while the run was queued.
+fn lacks_code(run: &Run, workspace: &Workspace) -> Option<Failure> {
+    if run.options.upload.is_some() && !run.plan_only && !workspace.applies_uploads() {
+        let message = format!("{} has a repository now, and applies only what is in Git", workspace.name);
+        return Some(Failure::new("stale_plan", message, "push the change, and start a new run"));
+    }
+    let error = code::missing(workspace);
+    (workspace.state_only || !workspace.has_repository() && run.code_blob.is_none())
+        .then(|| Failure::new(class::MISSING_FOLDER, error.message, error.hint.unwrap_or_default()))
 }
 
 async fn start_plan(tx: &mut Tx, run: &mut Run, workspace: &Workspace) -> Result<()> {

@@ -80,6 +80,11 @@ pub(super) async fn record_plan(
     (run.counts, run.policy, run.plan_ended_at) =
         (Some(Json(planned.summary.counts)), policy.map(Json), Some(tx.now()));
     run.code = (may_apply && planned.summary.counts.destroy > 0).then(decisions::new_code);
+    run.has_changes = Some(has_changes);
+    if run.options.stock_cli && run.stop.is_none() && decisions::needed_code(&mut tx, &run).await?.is_some() {
+        let advice = destroy_code_advice(&run);
+        logs::append(&mut tx, &mut run, &advice).await?;
+    }
     let event = match (run.stop.is_some(), run.plan_only, has_changes) {
         (true, _, _) => Event::Cancel,
         _ if blocked.is_some() => Event::Fail,
@@ -97,6 +102,16 @@ pub(super) async fn record_plan(
         proposals::planned(&mut tx, &run, planned).await?;
     }
     commit(tx, run).await
+}
+
+/// It leaves the code itself out: more people may read a log than may confirm.
+fn destroy_code_advice(run: &Run) -> String {
+    format!(
+        "\nLockhouse: this plan destroys resources, so it needs its one-time destroy code. Neither \"yes\" nor \
+         -auto-approve stands in for that.\nType the code on the run's page, or in another terminal:\n\n  \
+         lockhouse run show {0}\n  lockhouse run confirm {0} --code CODE\n",
+        run.id
+    )
 }
 
 /// What an apply does would look like drift.

@@ -2,8 +2,8 @@
 
 use lockhouse_domain::{EngineKind, Error, Result, sha256_hex};
 use lockhouse_execution::{
-    Applied, ApplyJob, Code, DEFAULT_TOFU_VERSION, Engine, Failure, ForeignBackend, Job, PlanJob, Planned, Source,
-    StateBackend, Stopped, Task,
+    Applied, ApplyJob, Code, DEFAULT_TOFU_VERSION, Engine, Failure, ForeignBackend, Gateway, Job, PlanJob, Planned,
+    Source, StateBackend, Stopped, Task,
 };
 use lockhouse_kernel::{Json, Kernel, blobs};
 use tokio_util::sync::CancellationToken;
@@ -34,6 +34,7 @@ pub(super) async fn perform(infra: Infra, claim: Claim, shutdown: CancellationTo
             tokio::time::sleep(std::time::Duration::from_secs(5)).await;
         }
     }
+    infra.handed_over.take(&run.id);
     if run.status == Status::Applying {
         shutdown.run_until_cancelled(leftovers::collect_applies(&infra, vec![run.id])).await;
     }
@@ -103,6 +104,8 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
         mode: run.options.mode,
         targets: run.options.targets.clone(),
         replace: run.options.replace.clone(),
+        skip_refresh: run.options.skip_refresh,
+        show_plan: run.options.stock_cli,
         foreign_backend: match (has_state, run.options.take_over, workspace.starts_empty) {
             (false, true, _) => ForeignBackend::TakeOver,
             (false, false, false) => ForeignBackend::Refuse,
@@ -110,7 +113,7 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
         },
         keep_bundle: !run.plan_only,
     };
-    infra.executor.plan(job, &Report { kernel: &infra.kernel, run }, cancel).await
+    infra.executor.plan(job, &Report::new(infra, run), cancel).await
 }
 
 /// Gives the run another engine if it tries an upgrade, or if one turns out to be merged. Returns the task of a try.
@@ -151,7 +154,7 @@ async fn apply(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Resul
         return Err(Stopped::Failed(locked));
     }
     let job = ApplyJob { job: job(infra, claim, &cancel).await?, bundle };
-    Ok(infra.executor.apply(job, &Report { kernel: &infra.kernel, run: &claim.run }, cancel).await)
+    Ok(infra.executor.apply(job, &Report::new(infra, &claim.run), cancel).await)
 }
 
 async fn job(infra: &Infra, claim: &Claim, cancel: &CancellationToken) -> Result<Job, Stopped> {
@@ -168,6 +171,12 @@ async fn job(infra: &Infra, claim: &Claim, cancel: &CancellationToken) -> Result
         secrets,
         credentials,
         backend: StateBackend { address: infra.backend_address.to_string(), password: token.clone() },
+        gateway: Gateway {
+            organization: workspace.service.to_string(),
+            workspace: workspace.name.to_string(),
+            is_addressed: run.options.stock_cli || !workspace.has_repository(),
+            ..infra.gateway.clone()
+        },
         timeout: timeout.to_duration(),
     })
 }

@@ -1,23 +1,28 @@
 //! Stores what the executor reports while it works.
 
 use async_trait::async_trait;
-use lockhouse_domain::{ErrorKind, Result};
+use lockhouse_domain::{ErrorKind, Result, Secret};
 use lockhouse_execution::{CodeFiles, Commit, Failure, Input, Reporter, ResourceEvent};
 use lockhouse_kernel::{Json, Kernel};
 
 use super::{claim, persistently};
 use crate::{
-    contracts,
+    Infra, contracts,
     runs::{Run, interrupted, logs, store},
     state::{self, Origin},
 };
 
 pub(super) struct Report<'a> {
-    pub kernel: &'a Kernel,
-    pub run: &'a Run,
+    kernel: &'a Kernel,
+    run: &'a Run,
+    handed_over: &'a state::sharing::HandedOver,
 }
 
-impl Report<'_> {
+impl<'a> Report<'a> {
+    pub fn new(infra: &'a Infra, run: &'a Run) -> Self {
+        Self { kernel: &infra.kernel, run, handed_over: &infra.handed_over }
+    }
+
     async fn append(&self, text: &str) -> Result<()> {
         let Some((mut tx, mut run)) = claim::reopen(self.kernel, self.run).await? else { return Ok(()) };
         logs::append(&mut tx, &mut run, text).await?;
@@ -85,6 +90,10 @@ impl Reporter for Report<'_> {
                 "ask an admin to look in the server's log",
             )
         })
+    }
+
+    fn new_secrets(&self) -> Vec<Secret> {
+        self.handed_over.take(&self.run.id)
     }
 
     async fn resource(&self, event: &ResourceEvent) {

@@ -13,6 +13,7 @@ pub(super) async fn take_settings(kernel: &Kernel, run: &Run) -> Result<String> 
     // After any other kind of run, the output could be one that was pushed with a state and never was in the code.
     if run.plan_only
         || run.options.pin.is_some()
+        || run.options.upload.is_some()
         || run.options.mode != PlanMode::Normal
         || !run.options.targets.is_empty()
     {

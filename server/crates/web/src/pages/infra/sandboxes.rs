@@ -101,12 +101,13 @@ async fn create(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form
 }
 
 async fn upload(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form): Posted) -> PageResult {
-    runs::authorize_upload(&visitor.ctx, &name).await?;
+    runs::uploads::authorize_any(&visitor.ctx, &name).await?;
     let file = form.file("upload").ok_or_else(|| Error::invalid("upload", "choose a .tar.gz file"))?;
-    let run = runs::create_from_upload(
+    let run = runs::uploads::run(
         &visitor.ctx,
         &name,
         NewRun { plan_only: false, options: Options::default() },
+        Default::default(),
         file.bytes.to_vec(),
     )
     .await?;

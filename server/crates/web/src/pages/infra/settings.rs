@@ -71,6 +71,7 @@ pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
         automation: automation.unwrap_or_default(),
         require_other_confirmer: Some(form.is_checked("require_other_confirmer")),
         timeout: Some(form.optional("timeout")?),
+        ..Edit::default()
     })
 }
 

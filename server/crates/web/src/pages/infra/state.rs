@@ -34,6 +34,7 @@ async fn model(ctx: &Ctx, name: &WorkspaceName) -> Result<page::Model> {
         Some(lock) if !lock.interrupted && write.is_allowed() => Permit::Blocked(reason.to_owned()),
         _ => write.clone(),
     };
+    let is_personal = lock.as_ref().is_some_and(|lock| lock.run.is_none());
     Ok(page::Model {
         head: views::head(&workspace),
         current: current.as_ref().map(|version| views::version(version, current.as_ref())),
@@ -41,8 +42,13 @@ async fn model(ctx: &Ctx, name: &WorkspaceName) -> Result<page::Model> {
         resources: views::resources(state::resources(ctx, name, number).await?),
         outputs: views::outputs(state::outputs(ctx, name, number, false).await?),
         read: permit(ctx.check(Permission::ReadState, &workspace.service)),
-        push: unless_applying("A run is applying. Wait for it to end."),
+        push: match &lock {
+            Some(lock) if lock.is_held_by(ctx) => write.clone(),
+            _ if is_personal => unless_applying("Someone holds the lock. Wait for their command to end."),
+            _ => unless_applying("A run is applying. Wait for it to end."),
+        },
         unlock: match ctx.is_admin() {
+            false if is_personal => write.clone(),
             true => Permit::Allowed,
             false => unless_applying(
                 "The run is still applying. Cancel it, which is safe; only an admin can force the lock.",
@@ -68,8 +74,8 @@ async fn unlock(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form
     let (ctx, back) = (&visitor.ctx, workspace_path(&name, "/state"));
     // A page that was left open must not break the lock of a later run.
     let seen = form.filled("lock_id");
-    if state::lock(ctx, &name).await?.is_some_and(|lock| seen.is_some_and(|seen| seen != lock.run.as_str())) {
-        let error = Error::conflict("another run holds the lock now").hint("look at that run before you force it");
+    if state::lock(ctx, &name).await?.is_some_and(|lock| seen.is_some_and(|seen| seen != lock.id)) {
+        let error = Error::conflict("the lock has another holder now").hint("look at it before you force it");
         return visitor.redirect(&back, Flash::Error(in_words(&error))).await;
     }
     let unlocked = state::unlock(ctx, &name).await?;
@@ -78,7 +84,7 @@ async fn unlock(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form
         (Some(_), None) if unlocked.recovered.is_some() => {
             Flash::Success("Unlocked the state, which now has what the interrupted apply did.".to_owned())
         }
-        (Some(was), None) if !was.interrupted => Flash::Warning(
+        (Some(was), None) if was.run.is_some() && !was.interrupted => Flash::Warning(
             "Unlocked the state and interrupted the apply. What it did will arrive as a recovery copy under Versions: roll back to that before you apply.".to_owned(),
         ),
         (Some(_), None) => Flash::Success("Unlocked the state.".to_owned()),

@@ -17,6 +17,7 @@ pub fn head(workspace: &Workspace) -> view::WorkspaceHead {
         name: workspace.name.to_string(),
         service: workspace.service.to_string(),
         environment: workspace.environment.clone(),
+        managed_by: workspace.managed_by.as_ref().map(|it| format!("{}/{}", it.namespace, it.name)),
     }
 }
 
@@ -167,9 +168,9 @@ pub fn version(version: &StateVersion, current: Option<&StateVersion>) -> view::
 
 pub fn lock(lock: Lock) -> view::Lock {
     view::Lock {
-        id: lock.run.to_string(),
+        id: lock.id,
         holder: lock.who,
-        run: Some(lock.run.to_string()),
+        run: lock.run.map(|run| run.to_string()),
         since: lock.since.as_millis(),
     }
 }

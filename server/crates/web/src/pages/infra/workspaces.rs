@@ -95,7 +95,7 @@ async fn overview(visitor: Visitor, State(app): State<App>, Param(name): Param<W
     let ctx = &visitor.ctx;
     let found = workspaces::get(ctx, &name).await?;
     let (lock, current) = (state::lock(ctx, &name).await?, state::current(ctx, &name).await?);
-    let held_by = lock.as_ref().filter(|lock| lock.interrupted).map(|lock| lock.run.to_string());
+    let held_by = lock.as_ref().filter(|lock| lock.interrupted).map(|lock| lock.id.clone());
     let engine = match found.engine.zip(found.engine_version.clone()) {
         None => app.infra.engines().newest(found.engine).await.map(|engine| (engine.kind, engine.version)),
         pinned => pinned,
