@@ -5,6 +5,7 @@ pub mod admin;
 pub mod audit;
 pub mod break_glass;
 pub mod channels;
+pub mod cli_login;
 pub mod console;
 pub mod contracts;
 pub mod drift;

@@ -3,7 +3,7 @@
 //! - `POST /workspaces/WS/runs {plan_only: on, or absent}`: the form of [`super::run_new`], with its defaults.
 //! - `POST /workspaces/WS/upload {upload}`, a file, in a sandbox.
 
-use crate::ui::workspace::{Tab, cli, lock_notice, no_engine, tab};
+use crate::ui::workspace::{Tab, cli, lock_notice, managed_notice, no_engine, tab};
 use crate::ui::*;
 use crate::{Lock, Permit, RunStatus, RunSummary, Sandbox, SandboxPhase, Shell, StateVersion, WorkspaceHead};
 
@@ -11,8 +11,13 @@ use crate::{Lock, Permit, RunStatus, RunSummary, Sandbox, SandboxPhase, Shell, S
 pub struct Model {
     pub head: WorkspaceHead,
     pub description: String,
-    /// Without any credential in it.
+    /// Without any credential in it. Empty if the code comes from uploads.
     pub repo: String,
+    pub state_only: bool,
+    pub tags: Vec<String>,
+    pub state_readers: Vec<String>,
+    /// Where people reach this server.
+    pub url: String,
     /// Empty for the repository's default.
     pub branch: String,
     pub dir: String,
@@ -76,7 +81,14 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         let open = button_link(&href, if tone == Tone::Gate { "Review plan" } else { "Watch" });
         section("Current run", list("rows", [row(tone, title, about, open)]))
     });
-    let recent = if model.recent_runs.is_empty() {
+    let is_new = model.recent_runs.is_empty() && (model.state.is_none() || !model.state_only);
+    let backend = model.head.managed_by.is_none().then(|| {
+        let how = backend::instructions(&model.head, &model.url, model.state_only);
+        fold("fold", model.repo.is_empty() && is_new, "Use it from tofu or terraform", how)
+    });
+    let recent = if model.recent_runs.is_empty() && model.repo.is_empty() {
+        nothing()
+    } else if model.recent_runs.is_empty() {
         let text = "A plan shows what would change and changes nothing. Set any variables first.";
         let variables = button_link(&url::workspace(name, "/variables"), "Set variables");
         empty("No runs yet", text, variables, Some(&cli("plan", &model.head, "")))
@@ -93,12 +105,14 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .facts(facts(model))
         .render(parts![
             sandbox,
+            managed_notice(&model.head),
             hold,
             lock,
             pull,
-            model.engine.is_none().then(no_engine),
+            (model.engine.is_none() && !model.state_only).then(no_engine),
             current,
             recent,
+            backend,
             upload(shell, model)
         ])
 }
@@ -124,8 +138,12 @@ fn lead(now: i64, model: &Model) -> Html {
     if model.held_by.is_some() {
         return "Waiting for someone to resolve an interrupted apply.".html();
     }
+    if model.state_only {
+        return "It only stores state. People run the engine themselves.".html();
+    }
     let Some(last) = model.current_run.as_ref().or(model.recent_runs.first()) else {
-        return "Ready for its first plan.".html();
+        return if model.repo.is_empty() { "Waiting for its first upload." } else { "Ready for its first plan." }
+            .html();
     };
     let outcome = match last.status {
         RunStatus::Queued => return "A run is waiting for its turn.".html(),
@@ -145,13 +163,17 @@ fn lead(now: i64, model: &Model) -> Html {
 
 fn start(shell: &Shell, model: &Model) -> Html {
     let name = &model.head.name;
+    if model.state_only || model.repo.is_empty() && model.recent_runs.is_empty() {
+        return nothing();
+    }
+    let takes_proposals = model.sandbox.is_none() && !model.repo.is_empty();
     if is_over(model) {
         return action_link("button", &url::workspace(name, "/runs/new?mode=destroy"), "Destroy now", &model.apply);
     }
     let controls = parts![
         (model.sandbox.is_none() && model.apply.is_allowed())
             .then(|| link(&url::workspace(name, "/sandbox"), "Make a sandbox")),
-        (model.sandbox.is_none() && model.plan.is_allowed()).then(|| link(&url::workspace(name, "/import"), "Import")),
+        (takes_proposals && model.plan.is_allowed()).then(|| link(&url::workspace(name, "/import"), "Import")),
         model.plan.is_allowed().then(|| link(&url::workspace(name, "/runs/new"), "More options")),
         button("Plan").sends("plan_only", "on").disabled_unless(&model.plan),
         button("Plan and apply").primary().disabled_unless(&model.apply),
@@ -168,18 +190,23 @@ fn facts(model: &Model) -> Facts {
         Some(state) => link(&url::workspace(&model.head.name, "/state"), words::count(state.resources, "resource")),
         None => muted("None yet"),
     };
-    let upgrade =
-        model.sandbox.is_none().then(|| detail(link(&url::workspace(&model.head.name, "/upgrade"), "Upgrade")));
+    let has_repository = !model.repo.is_empty();
+    let listed = |names: &[String]| (!names.is_empty()).then(|| tags(names, ""));
+    let upgrade = (model.sandbox.is_none() && has_repository)
+        .then(|| detail(link(&url::workspace(&model.head.name, "/upgrade"), "Upgrade")));
+    let has_runs = !model.state_only;
+    let confirmer =
+        if model.require_other_confirmer { "Someone other than the author" } else { "Anyone who may apply" };
     Facts::default()
         .maybe("About", filled(&model.description))
         .with("Service", link(&url::service(&model.head.service, ""), &model.head.service))
-        .with("Repository", code(&model.repo))
-        .with("Branch", filled(&model.branch).map_or_else(|| muted("The default"), code))
-        .with("Folder", code(filled(&model.dir).unwrap_or(".")))
-        .maybe("Engine", model.engine.as_ref().map(|engine| parts![engine, upgrade]))
+        .maybe("Tags", listed(&model.tags))
+        .maybe("Repository", filled(&model.repo).map(code))
+        .maybe("Branch", has_repository.then(|| filled(&model.branch).map_or_else(|| muted("The default"), code)))
+        .maybe("Code", (has_runs && !has_repository).then_some("The upload that was applied last"))
+        .maybe("Folder", has_runs.then(|| code(filled(&model.dir).unwrap_or("."))))
+        .maybe("Engine", model.engine.as_ref().filter(|_| has_runs).map(|engine| parts![engine, upgrade]))
         .with("State", state)
-        .with(
-            "Confirmed by",
-            if model.require_other_confirmer { "Someone other than the author" } else { "Anyone who may apply" },
-        )
+        .maybe("Outputs are read by", listed(&model.state_readers))
+        .maybe("Confirmed by", has_runs.then_some(confirmer))
 }

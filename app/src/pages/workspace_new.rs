@@ -1,6 +1,6 @@
 //! `/workspaces/new`.
 //!
-//! - `POST /workspaces/new {name, service, repo, branch, dir, environment, engine: ""|tofu|terraform, engine_version,
+//! - `POST /workspaces/new {name, service, repo, branch, dir, environment, engine: ""|tofu|terraform, engine_version, state_only,
 //!   credential: none|token|ssh, token, username, ssh_key, known_hosts}`. Ignore the fields of credentials not chosen.
 
 use crate::ui::*;
@@ -19,7 +19,7 @@ pub struct Model {
 pub fn render(shell: &Shell, model: &Model) -> String {
     let page = Page::new(shell, "Create a workspace")
         .under("Workspaces", "/workspaces")
-        .lead("Point Lockhouse at a root module in Git. Nothing runs until you start a plan.")
+        .lead("Point Lockhouse at a root module in Git, or bring the code with the CLI. Nothing runs until you start a plan.")
         .errors(&model.form);
     if model.services.is_empty() {
         let text = "A workspace belongs to a service, and you own none. Ask an admin to add you to a service's owners.";

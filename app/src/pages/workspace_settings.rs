@@ -3,11 +3,11 @@
 //! - `POST /workspaces/WS/settings {description, repo, branch, dir, environment, engine, engine_version,
 //!   credential: keep|none|token|ssh, token, username, ssh_key, known_hosts, require_other_confirmer, timeout,
 //!   on_push: plan|apply|nothing, plan_pull_requests, apply_before_merge, counts_only, also_watch, check_drift,
-//!   drift_every, on_drift: nothing|propose|undo}`.
+//!   drift_every, on_drift: nothing|propose|undo, state_only, tags, state_readers}`.
 //!   `keep` is offered, and is the default, when a credential is stored.
 //! - `POST /workspaces/WS/delete {confirm_name, force}`. `force` is offered when the state still has resources.
 
-use crate::ui::workspace::{CREDENTIALS, Tab, source_fields, tab};
+use crate::ui::workspace::{CREDENTIALS, Tab, managed_notice, source_fields, tab};
 use crate::ui::*;
 use crate::{Engine, Form, Permit, Shell, WorkspaceHead};
 
@@ -41,8 +41,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     ];
     let form = parts![
         fields.text("description", "Description").optional(),
+        fields.text("tags", "Tags").mono().optional().hint("Such as `app, tier=web`. A `cloud` block can choose workspaces by them."),
         source_fields(&fields, &model.environments, &model.engines, &credentials),
         (!model.is_sandbox).then(|| automation(&fields)),
+        fields.area("state_readers", "Who may read its outputs", 2).mono().optional().hint(
+            "For `terraform_remote_state`. One on each line: `SERVICE/WORKSPACE`, or `SERVICE/*` for all in this environment."
+        ),
         fieldset("Safeguards", safeguards),
         buttons(button("Save settings").primary().permit(&model.edit)),
     ];
@@ -50,7 +54,11 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .lead("Changes count from the next run, and are recorded in the audit trail.")
         .errors(&model.form)
         .errors(&model.delete_form)
-        .render(parts![post(shell, &url::workspace(&model.head.name, "/settings"), form), delete(shell, model)])
+        .render(parts![
+            managed_notice(&model.head),
+            post(shell, &url::workspace(&model.head.name, "/settings"), form),
+            delete(shell, model)
+        ])
 }
 
 fn automation(fields: &Fields) -> Html {

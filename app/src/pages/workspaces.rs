@@ -20,6 +20,8 @@ pub struct Row {
     pub description: String,
     pub service: String,
     pub environment: String,
+    /// The Kubernetes operator manages it.
+    pub is_managed: bool,
     pub last_run: Option<RunSummary>,
 }
 
@@ -67,7 +69,9 @@ pub(super) fn rows(now: i64, workspaces: &[Row]) -> Html {
             ],
             None => parts![muted("Never run")],
         };
-        let name = parts![row_link(&url::workspace(&row.name, ""), &row.name), filled(&row.description).map(detail)];
+        let managed = row.is_managed.then(|| parts![" ", tag("Kubernetes")]);
+        let name =
+            parts![row_link(&url::workspace(&row.name, ""), &row.name), managed, filled(&row.description).map(detail)];
         parts![
             name,
             classed_link("quiet-link", &url::service(&row.service, ""), &row.service),

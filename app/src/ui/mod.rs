@@ -10,6 +10,7 @@ macro_rules! parts {
 }
 
 pub mod access;
+pub mod backend;
 mod blocks;
 mod button;
 pub mod connection;

@@ -26,7 +26,7 @@ pub fn tab<'a>(shell: &'a Shell, head: &WorkspaceHead, current: Tab) -> Page<'a>
     Page::new(shell, &head.name)
         .under("Workspaces", "/workspaces")
         .under(&head.service, &url::query("/workspaces", &[("service", &head.service)]))
-        .badge(tag(&head.environment))
+        .badge(parts![tag(&head.environment), head.managed_by.as_ref().map(|_| parts![" ", tag("Kubernetes")])])
         .tabs(&tabs.map(|(tab, label, tail)| (label, url::workspace(&head.name, tail), tab == current)))
 }
 
@@ -47,6 +47,12 @@ pub fn lock_notice(now: i64, lock: &Lock, body: impl Part) -> Html {
     };
     let title = parts!["The state was locked by ", holder, " ", time::relative(now, lock.since)];
     notice(Tone::Warning, title, body)
+}
+
+pub fn managed_notice(head: &WorkspaceHead) -> Option<Html> {
+    let title = parts!["Managed from Kubernetes, by the Workspace resource ", code(head.managed_by.as_ref()?)];
+    let text = "Change its code and variables there. The operator overwrites what is changed here.";
+    Some(notice(Tone::Info, title, paragraph(text)))
 }
 
 pub fn no_engine() -> Html {
@@ -74,9 +80,20 @@ pub fn source_fields(
             fields.select("engine", "Engine", engine_names),
             fields.text("engine_version", "Engine version").mono().optional().hint(&version_hint),
         ]),
+        fields.checkbox(
+            "state_only",
+            "Only store state",
+            "It has no repository and no runs. People run the engine themselves."
+        ),
     ];
     parts![
-        code_fields(fields, "Where the root module is. Empty for the top."),
+        code_from(
+            fields.text("repo", "Repository").mono().optional().hint(
+                "An HTTPS or SSH address that Git can clone. With none, the code comes from `tofu` or `terraform` itself."
+            ),
+            fields,
+            "Where the root module is. Empty for the top."
+        ),
         credential_fields(fields, credentials),
         fieldset("Execution", execution)
     ]
@@ -84,8 +101,14 @@ pub fn source_fields(
 }
 
 pub fn code_fields(fields: &Fields, folder_hint: &str) -> Html {
+    let repository =
+        fields.text("repo", "Repository").mono().required().hint("An HTTPS or SSH address that Git can clone.");
+    code_from(repository, fields, folder_hint)
+}
+
+fn code_from(repository: impl Part, fields: &Fields, folder_hint: &str) -> Html {
     let code = parts![
-        fields.text("repo", "Repository").mono().required().hint("An HTTPS or SSH address that Git can clone."),
+        repository,
         side_by_side(parts![
             fields.text("branch", "Branch").mono().optional().hint("Empty for the repository's default."),
             fields.text("dir", "Folder").mono().optional().hint(folder_hint),

@@ -14,5 +14,6 @@ mod oidc;
 mod server;
 mod services;
 mod sessions;
+mod stock_cli;
 mod users;
 mod workflow;

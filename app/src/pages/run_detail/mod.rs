@@ -30,6 +30,8 @@ pub struct Model {
     /// The commit's full hash, once known.
     pub commit: Option<String>,
     pub commit_subject: String,
+    /// Where the code is from, if not from Git.
+    pub code: Option<&'static str>,
     /// Such as "tofu 1.11.5".
     pub engine: String,
     pub targets: Vec<String>,
@@ -207,6 +209,7 @@ fn facts(model: &Model) -> Facts {
         .maybe("Pull request", model.pull_request.as_ref().map(|(id, label)| link(&url::pull(id, ""), label)))
         .maybe("Branch", filled(&model.branch).map(code))
         .maybe("Commit", commit)
+        .maybe("Code", model.code)
         .maybe("Engine", filled(&model.engine))
         .maybe("Targets only", addresses(&model.targets))
         .maybe("Forced replacement", addresses(&model.replace))

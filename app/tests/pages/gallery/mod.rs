@@ -57,6 +57,7 @@ fn doorway(s: Samples) -> Gallery {
             error: Some(s.text("this link was already used"))
         }
     );
+    show!(gallery, &shell, cli_login { request: vec![("state", s.text("abc"))], life: s.text("90d") });
     show!(gallery, &shell, sign_in_link { token: s.text("token") });
     show!(
         gallery,
@@ -106,6 +107,7 @@ fn home(s: Samples) -> Gallery {
 
 fn workspace_rows(s: Samples) -> Vec<workspaces::Row> {
     let row = |name, environment, status: Option<RunStatus>| workspaces::Row {
+        is_managed: true,
         name: s.text(name),
         description: s.text("Databases and roles"),
         service: s.text("payments"),

@@ -30,7 +30,7 @@ pub use engines::{
 };
 pub use executor::{Executor, ExecutorSettings};
 pub use failure::{Failure, Place, Stopped, class};
-pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder};
+pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder, upload_too_large};
 pub use git::{Heads, Mirror, NewCommit, Snapshot};
 pub use job::{
     Applied, ApplyJob, CREDENTIALS_FOLDER, Code, Commit, Credential, Credentials, ForeignBackend, Gateway, Job,

@@ -25,6 +25,11 @@ pub fn protect(headers: &mut HeaderMap, is_https: bool) {
     }
 }
 
+/// For a page whose form is answered with a redirect to `origin`.
+pub fn policy_with_form_target(origin: &str) -> String {
+    CONTENT_SECURITY_POLICY.replace("form-action 'self'", &format!("form-action 'self' {origin}"))
+}
+
 /// A request header's value, if it is text.
 pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()

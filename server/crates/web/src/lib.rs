@@ -40,11 +40,14 @@ fn all_routes() -> Routes {
         .merge(metrics::router())
         .merge(well_known::router())
         .merge(pages::router())
+        .merge(terraform::cloud::router())
+        .merge(terraform::http_backend::router())
+        .merge(terraform::login::router())
         .merge(backend_routes())
 }
 
 fn backend_routes() -> Routes {
-    terraform::router().behind(Door::Backend)
+    terraform::router().merge(terraform::cloud::gateway::router()).behind(Door::Backend)
 }
 
 /// Everything that the server answers.

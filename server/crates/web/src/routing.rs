@@ -7,7 +7,7 @@ use axum::{
     extract::{DefaultBodyLimit, MatchedPath, Request, State},
     handler::Handler,
     http::{Method, StatusCode},
-    middleware::{Next, from_fn_with_state},
+    middleware::{Next, from_fn, from_fn_with_state},
     response::{IntoResponse, Response},
     routing::{self, MethodRouter},
 };
@@ -102,6 +102,18 @@ impl Routes {
         self.add(Method::POST, path, Door::Page, max_bytes, routing::post(handler))
     }
 
+    /// Methods that HTTP itself does not define, all with one handler.
+    pub fn other_methods<T: 'static>(mut self, methods: &[&str], path: &str, handler: impl Handler<T, App>) -> Self {
+        let route = |method| Route { method, path: path.to_owned(), door: Door::Api, form_limit: 0 };
+        self.table.extend(methods.iter().filter_map(|name| name.parse().ok()).map(route));
+        Self { router: self.router.route(path, routing::any(handler)), ..self }
+    }
+
+    /// Wraps the handlers of the routes added so far.
+    pub fn around<F: Future<Output = Response> + Send + 'static>(self, wrap: fn(Request, Next) -> F) -> Self {
+        Self { router: self.router.route_layer(from_fn(wrap)), ..self }
+    }
+
     fn add(mut self, method: Method, path: &str, door: Door, form_limit: usize, handle: MethodRouter<App>) -> Self {
         self.table.push(Route { method, path: path.to_owned(), door, form_limit });
         Self { router: self.router.route(path, handle), ..self }
@@ -159,7 +171,8 @@ async fn admit(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> R
     let Some(route) = routes.iter().find(|route| route.method == method) else {
         let refusal = no_such_route(&request, routes);
         let path = request.uri().path();
-        let is_for_programs = !gate.has_pages || path == "/api" || path.starts_with("/api/");
+        let is_for_programs =
+            !gate.has_pages || path == "/api" || ["/api/", "/tfstate/"].iter().any(|start| path.starts_with(start));
         return if is_for_programs { refusal } else { auth::as_page(&gate.app, request, refusal).await };
     };
     match route.door {

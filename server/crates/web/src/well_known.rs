@@ -4,7 +4,10 @@ use axum::{Json, extract::State};
 use lockhouse_infra::credentials::{self, KEYS_PATH};
 use serde_json::{Value, json};
 
-use crate::{ApiError, App, Door, Routes};
+use crate::{
+    ApiError, App, Door, Routes,
+    terraform::{cloud, login},
+};
 
 pub fn router() -> Routes {
     let discovery = async |State(app): State<App>| Json(credentials::discovery(&app.public_url));
@@ -16,7 +19,10 @@ pub fn router() -> Routes {
 }
 
 async fn services() -> Json<Value> {
-    Json(json!({ "modules.v1": "/registry/modules/v1/" }))
+    Json(json!({
+        "modules.v1": "/registry/modules/v1/", "login.v1": login::service(),
+        "state.v2": cloud::PATH, "tfe.v2": cloud::PATH, "tfe.v2.1": cloud::PATH, "tfe.v2.2": cloud::PATH,
+    }))
 }
 
 async fn keys(State(app): State<App>) -> Result<Json<Value>, ApiError> {

@@ -18,6 +18,7 @@ const PRIVATE: &str = "private-to-payments";
 const WITHOUT_CREDENTIALS: &[&str] = &[
     "GET /.well-known/jwks.json",
     "GET /.well-known/openid-configuration",
+    "GET /.well-known/terraform.json",
     "GET /api/v1/openapi.json",
     "GET /assets/{*path}",
     "GET /healthz",
@@ -40,6 +41,14 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /api/v1/services/{service}",
     "GET /api/v1/tokens",
     "GET /api/v1/workspaces",
+    "GET /api/v2/account/details",
+    "GET /api/v2/organizations",
+    "GET /api/v2/ping",
+    "GET /app/settings/tokens",
+    "GET /app/{service}/workspaces/{workspace}",
+    "GET /app/{service}/{workspace}/runs/{run}",
+    "GET /oauth/authorize",
+    "POST /oauth/authorize",
     "GET /api/v1/operations",
     "GET /api/v1/reports/{report}",
     "GET /api/v1/reports/{report}/export",
@@ -96,6 +105,8 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
 /// One of everything, all belonging to `payments`.
 struct World {
     app: TestApp,
+    workspace_id: String,
+    upload: String,
     run: String,
     request: String,
     operation: String,
@@ -147,7 +158,9 @@ impl World {
         admin.post("/api/v1/forges/links", body("/forges/links")).await.ok();
         let settings = json!({ "repo": forge.repository_url(), "engine_version": "1.9.1" });
         let workspace = json!({ "name": PRIVATE, "service": "payments", "settings": settings });
-        admin.post("/api/v1/workspaces", workspace).await.ok();
+        let workspace_id = text(&admin.post("/api/v1/workspaces", workspace).await.ok()["id"]);
+        let announce = format!("/api/v2/workspaces/{workspace_id}/configuration-versions");
+        let upload = text(&owner.post(&announce, body("/configuration-versions")).await.ok()["data"]["id"]);
         let path = |tail| format!("/api/v1/workspaces/{PRIVATE}/{tail}");
         owner.post(&path("variables"), json!({ "key": "key", "value": PRIVATE })).await.ok();
         for serial in [1, 2] {
@@ -172,6 +185,8 @@ impl World {
         let repository = text(&owner.get("/api/v1/repositories").await.ok()[0]["id"]);
         Self {
             app,
+            workspace_id,
+            upload,
             run,
             request,
             operation,
@@ -194,7 +209,22 @@ impl World {
             path if path.contains("/tokens/") => &self.token,
             _ => "payments",
         };
+        let (workspace, run) = (&self.workspace_id["ws-".len()..], &self.run["run-".len()..]);
+        let version_query =
+            format!("/v2/state-versions?filter[organization][name]=payments&filter[workspace][name]={PRIVATE}");
+        let login =
+            format!("/authorize?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(LOGIN).finish());
         let values = [
+            ("{workspace_id}", self.workspace_id.as_str()),
+            ("{upload}", &self.upload),
+            ("{plan}", &format!("plan-{run}")),
+            ("{apply}", &format!("apply-{run}")),
+            ("/v2/state-versions/{version}", &format!("/v2/state-versions/sv-{workspace}-1")),
+            (if route.path == "/api/v2/state-versions" { "/v2/state-versions" } else { "{none}" }, &version_query),
+            ("{output}", &format!("wsout-{workspace}-1.a2V5")),
+            ("{variable}", "var-dGVycmFmb3JtIGtleQ"),
+            ("{ticket}", "unknown"),
+            ("/authorize", &login),
             ("{id}", id),
             ("{service}", "payments"),
             ("{workspace}", PRIVATE),
@@ -236,9 +266,16 @@ impl World {
             (Door::Page | Door::PublicPage, _) => {
                 let name = if route.path.contains("{set}") { "shared" } else { PRIVATE };
                 let own = [("definition", &*self.service_file), ("file", &self.fabric_file), ("confirm_name", name)];
-                browser.submit(&path, &[FORM, &own].concat()).await
+                browser.submit(&path, &[FORM, LOGIN, &own].concat()).await
+            }
+            _ if route.path.ends_with("/tags") => {
+                Reply::of(person.request(&route.method, &path).json(&body("/tags"))).await
             }
             (_, "GET" | "DELETE") => Reply::of(person.request(&route.method, &path)).await,
+            _ if route.path == "/api/v2/runs" => {
+                let related = json!({ "workspace": { "data": { "id": self.workspace_id } } });
+                person.post(&path, json!({ "data": { "relationships": related } })).await
+            }
             _ if route.path == "/api/v1/services" => person.post(&path, json!({ "toml": self.service_file })).await,
             _ if ["/api/v1/fabrics", "/api/v1/fabric-checks"].contains(&path.as_str()) => {
                 person.post(&path, json!({ "name": "made", "toml": self.fabric_file })).await
@@ -254,6 +291,7 @@ impl World {
             "user.signed_out",
             "user.link_created",
             "token.created",
+            "token.login_approved",
             "audit.exported",
             "report.exported",
         ];
@@ -300,7 +338,21 @@ const FORM: &[(&str, &str)] = &[
     ("workspaces", "producer"),
 ];
 
+const LOGIN: &[(&str, &str)] = &[
+    ("client_id", "terraform-cli"),
+    ("response_type", "code"),
+    ("redirect_uri", "http://localhost:10000/login"),
+    ("code_challenge_method", "S256"),
+    ("code_challenge", "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM"),
+];
+
 fn body(route: &str) -> Value {
+    if route.ends_with("/tags") || route.ends_with("/tag-bindings") {
+        return json!({ "data": [{ "attributes": { "name": "made" } }] });
+    }
+    if route.starts_with("/api/v2/") || route == "/configuration-versions" {
+        return json!({ "data": { "attributes": { "name": "made", "key": "made", "speculative": true } } });
+    }
     match route.trim_start_matches("/api/v1").replace("/workspaces/{workspace}", "").as_str() {
         "/users" | "/tokens" | "/environments" => json!({ "name": "made" }),
         "/access/requests/{id}/extend" => json!({ "by": "1h" }),
@@ -355,6 +407,8 @@ async fn an_anonymous_caller_gets_nowhere() {
         let is_right = match route.door {
             _ if WITHOUT_CREDENTIALS.contains(&label(&route).as_str()) => reply.status == 200,
             Door::Page if route.method == "GET" => reply.location().starts_with("/sign-in"),
+            _ if route.path.contains("{ticket}") => reply.status == 403,
+            _ if route.path == "/oauth/token" => reply.status == 400,
             // No provider is configured and this is no demo, so some of these are not there at all.
             Door::PublicPage => [401, 404].contains(&reply.status),
             _ => reply.status == 401,
@@ -375,6 +429,8 @@ async fn a_member_of_another_service_is_refused_and_sees_nothing() {
             _ if [WITHOUT_CREDENTIALS, FOR_ANY_ACCOUNT].concat().contains(&label(&route).as_str()) => {
                 reply.status < 400
             }
+            _ if route.path.contains("{ticket}") => reply.status == 403,
+            _ if route.path == "/oauth/token" => reply.status == 400,
             Door::PublicPage | Door::Backend | Door::Hook => [401, 404].contains(&reply.status),
             // Whether one of these exists is not for an outsider to know.
             _ if route.path.contains("{contract}") || route.path.contains("{campaign}") => {
@@ -397,7 +453,8 @@ async fn a_reader_of_the_service_changes_nothing() {
     let reader = world.app.user("reader", &[]).await;
     let before = world.changes("reader").await;
     for route in lockhouse_web::routes().into_iter().filter(|route| matches!(route.door, Door::Page | Door::Api)) {
-        let reads_state = route.path.ends_with("/download") || route.path.ends_with("/state/file");
+        let reads_state = ["/download", "/state/file", "/json-output", "-redacted", "/tfstate/{workspace}"];
+        let reads_state = reads_state.iter().any(|end| route.path.ends_with(end));
         if (route.method != "GET" || reads_state) && !FOR_ANY_ACCOUNT.contains(&label(&route).as_str()) {
             assert_eq!(world.call(&route, &reader, &reader.browser().await).await.status, 403, "{}", label(&route));
         }

@@ -9,6 +9,7 @@ mod process;
 mod reply;
 mod repository;
 mod site;
+mod tls;
 mod valve;
 
 use std::time::Duration;
@@ -48,5 +49,6 @@ pub async fn eventually<T, F: Future<Output = Option<T>>>(what: &str, mut probe:
 /// Follows no redirect and keeps no connection, so it works across a restart.
 pub fn client() -> reqwest::ClientBuilder {
     let builder = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-    builder.pool_max_idle_per_host(0).timeout(PATIENCE).tls_certs_only([])
+    let trusted = reqwest::Certificate::from_pem(tls::LOOPBACK[0].as_bytes()).unwrap();
+    builder.pool_max_idle_per_host(0).timeout(PATIENCE).tls_certs_only([trusted])
 }

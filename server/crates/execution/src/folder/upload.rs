@@ -29,6 +29,10 @@ fn over(limit: &str) -> Error {
         .hint(format!("list what a run does not need in {IGNORE_FILE}"))
 }
 
+pub fn upload_too_large() -> Error {
+    over("32 MiB packed")
+}
+
 pub fn pack_folder(folder: &Path) -> Result<Vec<u8>> {
     let unreadable =
         |cause: &dyn std::fmt::Display| Error::invalid("upload", format!("cannot read {}: {cause}", folder.display()));
@@ -64,7 +68,7 @@ pub fn pack_folder(folder: &Path) -> Result<Vec<u8>> {
         };
         added.map_err(|cause| unreadable(&format!("{}: {cause}", name.display())))?;
         if archive.get_ref().get_ref().len() > LARGEST_UPLOAD {
-            return Err(over("32 MiB packed"));
+            return Err(upload_too_large());
         }
     }
     Ok(archive.into_inner()?.finish()?)
@@ -73,7 +77,7 @@ pub fn pack_folder(folder: &Path) -> Result<Vec<u8>> {
 /// Refuses an archive that is too large, or of which anything would lie or lead outside it.
 pub fn check_upload(bytes: &[u8]) -> Result<()> {
     if bytes.len() > LARGEST_UPLOAD {
-        return Err(over("32 MiB packed"));
+        return Err(upload_too_large());
     }
     let damaged = |_| Error::invalid("upload", "the upload is not a whole .tar.gz archive");
     let refuse =

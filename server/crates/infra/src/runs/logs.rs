@@ -1,7 +1,7 @@
 //! A run's log: append-only text in sealed chunks, read by byte offset.
 
 use lockhouse_domain::{Error, Result, RunId};
-use lockhouse_kernel::{Ctx, Tx, sql};
+use lockhouse_kernel::{Ctx, Permission, Tx, sql};
 
 use super::{Run, Status, reading, store};
 
@@ -41,15 +41,22 @@ pub async fn log(ctx: &Ctx, id: &RunId, offset: i64) -> Result<LogPiece> {
         return Err(Error::invalid("offset", "offset cannot be negative"));
     }
     let offset = offset.min(run.log_size);
-    let last = run.log_size.min(offset + LARGEST_LOG_PIECE);
-    let query = sql("SELECT start_offset, end_offset, sealed FROM run_logs
+    let bytes = log_bytes(ctx, &run, offset).await?;
+    let inside_character = bytes.iter().take_while(|byte| **byte & 0xc0 == 0x80).count();
+    let text = String::from_utf8(bytes[inside_character..].to_vec()).map_err(Error::internal)?;
+    Ok(LogPiece { text, next_offset: offset + bytes.len() as i64, size: run.log_size, status: run.status })
+}
+
+/// The same piece to the byte, as far as the log went when `run` was read.
+pub async fn log_bytes(ctx: &Ctx, run: &Run, offset: i64) -> Result<Vec<u8>> {
+    ctx.authorize(Permission::Read, &run.service)?;
+    let query = sql("SELECT start_offset, sealed FROM run_logs
                      WHERE run_id = $1 AND end_offset > $2 AND end_offset <= $3 ORDER BY end_offset");
-    let mut piece = LogPiece { text: String::new(), next_offset: offset, size: run.log_size, status: run.status };
-    for (start, end, sealed) in query.bind(id).bind(offset).bind(last).all::<(i64, i64, Vec<u8>)>(ctx.db()).await? {
-        let chunk =
-            String::from_utf8(ctx.kernel().vault().open(&context(id, start), &sealed)?).map_err(Error::internal)?;
-        piece.text.push_str(&chunk[chunk.ceil_char_boundary((offset - start).max(0) as usize)..]);
-        piece.next_offset = end;
+    let (query, mut bytes) =
+        (query.bind(&run.id).bind(offset).bind(run.log_size.min(offset + LARGEST_LOG_PIECE)), Vec::new());
+    for (start, sealed) in query.all::<(i64, Vec<u8>)>(ctx.db()).await? {
+        let chunk = ctx.kernel().vault().open(&context(&run.id, start), &sealed)?;
+        bytes.extend(&chunk[(offset - start).max(0) as usize..]);
     }
-    Ok(piece)
+    Ok(bytes)
 }

@@ -18,7 +18,7 @@ pub(crate) use decisions::new_code;
 pub use decisions::{Actions, actions, cancel, confirm, discard};
 pub use interrupted::{Interruption, TouchedResource, interruption, resolve};
 pub(crate) use interrupted::{check_not_held, keep_its_work, release as release_hold};
-pub use logs::{LARGEST_LOG_PIECE, LogPiece, log};
+pub use logs::{LARGEST_LOG_PIECE, LogPiece, log, log_bytes};
 pub(crate) use model::Order;
 pub use model::{Basis, Cause, Decision, Extras, NewRun, Options, Run};
 pub use queue::{create, create_with, start_empty, take_over};

@@ -173,7 +173,7 @@ pub struct Run {
     /// Rises with each run of any workspace; pages of a list start before one.
     pub seq: i64,
     pub id: RunId,
-    pub(crate) workspace_id: WorkspaceId,
+    pub workspace_id: WorkspaceId,
     pub workspace: WorkspaceName,
     pub service: ServiceId,
     pub status: Status,

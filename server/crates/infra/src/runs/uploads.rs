@@ -7,7 +7,7 @@ use lockhouse_kernel::{Ctx, Permission, Tx, blobs, db::Conn, sql};
 use super::{Extras, NewRun, Options, Run, code, create_with, reading, store};
 use crate::{
     state,
-    workspaces::{self, Workspace},
+    workspaces::{self, OnPush, Workspace},
 };
 
 /// How long an upload that was announced can be filled.
@@ -130,7 +130,8 @@ pub async fn fill(ctx: &Ctx, id: &UploadId, archive: Vec<u8>) -> Result<()> {
     tx.commit(state::entry("run.uploaded", &workspace).with("upload", id).with("sha256", blob.sha256)).await?;
     if upload.starts_run {
         let saved = upload.purpose == Purpose::SavedPlan;
-        let options = Options { upload: Some(upload.id), saved, stock_cli: true, ..Options::default() };
+        let auto_confirm = upload.purpose == Purpose::Apply && workspace.automation.on_push == OnPush::Apply;
+        let options = Options { upload: Some(upload.id), saved, auto_confirm, stock_cli: true, ..Options::default() };
         let new = NewRun { plan_only: upload.purpose == Purpose::Plan, options };
         create_with(ctx, &workspace.name, new, Extras::default()).await?;
     }

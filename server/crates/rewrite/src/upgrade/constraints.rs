@@ -8,6 +8,10 @@ pub struct Version(pub u64, pub u64, pub u64);
 
 impl Version {
     /// Missing numbers are 0, and what follows a hyphen is left out.
+    pub fn meets(self, constraint: &str) -> bool {
+        allows(constraint, self)
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         let mut numbers = numbers_of(text).map(|number| number.parse().ok());
         Some(Self(numbers.next()??, numbers.next().unwrap_or(Some(0))?, numbers.next().unwrap_or(Some(0))?))

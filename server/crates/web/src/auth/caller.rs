@@ -16,8 +16,18 @@ impl FromRequestParts<App> for Caller {
             let hint = "send \"Authorization: Bearer TOKEN\"; make a token on your account page";
             return Err(Error::unauthenticated("this needs an API token").hint(hint).into());
         };
-        match tokens::authenticate(&app.kernel, &Secret::new(token.trim())).await {
-            Ok(ctx) => Ok(Self(observe::act_as(ctx))),
+        Self::with_token(app, &Secret::new(token.trim()), parts.extensions.get::<Via>().map(|via| via.0)).await
+    }
+}
+
+/// In a request's extensions: the protocol that it came by, for the audit trail.
+#[derive(Clone, Copy)]
+pub struct Via(pub &'static str);
+
+impl Caller {
+    pub(crate) async fn with_token(app: &App, token: &Secret, via: Option<&str>) -> Result<Self, ApiError> {
+        match tokens::authenticate(&app.kernel, token).await {
+            Ok(ctx) => Ok(Self(observe::act_as(via.into_iter().fold(ctx, Ctx::through)))),
             Err(error) => Err(app.throttle().failed(app.kernel.now(), error).into()),
         }
     }

@@ -8,7 +8,7 @@ mod store;
 mod throttle;
 mod visitor;
 
-pub use caller::Caller;
+pub use caller::{Caller, Via};
 pub use door::{as_page, enter};
 pub use store::session_layer;
 pub use throttle::Throttle;

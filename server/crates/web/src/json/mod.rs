@@ -7,7 +7,7 @@ mod connections;
 mod contracts;
 mod document;
 mod drift;
-mod extract;
+pub(crate) mod extract;
 mod fabrics;
 mod failures;
 mod issuer;

@@ -1,4 +1,8 @@
-//! Terraform's `http` state backend. The password of its basic authentication is the token of one run.
+//! The engines' own protocols. This file is the `http` backend of runs, whose password is the token of one run.
+
+pub mod cloud;
+pub mod http_backend;
+pub mod login;
 
 use axum::{
     body::{Body, to_bytes},

@@ -8,7 +8,7 @@ use lockhouse_kernel::{
     identity,
 };
 
-use super::{claim, self_configuration::take_settings};
+use super::{claim, self_configuration::take_settings, terminal};
 use crate::{
     contracts, drift, fabrics, failures,
     policies::{self, Verdict},
@@ -82,7 +82,7 @@ pub(super) async fn record_plan(
     run.code = (may_apply && planned.summary.counts.destroy > 0).then(decisions::new_code);
     run.has_changes = Some(has_changes);
     if run.options.stock_cli && run.stop.is_none() && decisions::needed_code(&mut tx, &run).await?.is_some() {
-        let advice = destroy_code_advice(&run);
+        let advice = terminal::destroy_code_advice(&run);
         logs::append(&mut tx, &mut run, &advice).await?;
     }
     let event = match (run.stop.is_some(), run.plan_only, has_changes) {
@@ -102,16 +102,6 @@ pub(super) async fn record_plan(
         proposals::planned(&mut tx, &run, planned).await?;
     }
     commit(tx, run).await
-}
-
-/// It leaves the code itself out: more people may read a log than may confirm.
-fn destroy_code_advice(run: &Run) -> String {
-    format!(
-        "\nLockhouse: this plan destroys resources, so it needs its one-time destroy code. Neither \"yes\" nor \
-         -auto-approve stands in for that.\nType the code on the run's page, or in another terminal:\n\n  \
-         lockhouse run show {0}\n  lockhouse run confirm {0} --code CODE\n",
-        run.id
-    )
 }
 
 /// What an apply does would look like drift.
@@ -170,7 +160,10 @@ pub(super) async fn record_apply(kernel: &Kernel, claimed: &Run, applied: &Appli
         (Err(stopped), None) => return record_stop(kernel, claimed, stopped).await,
         (Ok(()), None) => None,
     };
-    let settings = if unsure.is_some() { String::new() } else { take_settings(kernel, claimed).await? };
+    let settings = match unsure {
+        Some(_) => String::new(),
+        None => terminal::outputs(kernel, claimed).await + &take_settings(kernel, claimed).await?,
+    };
     let to_publish = if unsure.is_some() { None } else { contracts::prepare(kernel, claimed).await? };
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
     logs::append(&mut tx, &mut run, &settings).await?;

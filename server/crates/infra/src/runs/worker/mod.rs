@@ -6,6 +6,7 @@ mod leftovers;
 mod perform;
 mod report;
 mod self_configuration;
+mod terminal;
 
 use std::time::Duration;
 

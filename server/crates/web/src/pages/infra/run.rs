@@ -62,14 +62,21 @@ pub(super) async fn model(ctx: &Ctx, id: &RunId) -> Result<page::Model> {
         None => None,
     };
     let unmerged = pull.as_ref().filter(|_| run.options.pin.is_some()).map(|pull| pull.facts.branch.clone());
+    let code = match run.options.upload {
+        Some(_) => Some("Uploaded by the run's author"),
+        None => (run.commit.is_none() && !workspace.has_repository()).then_some("The upload that was applied last"),
+    };
     Ok(page::Model {
+        code,
         policies,
         contracts: contracts::notes(ctx, id).await?.into_iter().map(|it| (it.is_warning, it.text)).collect(),
         pull_request: pull.map(|pull| (pull.id.to_string(), pull.label())),
         run: views::run(&run),
         service: run.service.to_string(),
         environment: workspace.environment,
-        branch: unmerged.or(workspace.branch.filter(|_| run.options.pin.is_none())).unwrap_or_default(),
+        branch: unmerged
+            .or(workspace.branch.filter(|_| run.options.pin.is_none() && code.is_none()))
+            .unwrap_or_default(),
         commit: run.commit.as_ref().map(|commit| commit.sha.clone()),
         commit_subject: run.commit.as_ref().map(|commit| commit.subject.clone()).unwrap_or_default(),
         engine: engine.map(|(kind, version)| format!("{kind} {version}")).unwrap_or_default(),

@@ -45,6 +45,9 @@ pub(super) fn credential_from(form: &Fields) -> Option<Option<Credential>> {
 /// Reads the fields that the forms for a new workspace and for its settings share.
 pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
     let filled = |name| form.filled(name).map(str::to_owned);
+    let items = |name, separator| {
+        form.get(name).split(separator).map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+    };
     // The form for a new workspace has none of these.
     let (drift_every, on_drift) = (form.optional("drift_every")?, form.optional("on_drift")?);
     let automation = form.optional("on_push")?.map(|on_push| AutomationEdit {
@@ -55,9 +58,7 @@ pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
         drift_every,
         on_drift,
         counts_only: Some(form.is_checked("counts_only")),
-        also_watch: Some(
-            form.get("also_watch").lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect(),
-        ),
+        also_watch: Some(items("also_watch", '\n')),
     });
     Ok(Edit {
         description: Some(form.get("description").to_owned()),
@@ -71,7 +72,10 @@ pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
         automation: automation.unwrap_or_default(),
         require_other_confirmer: Some(form.is_checked("require_other_confirmer")),
         timeout: Some(form.optional("timeout")?),
-        ..Edit::default()
+        tags: Some(items("tags", ',')),
+        state_only: Some(form.is_checked("state_only")),
+        state_readers: Some(items("state_readers", '\n')),
+        managed_by: None,
     })
 }
 
@@ -90,6 +94,9 @@ fn stored(workspace: &Workspace) -> Form {
         .with("repo", &workspace.repo)
         .with("branch", workspace.branch.clone().unwrap_or_default())
         .with("dir", &workspace.dir)
+        .with("tags", workspace.tags.join(", "))
+        .with_checked("state_only", workspace.state_only)
+        .with("state_readers", workspace.state_readers.join("\n"))
         .with("environment", &workspace.environment)
         .with("engine", workspace.engine.map_or("", |kind| kind.as_str()))
         .with("engine_version", workspace.engine_version.clone().unwrap_or_default())

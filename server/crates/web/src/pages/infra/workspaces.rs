@@ -35,6 +35,7 @@ pub async fn rows(ctx: &Ctx, filter: &Filter) -> Result<Vec<list_page::Row>> {
     let row = |workspace: Workspace| list_page::Row {
         last_run: latest.get(&workspace.name).map(views::run),
         name: workspace.name.to_string(),
+        is_managed: workspace.managed_by.is_some(),
         description: workspace.description,
         service: workspace.service.to_string(),
         environment: workspace.environment,
@@ -119,6 +120,10 @@ async fn overview(visitor: Visitor, State(app): State<App>, Param(name): Param<W
             .map(|pull| (pull.id.to_string(), pull.label())),
         description: found.description,
         repo: found.repo,
+        state_only: found.state_only,
+        tags: found.tags.0,
+        state_readers: found.state_readers.0,
+        url: app.public_url.clone(),
         branch: found.branch.unwrap_or_default(),
         dir: found.dir,
         require_other_confirmer: found.require_other_confirmer,
