@@ -49,6 +49,11 @@ pub async fn keep(tx: &mut Tx, id: &BlobId) -> Result<()> {
     }
 }
 
+/// Undoes [`keep`].
+pub async fn release(tx: &mut Tx, id: &BlobId) -> Result<()> {
+    sql("UPDATE blobs SET kept = FALSE WHERE id = $1").bind(id).execute(tx).await.map(drop)
+}
+
 pub async fn delete(tx: &mut Tx, id: &BlobId) -> Result<()> {
     sql("DELETE FROM blobs WHERE id = $1").bind(id).execute(tx).await.map(drop)
 }

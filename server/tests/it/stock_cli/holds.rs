@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use super::{Scene, TERRAFORM, TOFU, Terminal};
-use crate::harness::{Repository, assert_says, text};
+use crate::{
+    engine::gate::Gate,
+    harness::{Repository, assert_says, text},
+};
 
 const ONE: &str = "resource \"terraform_data\" \"a\" {}\n";
 
@@ -43,14 +46,18 @@ async fn a_workspace_with_a_repository_plans_an_upload_and_goes_on_with_its_own_
     let scene = Scene::start().await;
     let backend = scene.backend("cloud", "name = \"app\"");
     let code = format!(
-        "{backend}module \"x\" {{ source = \"../modules/x\" }}\noutput \"where\" {{ value = terraform.workspace }}"
+        "{backend}module \"x\" {{ source = \"../modules/x\" }}\noutput \"where\" {{ value = terraform.workspace }}\n\
+         resource \"terraform_data\" \"named\" {{ input = terraform.workspace }}"
     );
     let repository =
         Repository::new(scene.server.dir().join("repository"), &[("env/main.tf", &code), ("modules/x/main.tf", ONE)]);
-    let create = ["workspace", "create", "app", "--service", "payments", "--dir", "/env/", "--repo", repository.path()];
-    scene.server.cli(&scene.server.admin(), &create).await.ok();
+    let create = format!(
+        "workspace create app --service payments --dir /env/ --engine-version 1.9.1 --repo {}",
+        repository.path()
+    );
+    scene.server.cli(&scene.server.admin(), &create.split(' ').collect::<Vec<_>>()).await.ok();
 
-    let terminal = Terminal::open(&scene.server, TOFU, "app").in_folder("copy/env");
+    let terminal = Terminal::open(&scene.server, super::ENGINES[0], "app").in_folder("copy/env");
     terminal.sign_in(scene.host(), &scene.developer);
     terminal.write("main.tf", code);
     terminal.in_folder("copy/modules/x").write("main.tf", ONE.replace("\"a\"", "\"unmerged\""));
@@ -61,14 +68,42 @@ async fn a_workspace_with_a_repository_plans_an_upload_and_goes_on_with_its_own_
     scene.developer.post(&announce, super::data(json!({}))).await.shows(409, "applies only what is in Git");
 
     scene.lockhouse("apply app --yes").await.ok();
-    assert_eq!(scene.addresses("app").await, ["module.x.a"]);
+    assert_eq!(scene.addresses("app").await, ["module.x.a", "named"]);
     assert_eq!(scene.lockhouse("output app").await.ok().json()["where"]["value"], "app");
+
+    // A proof on a copy of the state sees the same name.
+    let upgrade = scene.lockhouse("upgrade app --to 1.11.5").await;
+    assert_eq!(upgrade.ok().json()["verified"], true);
 
     let reader = scene.server.user("reader", &["support"]).await;
     terminal.sign_in(scene.host(), &reader);
     terminal.says("plan", 1, &["Insufficient rights"]).await;
     terminal.says("state pull", 1, &["may not read state"]).await;
     terminal.says("output", 0, &["where = \"app\""]).await;
+}
+
+#[tokio::test]
+async fn a_cli_whose_plan_is_not_applied_never_reports_success_and_prints_no_secret() {
+    let scene = Scene::start().await;
+    let code = "variable \"key\" {}\nresource \"terraform_data\" \"a\" { input = { password = \"hush-by-its-name\" } }";
+    let terminal = scene.initialized(TOFU, "app", code).await;
+    scene.lockhouse("var set app key hush-of-a-provider --sensitive").await.ok();
+    let said = terminal.ok("plan -out=saved").await;
+    assert!(said.contains("password = \"(sensitive)\"") && !said.contains("hush"), "{said}");
+    let json = terminal.ok("show -json saved").await;
+    assert!(json.contains("resource_changes") && !json.contains("hush-of-a-provider"), "{json}");
+    assert!(!scene.developer.browser().await.get("/").await.text.contains(&text(&scene.newest_run("app").await["id"])));
+    terminal.says("apply -auto-approve saved", 1, &["nothing was applied", "without -auto-approve"]).await;
+
+    let gate = Gate::start().await;
+    terminal.write("held.tf", gate.holding_plan());
+    let overtaken = terminal.start("apply");
+    gate.until_holding(1).await;
+    let mut newer = terminal.start("apply");
+    newer.until_it_says("Waiting for 1 run(s) to finish").await;
+    gate.open();
+    assert_says(&overtaken.exits(1).await, &["superseded by run-"]);
+    assert!(scene.addresses("app").await.is_empty());
 }
 
 #[tokio::test]
@@ -83,6 +118,8 @@ async fn later_runs_take_the_upload_that_was_applied_and_contracts_flow_from_it(
 
     terminal.write("declined.tf", "resource \"terraform_data\" \"declined\" {}");
     assert_says(&terminal.answering("apply -var size=small", "no").await.exits(1).await, &["Apply discarded"]);
+    // Only the right to plan stands behind this, and it finds nothing to change.
+    terminal.ok("plan -out=nothing -var size=large -target=terraform_data.a").await;
     terminal.write("broken.tf", "output \"broken\" { value = var.missing }");
     terminal.says("plan -var size=small", 1, &["broken.tf line 1", "undeclared input variable"]).await;
     assert_eq!(scene.lockhouse("apply app").await.ok().json()["status"], "no_changes");

@@ -37,6 +37,8 @@ pub(super) enum Backend {
     Foreign,
     /// A file in the run's folder. The real state is out of reach.
     Copy,
+    /// The same, for code that expects `terraform.workspace` to be its workspace's name.
+    NamedCopy,
 }
 
 pub(super) struct Driver {
@@ -91,6 +93,8 @@ impl Driver {
             }
             set("TF_HTTP_USERNAME", STATE_USER.into());
             set("TF_HTTP_PASSWORD", job.backend.password.expose().into());
+        } else if backend == Backend::NamedCopy {
+            set("TF_WORKSPACE", job.gateway.workspace.as_str().into());
         } else if backend == Backend::Foreign {
             set("TF_DATA_DIR", folder.tmp().join("foreign").into());
         }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Code, Failure, ForeignBackend, PlanJob, PlanMode, Planned, StateDocument, Stopped, Task, blocking, class,
     clean_directory,
-    documents::{drift, read_plan},
+    documents::{drift, read_plan, sensitive_in_plan},
     folder::{
         bundle::{self, Manifest, PLAN_FILE},
         upload,
@@ -46,8 +46,8 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
     let mut driver = match &request.task {
         Task::PlanOn(copy) => {
             session.log.write("This is the plan of an upgrade: with the new engine, on a copy of the state.").await;
-            super::upgrade::put_copy(session, copy.clone(), None).await?;
-            super::upgrade::drive_on_copy(session, module).await?
+            let driver = super::upgrade::drive_on_copy(session, module).await?;
+            super::upgrade::put_copy(session, copy.clone(), None).await.map(|()| driver)?
         }
         _ if has_cloud_block => {
             blocking(move || module.use_cloud_block(OWN_HOST, &gateway)).await?;
@@ -82,14 +82,14 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
     let Some(Document { json, has_changes }) = document else { return Ok(Planned { proposed, ..Planned::default() }) };
 
     let learned: Vec<String> = session.secrets[given..].iter().map(|it| it.expose().to_owned()).collect();
-    let is_check = request.task == Task::Check;
+    let (is_check, show_plan) = (request.task == Task::Check, request.show_plan);
     let sources = if is_check && has_changes { read_sources(session, &directory).await? } else { Sources::default() };
     let (tree, out, known) = (session.folder.tree(), session.folder.out(), session.secrets.clone());
     let (keep_bundle, settled, is_normal) =
         (request.keep_bundle, request.settled.clone(), request.mode == PlanMode::Normal);
     let planned = deep(move || {
         let (summary, mut secrets) = read_plan(&json, &known, has_changes)?;
-        let marked: Vec<_> = secrets.iter().map(Secret::new).collect();
+        let hidden = if show_plan { sensitive_in_plan(&json) } else { Vec::new() };
         secrets.extend(learned);
         let mut planned = Planned { summary, code, proposed, ..Planned::default() };
         if is_normal && (is_check || !planned.summary.drift.is_empty() || !settled.is_empty()) {
@@ -102,12 +102,12 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob) -> Result<
         if keep_bundle {
             planned.bundle = bundle::pack(&tree, &out, &Manifest { directory, secrets, has_cloud_block })?;
         }
-        Ok::<_, Failure>((Planned { json, ..planned }, marked))
+        Ok::<_, Failure>((Planned { json, ..planned }, hidden))
     });
-    let (planned, marked) = planned.await??;
-    if request.show_plan {
-        // The engine prints a copy of a sensitive value wherever a provider has left it unmarked.
-        session.add_secrets(marked).await?;
+    let (planned, hidden) = planned.await??;
+    if show_plan {
+        // The engine prints a secret wherever a provider has left it unmarked.
+        session.add_secrets(hidden).await?;
         driver.print(session, &["show", "-no-color", &plan_file(session)]).await?;
     }
     Ok(planned)

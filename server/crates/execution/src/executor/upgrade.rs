@@ -1,6 +1,9 @@
 //! Has the new engine plan rewritten code on a copy of the state, until it has no objection that an edit can answer.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use lockhouse_domain::{EngineKind, Secret};
 use lockhouse_rewrite::{Complaint, Goal, LOCK_FILE, Unresolved, Upgrade, Version};
@@ -22,7 +25,8 @@ use crate::{
 
 const MOST_DRAFTS: usize = 10;
 const LARGEST_LOCK_FILE: u64 = 4 << 20;
-const STATE_COPY: &str = "copy.tfstate";
+const COPIES: &str = "copies";
+const STATE_COPY: &str = "terraform.tfstate";
 
 type Attempt<T> = Result<T, Vec<Complaint>>;
 
@@ -63,9 +67,20 @@ pub(super) async fn run(session: &mut Session<'_>, request: &PlanJob, job: &Upgr
 }
 
 pub(super) async fn drive_on_copy(session: &Session<'_>, module: RootModule) -> Result<Driver, Failure> {
-    let (directory, copy) = (module.directory.clone(), session.folder.out().root().join(STATE_COPY));
-    blocking(move || module.use_state_file(&copy)).await?;
-    Driver::new(session, &directory, Backend::Copy).await
+    let backend = if module.names_lockhouse(&session.job.gateway) { Backend::NamedCopy } else { Backend::Copy };
+    let (directory, out, copy) = (module.directory.clone(), session.folder.out(), copy_folder(session));
+    blocking(move || {
+        let copy = out.root().join(copy);
+        // The engine knows a workspace by its folder, even one that has no state.
+        std::fs::create_dir_all(&copy).map_err(|cause| Failure::internal("copy the state", cause))?;
+        module.use_state_file(&copy.join(STATE_COPY), &out.root().join(COPIES))
+    })
+    .await?;
+    Driver::new(session, &directory, backend).await
+}
+
+fn copy_folder(session: &Session<'_>) -> PathBuf {
+    Path::new(COPIES).join(&session.job.gateway.workspace)
 }
 
 pub(super) async fn put_copy(
@@ -74,11 +89,12 @@ pub(super) async fn put_copy(
     migration: Option<Migration>,
 ) -> Result<(), Failure> {
     let (out, Some(mut state)) = (session.folder.out(), state.bytes) else { return Ok(()) };
+    let path = copy_folder(session);
     blocking(move || {
         if let Some(migration) = migration {
             state = migration.apply(&state).map_err(bad_state)?;
         }
-        out.create(Path::new(""), STATE_COPY, &state).map_err(|cause| Failure::internal("copy the state", cause))
+        out.create(&path, STATE_COPY, &state).map_err(|cause| Failure::internal("copy the state", cause))
     })
     .await
 }

@@ -138,9 +138,12 @@ impl RootModule {
         ))
     }
 
-    pub fn use_state_file(&self, path: &Path) -> Result<(), Failure> {
-        let path = hcl_escaped(&path.to_string_lossy());
-        self.override_backend(&format!("terraform {{\n  backend \"local\" {{ path = \"{path}\" }}\n}}\n"))
+    /// `path` is `WORKSPACES/NAME/terraform.tfstate`, and so is the state of both the default workspace and that one.
+    pub fn use_state_file(&self, path: &Path, workspaces: &Path) -> Result<(), Failure> {
+        let [path, workspaces] = [path, workspaces].map(|path| hcl_escaped(&path.to_string_lossy()));
+        self.override_backend(&format!(
+            "terraform {{\n  backend \"local\" {{\n    path = \"{path}\"\n    workspace_dir = \"{workspaces}\"\n  }}\n}}\n"
+        ))
     }
 
     fn override_backend(&self, text: &str) -> Result<(), Failure> {

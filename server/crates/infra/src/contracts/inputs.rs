@@ -37,7 +37,7 @@ impl Found {
     /// Returns text for the run's log.
     pub async fn keep(&self, tx: &mut Tx, run: &Run) -> Result<String> {
         declared::save(tx, &run.id, &self.declared, &self.findings).await?;
-        if run.is_whole() && !run.plan_only && locks::outdated((&mut *tx).into(), &self.findings).await?.is_none() {
+        if run.is_whole() && !run.only_plans() && locks::outdated((&mut *tx).into(), &self.findings).await?.is_none() {
             propagation::adopt(tx, run).await?;
         }
         Ok(Note::lines(&self.findings.notes))

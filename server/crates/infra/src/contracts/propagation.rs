@@ -140,7 +140,7 @@ pub(super) async fn propagate(ctx: Ctx, _: Propagate) -> Result<()> {
 
 async fn queue(tx: &mut Tx, id: &WorkspaceId, reason: &str) -> Result<()> {
     let mut unfinished = runs::store::unfinished(&mut *tx, id).await?;
-    unfinished.retain(|run| !run.plan_only);
+    unfinished.retain(|run| !run.only_plans());
     // A new run would discard somebody's destroy or targeted plan. Its end brings the job back.
     if unfinished.iter().any(|run| !run.is_whole() && !run.holds_workspace()) {
         return Ok(());

@@ -106,7 +106,7 @@ async fn act(tx: &mut Tx, workspace: &Workspace, findings: &[Finding], acted: &m
         _ if *acted == digest => false,
         false => proposals::follow_drift(tx, workspace, workspace.automation.on_drift == OnDrift::Propose).await?,
         // It would supersede a plan that somebody is reviewing.
-        true if runs::store::unfinished(&mut *tx, &workspace.id).await?.iter().any(|run| !run.plan_only) => false,
+        true if runs::store::unfinished(&mut *tx, &workspace.id).await?.iter().any(|run| !run.only_plans()) => false,
         true => {
             let order = Order::by(&ctx, new_undo(findings, Vec::new(), true), Cause::UndoDrift);
             runs::place(tx, workspace, order).await.map(|_| true)?

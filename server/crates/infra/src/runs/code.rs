@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lockhouse_domain::{Error, Result, RunId, Secret, text::quoted};
-use lockhouse_execution::{Variable, VariableKind, check_hcl_value};
+use lockhouse_execution::{PlanMode, Variable, VariableKind, check_hcl_value};
 use lockhouse_kernel::{Tx, Vault};
 
 use super::{Run, store};
@@ -63,7 +63,7 @@ fn sets(variable: &Variable, key: &str) -> bool {
 pub(crate) async fn is_there(tx: &mut Tx, workspace: &Workspace) -> Result<bool> {
     Ok(!workspace.state_only
         && (workspace.has_repository()
-            || store::last_applied(tx, &workspace.id).await?.is_some_and(|run| run.code_blob.is_some())))
+            || store::last_applied(&mut *tx, &workspace.id).await?.is_some_and(|run| run.code_blob.is_some())))
 }
 
 pub(super) fn missing(workspace: &Workspace) -> Error {
@@ -77,13 +77,15 @@ pub(super) fn missing(workspace: &Workspace) -> Error {
 }
 
 /// Gives a run of a workspace with no repository the code that was applied last, with the variables that came with it.
+/// A sandbox's destroy takes them too, since its branch may be gone.
 ///
 /// This happens when the plan starts, so that it cannot undo an upload that was ahead of it in the queue.
 pub(super) async fn inherit(tx: &mut Tx, run: &mut Run, workspace: &Workspace, set: &[Variable]) -> Result<()> {
-    if workspace.has_repository() || run.options.upload.is_some() {
+    let ends_sandbox = workspace.sandbox.is_some() && run.options.mode == PlanMode::Destroy;
+    if run.options.upload.is_some() || workspace.has_repository() && !ends_sandbox {
         return Ok(());
     }
-    let Some(last) = store::last_applied(tx, &workspace.id).await? else { return Ok(()) };
+    let Some(last) = store::last_applied(&mut *tx, &workspace.id).await? else { return Ok(()) };
     let vault = tx.ctx().kernel().vault();
     let mut values = open_variables(vault, &last)?;
     values.retain(|key, _| !set.iter().any(|variable| sets(variable, key)));

@@ -121,6 +121,9 @@ pub struct Options {
     /// Its author reads the log in a stock CLI, which shows nothing else of a run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stock_cli: bool,
+    /// It came through its code's own `cloud` or `remote` block, which so means this server under whichever name.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub through_backend: bool,
 }
 
 impl Default for Options {
@@ -140,6 +143,7 @@ impl Default for Options {
             skip_refresh: false,
             saved: false,
             stock_cli: false,
+            through_backend: false,
         }
     }
 }
@@ -250,6 +254,19 @@ impl Run {
         let options = &self.options;
         let is_trial = options.pin.is_some() || self.plan_only && options.upload.is_some();
         options.mode == PlanMode::Normal && options.targets.is_empty() && !is_trial
+    }
+
+    /// It is only a plan so far, and nobody waits for it to become more.
+    pub(crate) fn only_plans(&self) -> bool {
+        self.plan_only || self.options.saved && self.confirmation.is_none()
+    }
+
+    /// The infrastructure was made to match its code, or was found to.
+    pub(super) fn leaves_code_in_force(&self) -> bool {
+        match self.status {
+            Status::NoChanges => self.is_whole() && self.code_blob.is_some(),
+            _ => self.apply_started_at.is_some() && self.options.mode != PlanMode::RefreshOnly,
+        }
     }
 
     pub(super) fn advance(&mut self, event: Event, now: Time) -> Result<()> {

@@ -80,7 +80,9 @@ async fn answering_foreign_backend(tx: &mut Tx, id: &RunId) -> Result<(Workspace
     // The new plan is unlike what its author expected, so a person looks at it whatever the first run said.
     let options =
         Options { auto_confirm: false, take_over: false, pin: None, pushed: None, reviewed: None, ..failed.options.0 };
-    Ok((workspaces::store::by_id(tx, &failed.workspace_id).await?, NewRun { plan_only: failed.plan_only, options }))
+    let workspace = workspaces::store::by_id(tx, &failed.workspace_id).await?;
+    let options = Options { upload: options.upload.filter(|_| workspace.applies_uploads()), ..options };
+    Ok((workspace, NewRun { plan_only: failed.plan_only, options }))
 }
 
 /// Queues a run for the transaction's caller, if they may.
@@ -136,10 +138,7 @@ async fn enqueue_with(
     place(tx, workspace, Order { code, extras, ..Order::by(&ctx, new, cause) }).await
 }
 
-pub(crate) async fn place(tx: &mut Tx, workspace: &Workspace, mut order: Order) -> Result<Run> {
-    if order.code.is_none() && workspace.sandbox.is_some() && order.new.options.mode == PlanMode::Destroy {
-        order.code = store::last_applied(tx, &workspace.id).await?.and_then(|run| run.code_blob);
-    }
+pub(crate) async fn place(tx: &mut Tx, workspace: &Workspace, order: Order) -> Result<Run> {
     let run = store::insert(tx, workspace, &order).await?;
     let entry = run.entry("run.queued").with("plan_only", run.plan_only).with("options", &*run.options);
     let entry = entry.with("variables", order.extras.variables.keys().collect::<Vec<_>>());

@@ -1,10 +1,11 @@
 //! Finding runs and showing them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use lockhouse_domain::{Error, Result, RunId, ServiceId, WorkspaceName};
 use lockhouse_execution::PlanSummary;
 use lockhouse_kernel::{Ctx, Kernel, Permission, Subscription, blobs, catalogue, db::Sql, sql};
+use serde_json::value::RawValue;
 
 use super::{Cause, Run, Status, store};
 use crate::workspaces;
@@ -12,6 +13,8 @@ use crate::workspaces;
 pub const LARGEST_PAGE: i64 = 1_000;
 const LONGEST_INBOX_LIST: i64 = 200;
 const NO_ERRAND: &str = "cause NOT IN ('drift_check', 'proposal', 'list_types')";
+/// Most are never applied, and none waits for anybody. In a run's message these quotes would be escaped.
+const NO_SAVED_PLAN: &str = r#" AND NOT (run.status = 'needs_confirmation' AND run.options LIKE '%"saved":true%')"#;
 
 pub async fn get(ctx: &Ctx, id: &RunId) -> Result<Run> {
     shown(ctx, readable(ctx, id).await?).await
@@ -69,13 +72,22 @@ pub async fn plan(ctx: &Ctx, id: &RunId) -> Result<Option<PlanSummary>> {
     serde_json::from_slice(&blobs::read(ctx.kernel(), &blob).await?).map_err(Error::internal)
 }
 
-/// The engine's own JSON of the plan, secrets included. Each reading is audited.
+/// The engine's own JSON of the plan, with the secrets of the state. Each reading is audited.
+///
+/// The variables' values are left out: a sensitive one is given back to nobody.
 pub async fn plan_json(ctx: &Ctx, id: &RunId) -> Result<Vec<u8>> {
     let run = readable(ctx, id).await?;
     ctx.authorize(Permission::ReadState, &run.service)?;
     let gone = || Error::conflict(format!("{id} has no finished plan, or is not among its workspace's newest five"));
     let json = blobs::read(ctx.kernel(), run.json_blob.as_ref().ok_or_else(gone)?).await?;
-    ctx.begin().await?.commit(run.entry("run.plan_pulled")).await.map(|()| json)
+    let without_variables = move || {
+        let mut plan: BTreeMap<&str, &RawValue> = serde_json::from_slice(&json).ok()?;
+        plan.remove("variables");
+        serde_json::to_vec(&plan).ok()
+    };
+    let json = tokio::task::spawn_blocking(without_variables).await.map_err(Error::internal)?;
+    ctx.begin().await?.commit(run.entry("run.plan_pulled")).await?;
+    json.ok_or_else(|| Error::internal("a stored plan is not JSON"))
 }
 
 /// Wakes when the run changes or its log grows. Subscribe before reading.
@@ -102,6 +114,7 @@ fn within(ctx: &Ctx, permission: Permission) -> Sql {
 fn needing_query(ctx: &Ctx) -> Result<Sql> {
     Ok(within(ctx, Permission::Apply)
         .push(" AND run.status IN ('needs_confirmation', 'interrupted') AND run.resolution IS NULL")
+        .push(NO_SAVED_PLAN)
         .push(" AND NOT (run.status = 'needs_confirmation' AND (run.require_other_confirmer OR workspace.require_other_confirmer)")
         .push_bind(" AND COALESCE(run.author_id, '') = ", &ctx.user()?.id)
         .push_bind(") ORDER BY run.seq LIMIT ", LONGEST_INBOX_LIST))
@@ -119,7 +132,8 @@ pub async fn count_needing(ctx: &Ctx) -> Result<usize> {
 /// Runs that the caller may read and that have not ended, oldest first.
 pub async fn in_progress(ctx: &Ctx) -> Result<Vec<Run>> {
     let query = within(ctx, Permission::Read)
-        .push(" AND run.status IN ('queued', 'planning', 'needs_confirmation', 'applying')");
+        .push(" AND run.status IN ('queued', 'planning', 'needs_confirmation', 'applying')")
+        .push(NO_SAVED_PLAN);
     all_shown(ctx, query.push_bind(" ORDER BY run.seq LIMIT ", LONGEST_INBOX_LIST)).await
 }
 

@@ -151,6 +151,9 @@ async fn tell_of_status(tx: &mut Tx, run: &Run) -> Result<()> {
         }
         _ => {}
     }
+    if run.status.is_final() {
+        super::uploads::release_if_unused(tx, run).await?;
+    }
     crate::upgrades::run_changed(tx, run).await?;
     Box::pin(contracts::run_changed(tx, run)).await?;
     Box::pin(fabrics::run_changed(tx, run)).await?;
@@ -190,13 +193,13 @@ pub(super) async fn drop_old_json(tx: &mut Tx, workspace: &WorkspaceId) -> Resul
     Ok(())
 }
 
-/// The newest run whose code the infrastructure was made to match, or was found to.
-pub(super) async fn last_applied(tx: &mut Tx, workspace: &WorkspaceId) -> Result<Option<Run>> {
+/// The run whose code is in force.
+pub(super) async fn last_applied<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> Result<Option<Run>> {
     let query = select_where().push_bind(" run.workspace_id = ", workspace).push(
         " AND (run.apply_started_at IS NOT NULL OR run.status = 'no_changes' AND run.code_blob IS NOT NULL)
-          ORDER BY COALESCE(run.apply_started_at, run.ended_at) DESC, run.seq DESC LIMIT 1",
+          ORDER BY COALESCE(run.apply_started_at, run.ended_at) DESC, run.seq DESC LIMIT 200",
     );
-    query.optional(tx).await
+    Ok(query.all(conn).await?.into_iter().find(Run::leaves_code_in_force))
 }
 
 pub(super) async fn withdraw_advance_confirmations(tx: &mut Tx, workspace: &WorkspaceId) -> Result<()> {

@@ -90,15 +90,17 @@ pub async fn get(ctx: &Ctx, id: &UploadId) -> Result<Upload> {
     workspaces::get_by_id(ctx, &upload.workspace_id).await.map(|_| upload)
 }
 
-/// The newest upload that was sent to be applied, if no run has taken it yet.
+/// The caller's newest upload for an apply, unless a run has taken it or other code has been applied since.
 pub async fn awaiting_run(ctx: &Ctx, workspace: &Workspace) -> Result<Option<Upload>> {
-    ctx.authorize(Permission::Read, &workspace.service)?;
-    let newest = sql("SELECT * FROM uploads WHERE workspace_id = $1 AND purpose = 'apply' AND blob_id IS NOT NULL
-                      ORDER BY created_at DESC LIMIT 1");
-    let Some(upload) = newest.bind(&workspace.id).optional::<Upload>(ctx.db()).await? else { return Ok(None) };
-    let taken = sql("SELECT 1 FROM runs WHERE workspace_id = $1 AND code_blob = $2 AND NOT plan_only");
-    let is_taken = taken.bind(&workspace.id).bind(&upload.blob_id).exists(ctx.db()).await?;
-    Ok((!is_taken && workspace.applies_uploads()).then_some(upload))
+    let newest = sql("SELECT * FROM uploads WHERE workspace_id = $1 AND author_id = $2 AND purpose = 'apply'
+                      AND blob_id IS NOT NULL ORDER BY created_at DESC LIMIT 1");
+    let newest = newest.bind(&workspace.id).bind(&ctx.user()?.id).optional::<Upload>(ctx.db()).await?;
+    let Some(upload) = newest.filter(|_| workspace.applies_uploads()) else { return Ok(None) };
+    let passed = sql(
+        "SELECT 1 FROM runs WHERE workspace_id = $1 AND (code_blob = $2 AND NOT plan_only OR apply_started_at > $3)",
+    );
+    let is_passed = passed.bind(&workspace.id).bind(&upload.blob_id).bind(upload.created_at).exists(ctx.db()).await?;
+    Ok((!is_passed).then_some(upload))
 }
 
 /// An upload is filled once. The same archive again changes nothing, since clients repeat a request.
@@ -124,9 +126,6 @@ pub async fn fill(ctx: &Ctx, id: &UploadId, archive: Vec<u8>) -> Result<()> {
     }
     let filling = sql("UPDATE uploads SET blob_id = $1, problem = NULL WHERE id = $2");
     filling.bind(&blob.id).bind(id).execute(&mut tx).await?;
-    if upload.purpose != Purpose::Plan {
-        blobs::keep(&mut tx, &blob.id).await?;
-    }
     tx.commit(state::entry("run.uploaded", &workspace).with("upload", id).with("sha256", blob.sha256)).await?;
     if upload.starts_run {
         let saved = upload.purpose == Purpose::SavedPlan;
@@ -149,15 +148,7 @@ pub async fn run(ctx: &Ctx, name: &WorkspaceName, mut new: NewRun, extras: Extra
     let upload = announce(ctx, name, if new.plan_only { Purpose::Plan } else { Purpose::Apply }, false).await?;
     fill(ctx, &upload.id, archive).await?;
     new.options.upload = Some(upload.id.clone());
-    let outcome = create_with(ctx, name, new, extras).await;
-    if outcome.is_err()
-        && let Some(blob) = by_id(ctx.db().into(), &upload.id).await?.blob_id
-    {
-        let mut tx = ctx.begin().await?;
-        blobs::delete(&mut tx, &blob).await?;
-        tx.commit_bookkeeping().await?;
-    }
-    outcome
+    create_with(ctx, name, new, extras).await
 }
 
 /// The archive of an upload that may serve this run.
@@ -170,5 +161,17 @@ pub(super) async fn archive_for(tx: &mut Tx, workspace: &Workspace, id: &UploadI
         return Err(Error::conflict(format!("{id} was sent for a plan, and cannot be applied")));
     }
     authorize(tx.ctx(), workspace, if new.plan_only { Purpose::Plan } else { Purpose::SavedPlan })?;
-    upload.blob_id.ok_or_else(|| Error::conflict(format!("{id} has no archive yet")))
+    let archive = upload.blob_id.ok_or_else(|| Error::conflict(format!("{id} has no archive yet")))?;
+    blobs::keep(tx, &archive).await.map(|()| archive)
+}
+
+/// For a run that has ended. Its archive stays only if a run may yet need it.
+pub(super) async fn release_if_unused(tx: &mut Tx, run: &Run) -> Result<()> {
+    let Some(archive) = run.code_blob.as_ref().filter(|_| run.options.upload.is_some()) else { return Ok(()) };
+    let users = store::select_where()
+        .push_bind(" run.workspace_id = ", &run.workspace_id)
+        .push_bind(" AND run.code_blob = ", archive);
+    let is_needed =
+        users.all::<Run>(&mut *tx).await?.iter().any(|run| !run.status.is_final() || run.leaves_code_in_force());
+    if is_needed { Ok(()) } else { blobs::release(tx, archive).await }
 }

@@ -113,6 +113,8 @@ async fn clean_up(tx: &mut Tx, workspace: &Workspace, sandbox: &mut Sandbox) -> 
     if let Some(at) = sandbox.destroyed_at {
         return Ok(Some(at + KEPT_AFTER_ITS_END));
     }
+    // Its holder can no longer write this state.
+    state::free_lock(tx, workspace).await?;
     let mut has_succeeded = false;
     if let Some(id) = sandbox.clean_up.clone().filter(|_| sandbox.awaits_outcome) {
         let run = runs::store::get(&mut *tx, &id).await?;

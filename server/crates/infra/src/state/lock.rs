@@ -7,7 +7,7 @@ use lockhouse_kernel::{Ctx, Permission, Tx, db::Conn, sql};
 use super::{StateVersion, entry, store};
 use crate::{
     runs::{self, Run},
-    sandboxes,
+    sandboxes, upgrades,
     workspaces::{self, Workspace},
 };
 
@@ -118,7 +118,10 @@ pub async fn release_lock(ctx: &Ctx, name: &WorkspaceName) -> Result<bool> {
     let mut tx = ctx.begin().await?;
     let workspace = workspaces::store::by_name(&mut tx, name).await?;
     match holder((&mut tx).into(), &workspace.id).await? {
-        Some(lock) if lock.is_held_by(ctx) => free(tx, &workspace, &lock).await.map(|()| true),
+        Some(lock) if lock.is_held_by(ctx) => {
+            free(&mut tx, &workspace).await?;
+            tx.commit_bookkeeping().await.map(|()| true)
+        }
         other => {
             ctx.authorize(Permission::WriteState, &workspace.service)?;
             other.map_or(Ok(false), |lock| Err(lock.refusal(name)))
@@ -126,19 +129,23 @@ pub async fn release_lock(ctx: &Ctx, name: &WorkspaceName) -> Result<bool> {
     }
 }
 
-async fn free(mut tx: Tx, workspace: &Workspace, lock: &Lock) -> Result<()> {
-    sql("DELETE FROM state_locks WHERE workspace_id = $1").bind(&workspace.id).execute(&mut tx).await?;
+/// Takes a person's lock away, for a caller whose right to has been checked.
+pub(crate) async fn free(tx: &mut Tx, workspace: &Workspace) -> Result<Option<Lock>> {
+    let query = sql("DELETE FROM state_locks WHERE workspace_id = $1 RETURNING *").bind(&workspace.id);
+    let Some(lock) = query.optional::<Lock>(&mut *tx).await? else { return Ok(None) };
+    upgrades::state_freed(tx, &workspace.id).await?;
     tx.signal(runs::store::QUEUE_TOPIC);
     let is_forced = !lock.is_held_by(tx.ctx());
-    tx.commit(entry("state.unlocked", workspace).with("holder", &lock.who).with("forced", is_forced)).await
+    tx.audit(entry("state.unlocked", workspace).with("holder", &lock.who).with("forced", is_forced));
+    Ok(Some(lock))
 }
 
 /// Frees the lock. Only an admin may take it from a run that is still applying.
 pub async fn unlock(ctx: &Ctx, name: &WorkspaceName) -> Result<Unlocked> {
     let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::WriteState).await?;
     let mut tx = ctx.begin().await?;
-    if let Some(lock) = held_by_person((&mut tx).into(), &workspace.id).await? {
-        free(tx, &workspace, &lock).await?;
+    if let Some(lock) = free(&mut tx, &workspace).await? {
+        tx.commit_bookkeeping().await?;
         return Ok(Unlocked { was: Some(lock), recovered: None, recovery: None });
     }
     drop(tx);

@@ -9,8 +9,8 @@ pub(crate) mod store;
 mod writing;
 
 pub(crate) use draft::Draft;
-pub(crate) use lock::held_by_person;
 pub use lock::{Lock, Unlocked, lock, release_lock, take_lock, unlock};
+pub(crate) use lock::{free as free_lock, held_by_person};
 use lockhouse_domain::{BlobId, RunId, Time, WorkspaceId, word_enum};
 use lockhouse_kernel::Audit;
 pub use reading::{Output, current, diff, outputs, pull, resources, unused_recovery, version, versions};

@@ -77,8 +77,13 @@ pub(crate) async fn run_changed(tx: &mut Tx, run: &Run) -> Result<()> {
     if run.cause == Cause::Merge {
         campaigns::wake(tx, &run.workspace_id).await?;
     }
-    if run.confirmation.is_some() && store::pending(&mut *tx, &run.workspace_id).await?.is_some() {
-        tx.enqueue(&switching::Perform { workspace: run.workspace_id.clone() }).await?;
+    if run.confirmation.is_some() { state_freed(tx, &run.workspace_id).await } else { Ok(()) }
+}
+
+/// A switch that found the state locked tries again.
+pub(crate) async fn state_freed(tx: &mut Tx, workspace: &WorkspaceId) -> Result<()> {
+    if store::pending(&mut *tx, workspace).await?.is_some() {
+        tx.enqueue(&switching::Perform { workspace: workspace.clone() }).await?;
     }
     Ok(())
 }

@@ -59,7 +59,7 @@ pub(super) async fn run(ctx: Ctx, job: Perform) -> Result<()> {
     while let Some(switch) = store::pending(ctx.db(), &job.workspace).await? {
         let ctx = Ctx::system(ctx.kernel(), Some(switch.merged_by.clone()));
         match perform(&ctx, switch.clone()).await {
-            // The end of that apply, or its resolution, brings the job back.
+            // Whatever frees the lock brings the job back.
             Err(error) if error.kind == ErrorKind::Locked => break,
             // The state has changed while its successor was made.
             Err(error) if error.kind == ErrorKind::Conflict => {}

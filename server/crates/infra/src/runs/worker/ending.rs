@@ -48,12 +48,14 @@ pub(super) async fn record_plan(
         write(planned.code.as_deref().filter(|_| may_apply)).await?,
     );
     let confirmer = if may_apply { advance_confirmer(kernel, claimed, planned, &review).await? } else { None };
+    // It took only the right to plan, so with nothing to apply it must leave no mark.
+    let is_only_a_plan = claimed.plan_only || claimed.options.saved && !has_changes;
     let is_settled = !claimed.cause.is_errand()
         && !has_changes
         && blocked.is_none()
         && !policy.as_ref().is_some_and(policies::Outcome::stands_in_the_way);
     let settings = if is_settled { take_settings(kernel, claimed).await? } else { String::new() };
-    let to_publish = if is_settled && !claimed.plan_only { contracts::prepare(kernel, claimed).await? } else { None };
+    let to_publish = if is_settled && !is_only_a_plan { contracts::prepare(kernel, claimed).await? } else { None };
 
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
     logs::append(&mut tx, &mut run, &(review.log.clone() + &policies::log_text(verdicts) + &settings)).await?;
@@ -85,7 +87,7 @@ pub(super) async fn record_plan(
         let advice = terminal::destroy_code_advice(&run);
         logs::append(&mut tx, &mut run, &advice).await?;
     }
-    let event = match (run.stop.is_some(), run.plan_only, has_changes) {
+    let event = match (run.stop.is_some(), is_only_a_plan, has_changes) {
         (true, _, _) => Event::Cancel,
         _ if blocked.is_some() => Event::Fail,
         (false, true, _) => Event::FinishPlanOnly,

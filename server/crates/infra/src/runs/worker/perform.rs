@@ -79,7 +79,6 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
     let upgrade = cancel.run_until_cancelled(follow_upgrade(infra, claim)).await.ok_or(Stopped::Canceled)?;
     let (claim, upgrade_task) = upgrade.map_err(internal)?;
     let claim @ Claim { run, workspace, .. } = &claim;
-    let has_state = run.basis.as_ref().is_some_and(|basis| basis.state_version.is_some());
     let credential = workspaces::credential::of(infra.kernel.vault(), workspace).map_err(internal)?;
     let code = match (&run.code_blob, &run.options.pin) {
         (Some(blob), _) => Code::Archive(blobs::read(&infra.kernel, blob).await.map_err(internal)?),
@@ -106,7 +105,7 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
         replace: run.options.replace.clone(),
         skip_refresh: run.options.skip_refresh,
         show_plan: run.options.stock_cli,
-        foreign_backend: match (has_state, run.options.take_over, workspace.starts_empty) {
+        foreign_backend: match (has_state(run), run.options.take_over, workspace.starts_empty) {
             (false, true, _) => ForeignBackend::TakeOver,
             (false, false, false) => ForeignBackend::Refuse,
             _ => ForeignBackend::Ignore,
@@ -114,6 +113,10 @@ async fn plan(infra: &Infra, claim: &Claim, cancel: CancellationToken) -> Result
         keep_bundle: !run.plan_only,
     };
     infra.executor.plan(job, &Report::new(infra, run), cancel).await
+}
+
+fn has_state(run: &Run) -> bool {
+    run.basis.as_ref().is_some_and(|basis| basis.state_version.is_some())
 }
 
 /// Gives the run another engine if it tries an upgrade, or if one turns out to be merged. Returns the task of a try.
@@ -174,7 +177,7 @@ async fn job(infra: &Infra, claim: &Claim, cancel: &CancellationToken) -> Result
         gateway: Gateway {
             organization: workspace.service.to_string(),
             workspace: workspace.name.to_string(),
-            is_addressed: run.options.stock_cli || !workspace.has_repository(),
+            is_addressed: run.options.through_backend || !workspace.has_repository() && has_state(run),
             ..infra.gateway.clone()
         },
         timeout: timeout.to_duration(),

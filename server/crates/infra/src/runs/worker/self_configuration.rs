@@ -11,9 +11,10 @@ const OUTPUT: &str = "lockhouse";
 /// For a run that has left the state matching the code. Returns what to say in its log.
 pub(super) async fn take_settings(kernel: &Kernel, run: &Run) -> Result<String> {
     // After any other kind of run, the output could be one that was pushed with a state and never was in the code.
-    if run.plan_only
+    if run.only_plans()
         || run.options.pin.is_some()
-        || run.options.upload.is_some()
+        // Whoever may apply can upload, and the settings are for owners.
+        || run.code_blob.is_some()
         || run.options.mode != PlanMode::Normal
         || !run.options.targets.is_empty()
     {

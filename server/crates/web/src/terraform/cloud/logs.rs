@@ -84,9 +84,10 @@ fn without_marks(bytes: Vec<u8>) -> impl Iterator<Item = u8> {
 fn last_words(run: &Run) -> String {
     match (&run.failure, &run.stop) {
         (Some(failure), _) => format!("\nLockhouse: {} failed: {}\n{}\n", run.id, failure.message, failure.next_step),
-        (_, Some(stop)) if run.plan_ended_at.is_none() || run.confirmation.is_some() => {
-            format!("\nLockhouse: {} was stopped by {}.\n", run.id, stop.by)
-        }
+        (_, Some(stop)) => match &run.superseded_by {
+            Some(newer) => format!("\nLockhouse: {} was superseded by {newer}, which {} started.\n", run.id, stop.by),
+            None => format!("\nLockhouse: {} was stopped by {}.\n", run.id, stop.by),
+        },
         _ => String::new(),
     }
 }
@@ -103,7 +104,7 @@ pub fn how_to_give_the_code(app: &App, run: &RunId) -> String {
 async fn check_will_apply(ctx: &Ctx, app: &App, run: &Run) -> Result<()> {
     let nothing = |why: &str| Error::conflict(format!("nothing was applied: {} {why}", run.id));
     match (run.status, &run.stop) {
-        (Status::NeedsConfirmation, _) if run.options.auto_confirm => {
+        (Status::NeedsConfirmation, _) => {
             let decide = format!("The run waits at {}/runs/{}", app.public_url, run.id);
             Err(match runs::actions(ctx, run).await?.confirm {
                 Some(Err(Error { message, hint, .. })) => nothing(&format!("is held: {message}"))
@@ -111,6 +112,8 @@ async fn check_will_apply(ctx: &Ctx, app: &App, run: &Run) -> Result<()> {
                 _ if run.needs_destroy_code => {
                     nothing("needs its one-time destroy code").hint(how_to_give_the_code(app, &run.id))
                 }
+                // OpenTofu does not confirm a saved plan when it is also given that flag.
+                _ if run.options.saved => nothing("was not confirmed").hint("apply a saved plan without -auto-approve"),
                 _ => nothing("needs a person to confirm it").hint(decide),
             })
         }

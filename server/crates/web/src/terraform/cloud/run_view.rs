@@ -26,7 +26,7 @@ fn status(run: &Run) -> &'static str {
         Status::Applying => "applying",
         Status::Applied => "applied",
         Status::Failed | Status::Interrupted => "errored",
-        Status::Discarded if run.plan_ended_at.is_some() => "discarded",
+        Status::Discarded if run.plan_ended_at.is_some() && run.superseded_by.is_none() => "discarded",
         Status::Discarded | Status::Canceled => "canceled",
     }
 }

@@ -107,6 +107,7 @@ async fn create(Caller(ctx): Caller, Client(client): Client, Data(sent): Data<Re
     // A CLI makes one run of each upload, and repeats a request whose answer it has missed.
     let key = upload.as_ref().filter(|_| client.is_some()).map(ToString::to_string);
     let options = Options {
+        through_backend: key.is_some(),
         mode: sent.mode()?,
         targets: sent.target_addrs.unwrap_or_default(),
         replace: sent.replace_addrs.unwrap_or_default(),
