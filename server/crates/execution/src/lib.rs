@@ -31,7 +31,7 @@ pub use engines::{
 pub use executor::{Executor, ExecutorSettings};
 pub use failure::{Failure, Place, Stopped, class};
 pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder};
-pub use git::{Heads, Mirror, NewCommit, Snapshot};
+pub use git::{Heads, Mirror, ModuleFile, NewCommit, Snapshot};
 pub use job::{
     Applied, ApplyJob, CREDENTIALS_FOLDER, Code, Commit, Credential, Credentials, ForeignBackend, Job, Leftover, Pin,
     PlanJob, PlanMode, Planned, Proposed, Reporter, ResourceEvent, ResourcePhase, Source, StateBackend, StateCopy,
@@ -39,7 +39,7 @@ pub use job::{
 };
 pub use lockhouse_rewrite as rewrite;
 pub use mask::masked;
-pub use module::{CodeFiles, Input, ModuleGraph, check_hcl_value, is_code_file, joined};
+pub use module::{CodeFiles, Declared, Input, Interface, ModuleGraph, Package, check_hcl_value, is_code_file, joined};
 pub use sandbox::Isolation;
 pub use tokio_util::sync::CancellationToken;
 

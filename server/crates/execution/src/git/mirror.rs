@@ -181,19 +181,31 @@ impl Mirror {
                 wanted.push((path, id, size, mode == SYMBOLIC_LINK));
             }
         }
-        let ids = wanted.iter().flat_map(|(_, id, ..)| id.bytes().chain(*b"\n")).collect();
+        let objects = self.objects(&wanted.iter().map(|(_, id, size, _)| (*id, *size)).collect::<Vec<_>>()).await?;
+        for ((path, .., is_link), bytes) in wanted.into_iter().zip(objects) {
+            let text = without_bom(&String::from_utf8_lossy(&bytes)).to_owned();
+            if is_link { &mut snapshot.links } else { &mut snapshot.files }.insert(path.to_owned(), text);
+        }
+        Ok(snapshot)
+    }
+
+    /// The contents of objects, given by id and size.
+    pub(super) async fn objects(&self, wanted: &[(&str, usize)]) -> Result<Vec<Vec<u8>>, Failure> {
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ids = wanted.iter().flat_map(|(id, _)| id.bytes().chain(*b"\n")).collect();
         let contents = self.expect(&["cat-file", "--batch=-"], ids).await?;
-        let mut rest = contents.as_slice();
-        for (path, _, size, is_link) in wanted {
+        let (mut rest, mut objects) = (contents.as_slice(), Vec::new());
+        for (_, size) in wanted {
             // Each object comes as "-\n", its bytes and "\n".
             let (object, after) = rest
                 .split_at_checked(size + 3)
                 .ok_or_else(|| Failure::internal("read a file from Git", "it ended early"))?;
-            let text = without_bom(&String::from_utf8_lossy(&object[2..size + 2])).to_owned();
-            if is_link { &mut snapshot.links } else { &mut snapshot.files }.insert(path.to_owned(), text);
+            objects.push(object[2..size + 2].to_vec());
             rest = after;
         }
-        Ok(snapshot)
+        Ok(objects)
     }
 
     pub(super) fn url(&self) -> &str {

@@ -5,6 +5,7 @@
 
 mod checkout;
 mod mirror;
+mod release;
 mod writing;
 
 use std::{
@@ -19,6 +20,7 @@ pub(crate) use checkout::check_out;
 use lockhouse_domain::text::{quoted, without_bom};
 pub(crate) use mirror::Turns;
 pub use mirror::{Heads, Mirror, Snapshot};
+pub use release::ModuleFile;
 use tokio::process::Command;
 use url::Url;
 pub use writing::NewCommit;

@@ -115,7 +115,7 @@ impl Declarations {
     }
 }
 
-fn first_label(block: &Block) -> &str {
+pub(super) fn first_label(block: &Block) -> &str {
     block.labels.first().map_or("", |label| label.as_str())
 }
 
@@ -133,7 +133,7 @@ fn is_structured_name(kind: &str) -> bool {
 }
 
 /// In HCL's JSON syntax, an array of objects may stand wherever an object does.
-fn fields(json: &Value) -> Vec<(&str, &Value)> {
+pub(super) fn fields(json: &Value) -> Vec<(&str, &Value)> {
     match json {
         Value::Object(fields) => fields.iter().map(|(key, value)| (key.as_str(), value)).collect(),
         Value::Array(items) => items.iter().flat_map(fields).collect(),
@@ -141,7 +141,7 @@ fn fields(json: &Value) -> Vec<(&str, &Value)> {
     }
 }
 
-fn named<'a>(json: &'a Value, name: &str) -> Vec<&'a Value> {
+pub(super) fn named<'a>(json: &'a Value, name: &str) -> Vec<&'a Value> {
     fields(json).into_iter().filter(|(key, _)| *key == name).map(|(_, value)| value).collect()
 }
 

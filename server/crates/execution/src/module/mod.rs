@@ -3,6 +3,8 @@
 mod declarations;
 mod graph;
 mod inputs;
+mod interface;
+mod package;
 mod variables;
 
 use std::{
@@ -13,7 +15,9 @@ use std::{
 use declarations::Declarations;
 pub use graph::{ModuleGraph, is_code_file, joined};
 pub use inputs::{CodeFiles, Input};
+pub use interface::{Declared, Interface};
 use lockhouse_domain::text::{quoted, without_bom};
+pub use package::Package;
 pub use variables::check_hcl_value;
 pub(crate) use variables::{hcl_escaped, hcl_texts};
 

@@ -20,7 +20,7 @@ use lockhouse_domain::{Period, Secret};
 pub use mirrors::{ContractMirror, MirrorKind};
 use serde::Deserialize;
 pub use targets::{Target, TargetKind};
-pub use workflow::{Failures, Git, Policies, Sandboxes};
+pub use workflow::{Failures, Git, Policies, Registry, Sandboxes};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,6 +35,7 @@ pub struct Config {
     pub execution: Execution,
     pub git: Git,
     pub forges: Vec<Forge>,
+    pub registry: Registry,
     pub policies: Policies,
     pub failures: Failures,
     pub sandboxes: Sandboxes,

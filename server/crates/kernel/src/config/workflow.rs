@@ -1,4 +1,4 @@
-//! The tables about the daily work with Terraform: `[git]`, `[policies]`, `[failures]` and `[sandboxes]`.
+//! The tables about the daily work with Terraform: `[git]`, `[registry]`, `[policies]`, `[failures]` and `[sandboxes]`.
 
 use lockhouse_domain::{Period, Principal};
 use serde::Deserialize;
@@ -16,6 +16,13 @@ impl Default for Git {
     fn default() -> Self {
         Self { poll: true, poll_interval: Period::minutes(1) }
     }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Registry {
+    /// Whether runs look up a module source that names no host here, in place of the public registry.
+    pub serve_public_names: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]

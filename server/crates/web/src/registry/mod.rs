@@ -1,0 +1,10 @@
+//! The protocols by which engines fetch modules and providers.
+
+pub mod modules;
+mod providers;
+
+use crate::Routes;
+
+pub fn router() -> Routes {
+    modules::for_people().merge(providers::router())
+}
