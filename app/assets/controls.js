@@ -50,6 +50,12 @@ for (const changes of document.querySelectorAll(".changes")) {
   changes.closest("section")?.querySelector(".tools")?.append(toggle);
 }
 
+// On a narrow screen, the current tab may be out of sight.
+for (const current of document.querySelectorAll(".tabs > [aria-current]")) {
+  const [row, { left, width }] = [current.parentElement, current.getBoundingClientRect()];
+  row?.scrollBy(left + width / 2 - innerWidth / 2, 0);
+}
+
 const menu = /** @type {HTMLDetailsElement | null} */ (document.querySelector(".menu"));
 document.addEventListener("click", (event) => {
   if (menu && !event.composedPath().includes(menu)) menu.open = false;

@@ -121,6 +121,10 @@ namespaces = [{ target = "prod-cluster", name = "${this.name}" }]
     this.#git('commit', '--message', message);
   }
 
+  tag(name) {
+    this.#git('tag', name);
+  }
+
   query(statement) {
     return run('psql', ['--no-psqlrc', '--tuples-only', '--no-align', '--command', statement, this.postgres.href]);
   }

@@ -25,6 +25,7 @@ pub mod policy_trial;
 pub mod proposal;
 pub mod pull_request;
 pub mod pull_requests;
+pub mod registry;
 pub mod reports;
 pub mod request;
 pub mod request_extend;

@@ -13,7 +13,7 @@ pub struct Model {
 
 #[derive(Clone, Debug, Default)]
 pub struct Hit {
-    /// "Workspace", "Service", "Run" or "Access request".
+    /// "Workspace", "Module", "Service", "Run" or "Access request".
     pub kind: String,
     pub title: String,
     pub detail: String,
@@ -24,7 +24,9 @@ pub struct Hit {
 pub fn render(shell: &Shell, model: &Model) -> String {
     let query = model.query.trim();
     let lead = match model.hits.len() {
-        _ if query.is_empty() => "Find a workspace or a service by name, or a run or a request by its id.".into(),
+        _ if query.is_empty() => {
+            "Find a workspace, a module or a service by name, or a run or a request by its id.".into()
+        }
         0 => format!("Nothing that you can see matches “{query}”."),
         found if model.truncated => {
             format!("The first {} for “{query}”. Type more to narrow them.", words::count(found, "result"))

@@ -186,8 +186,29 @@ mod tests {
     #[test]
     fn no_text_becomes_markup_or_an_unsafe_link() {
         let pieces = [
-            "<img src=x>", "<iframe>", "<!--", "-->", "[a](", "![a](", "<", ">", ")", "javascript:a", "JAVA&#83;CRIPT:a", "data:a",
-            "//a.example", "https://a.example/\"", "#a", "# a", "\n", "\n\n", "`", "*", "- ", "|a|\n|-|\n", "\"",
+            "<img src=x>",
+            "<iframe>",
+            "<!--",
+            "-->",
+            "[a](",
+            "![a](",
+            "<",
+            ">",
+            ")",
+            "javascript:a",
+            "JAVA&#83;CRIPT:a",
+            "data:a",
+            "//a.example",
+            "https://a.example/\"",
+            "#a",
+            "# a",
+            "\n",
+            "\n\n",
+            "`",
+            "*",
+            "- ",
+            "|a|\n|-|\n",
+            "\"",
         ];
         let known = "div p h3 h4 h5 blockquote pre ol ul li table tr th td em strong del a span code br hr";
         let mut rng = fastrand::Rng::with_seed(11);

@@ -19,6 +19,7 @@ mod form;
 mod frame;
 pub mod graph;
 pub mod log;
+pub mod markdown;
 pub mod operation;
 mod page;
 pub mod paging;

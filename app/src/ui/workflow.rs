@@ -11,6 +11,8 @@ pub fn page<'a>(shell: &'a Shell, current: &str) -> Page<'a> {
         ("Pull requests", "/pull-requests"),
         ("Contracts", "/contracts"),
         ("Fabrics", "/fabrics"),
+        ("Modules", "/modules"),
+        ("Providers", "/providers"),
         ("Upgrades", "/upgrades"),
         ("Sandboxes", "/sandboxes"),
         ("Variable sets", "/variable-sets"),

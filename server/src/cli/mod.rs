@@ -15,12 +15,14 @@ mod git;
 mod input;
 mod issuer;
 mod login;
+mod modules;
 mod operations;
 mod paging;
 mod people;
 mod policies;
 mod printable;
 mod proposals;
+mod providers;
 mod pulls;
 mod reports;
 mod repositories;
@@ -132,6 +134,12 @@ enum Command {
     /// Upgrade many workspaces in batches
     #[command(subcommand)]
     Campaign(upgrades::CampaignCommand),
+    /// Publish modules from Git tags, and see who uses them
+    #[command(subcommand)]
+    Module(modules::Command),
+    /// List and fill the provider mirror
+    #[command(subcommand)]
+    Provider(providers::Command),
     /// List, plan and apply pull requests
     #[command(subcommand)]
     Pr(pulls::Command),
@@ -200,6 +208,8 @@ impl Command {
             Self::Upgrade(command) => command.run(console).await,
             Self::Fleet(command) => command.run(console).await,
             Self::Campaign(command) => command.run(console).await,
+            Self::Module(command) => command.run(console).await,
+            Self::Provider(command) => command.run(console).await,
             Self::Pr(command) => command.run(console).await,
             Self::Repo(command) => command.run(console).await,
             Self::Sandbox(command) => command.run(console).await,

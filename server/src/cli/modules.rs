@@ -19,8 +19,10 @@ pub enum Command {
     /// List the registry's modules
     List,
     /// Add a module, and publish the version tags of its repository
-    #[command(after_help = "Example:\n  lockhouse module add platform/network/aws --repo https://git.example.com/modules.git \
-                            --dir network --tag-prefix network/")]
+    #[command(
+        after_help = "Example:\n  lockhouse module add platform/network/aws --repo https://git.example.com/modules.git \
+                            --dir network --tag-prefix network/"
+    )]
     Add {
         #[command(flatten)]
         module: Named,
@@ -103,7 +105,8 @@ impl Command {
                     [it.address.clone(), cell(it.latest.as_ref()), versions, workspaces, cell(trouble)]
                 });
                 let empty = "There are no modules. Add one: lockhouse module add SERVICE/NAME/SYSTEM --repo URL";
-                console.print(&modules, || table(["MODULE", "LATEST", "VERSIONS", "WORKSPACES", "PROBLEMS"], rows, empty))
+                console
+                    .print(&modules, || table(["MODULE", "LATEST", "VERSIONS", "WORKSPACES", "PROBLEMS"], rows, empty))
             }
             Self::Add { module, repo, place } => {
                 let (parts, Place { dir, tag_prefix, credential }) = (module.parts()?, *place);
@@ -158,7 +161,10 @@ fn problems(module: &Module) -> String {
 fn describe(ModuleDetail { module, shown, uses }: &ModuleDetail) -> String {
     let head = facts([
         ("Source", module.source.clone()),
-        ("Version", cell(shown.as_ref().map(|it| format!("{} (tag {}, commit {:.10})", it.version, it.tag, it.commit)))),
+        (
+            "Version",
+            cell(shown.as_ref().map(|it| format!("{} (tag {}, commit {:.10})", it.version, it.tag, it.commit))),
+        ),
         ("All versions", shortened(&module.versions.join(", "), 300)),
         ("Repository", module.repo.clone()),
         ("Folder", module.dir.clone()),
@@ -170,8 +176,10 @@ fn describe(ModuleDetail { module, shown, uses }: &ModuleDetail) -> String {
         let default = it.default.as_deref().unwrap_or(if it.required { "(required)" } else { "(sensitive)" });
         [it.name.clone(), brief(it.kind.as_deref().unwrap_or("any")), brief(default), brief(&it.description)]
     });
-    let outputs =
-        shown.iter().flat_map(|it| &it.outputs).map(|it| [it.name.clone(), yes_or_no(it.sensitive), brief(&it.description)]);
+    let outputs = shown
+        .iter()
+        .flat_map(|it| &it.outputs)
+        .map(|it| [it.name.clone(), yes_or_no(it.sensitive), brief(&it.description)]);
     let users = uses.iter().map(|it| [it.workspace.clone(), it.version.clone(), it.applied_at.to_string()]);
     [
         head + &problems(module),

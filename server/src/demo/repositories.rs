@@ -25,6 +25,10 @@ const SEARCH: &[(&str, &str)] = &[
 ];
 
 const POLICIES: &[(&str, &str)] = &[("ledger.rego", include_str!("samples/policies/ledger.rego"))];
+const MODULES: &[(&str, &str)] = &[
+    ("bucket/main.tf", include_str!("samples/modules/main.tf")),
+    ("bucket/README.md", include_str!("samples/modules/README.md")),
+];
 
 pub fn folder(kernel: &Kernel) -> PathBuf {
     kernel.data_dir().join("repositories")
@@ -35,6 +39,7 @@ pub async fn create(kernel: &Kernel) -> Result<()> {
         ("payments", PAYMENTS, "Add the network, the queues and the ledger"),
         ("search", SEARCH, "Add the index"),
         ("policies", POLICIES, "Protect the ledger"),
+        ("modules", MODULES, "Add the bucket"),
     ] {
         let repository = folder(kernel).join(name);
         if repository.exists() {
@@ -47,6 +52,9 @@ pub async fn create(kernel: &Kernel) -> Result<()> {
         git(&draft, &["init", "--quiet"]).await?;
         git(&draft, &["symbolic-ref", "HEAD", "refs/heads/main"]).await?;
         commit(&draft, files, message).await?;
+        if name == "modules" {
+            git(&draft, &["tag", "v1.0.0"]).await?;
+        }
         fs::rename(draft, repository)?;
     }
     Ok(())

@@ -24,6 +24,7 @@ async fn the_demo_really_runs_its_samples_and_keeps_them_across_a_restart() {
 
     let developer = as_account(&demo, "developer").await;
     developer.get("/contracts/network_v1").await.shows(200, "search-index").shows(200, "10.40.1.0/24");
+    developer.get("/modules/payments/bucket/demo").await.shows(200, "keep_days");
     let state = "/workspaces/payments-ledger/state/download";
     assert_eq!(developer.get(state).await.status, 403);
     reviewer.submit(&format!("{request}/approve"), &[]).await;

@@ -11,6 +11,7 @@ pub mod harness;
 mod jobs;
 mod notices;
 mod oidc;
+mod registry;
 mod server;
 mod services;
 mod sessions;

@@ -31,7 +31,11 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             parts![row_link(&it.url(""), &it.address), it.badge().map(detail)],
             latest,
             words::number(it.version_count),
-            if it.workspace_count == 0 { muted("Nobody") } else { words::count(it.workspace_count, "workspace").html() },
+            if it.workspace_count == 0 {
+                muted("Nobody")
+            } else {
+                words::count(it.workspace_count, "workspace").html()
+            },
         ]
     });
     let listed = parts![window.filter, table(&["Module", "Latest", "Versions", "Used by"], rows), window.pager];

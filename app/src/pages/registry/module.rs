@@ -104,8 +104,10 @@ fn troubles(it: &Summary) -> Html {
     let lines = it.problems.iter().take(MOST_PROBLEMS).map(|(tag, why)| parts![code(tag), ": ", why, "."].html());
     let more = it.problems.len().checked_sub(MOST_PROBLEMS).filter(|more| *more > 0);
     let lines = lines.chain(more.map(|more| format!("And {more} more.").html()));
-    let problems =
-        it.problems.first().map(|_| notice(Tone::Warning, "Some tags are not published as they stand", list("stack", lines)));
+    let problems = it
+        .problems
+        .first()
+        .map(|_| notice(Tone::Warning, "Some tags are not published as they stand", list("stack", lines)));
     parts![unreadable, problems].html()
 }
 
@@ -159,8 +161,9 @@ fn uses(shell: &Shell, model: &Model) -> Html {
             link(&url::run(&it.run, ""), time::relative(shell.now, it.at)),
         ]
     });
-    let hidden = (model.hidden_workspaces > 0)
-        .then(|| detail(format!("Used by {} that you may not read.", words::count(model.hidden_workspaces, "workspace"))));
+    let hidden = (model.hidden_workspaces > 0).then(|| {
+        detail(format!("Used by {} that you may not read.", words::count(model.hidden_workspaces, "workspace")))
+    });
     parts![model.uses.first().map(|_| table(&["Workspace", "Version", "Last applied"], rows)), hidden].html()
 }
 
@@ -193,10 +196,14 @@ fn managing(shell: &Shell, model: &Model) -> Html {
     let credentials = [("keep", "None, or the stored one", ""), workspace::CREDENTIALS[1], workspace::CREDENTIALS[2]];
     let settings = parts![super::origin_fields(&fields, &credentials), buttons(button("Save and publish").primary())];
     let users = words::count(it.workspace_count, "workspace");
-    let force = (it.workspace_count > 0)
-        .then(|| fields.checkbox("force", "Remove it although it is in use", &format!("The runs of {users} will fail.")));
+    let force = (it.workspace_count > 0).then(|| {
+        fields.checkbox("force", "Remove it although it is in use", &format!("The runs of {users} will fail."))
+    });
     let removal = parts![
-        paragraph(format!("This deletes {} from the registry. The tags stay in Git.", words::count(it.version_count, "version"))),
+        paragraph(format!(
+            "This deletes {} from the registry. The tags stay in Git.",
+            words::count(it.version_count, "version")
+        )),
         force,
         buttons(button("Remove the module").destructive()),
     ];

@@ -22,6 +22,7 @@ mod access;
 mod contracts;
 mod drift;
 mod fabrics;
+mod registry;
 mod upgrades;
 mod workflow;
 
@@ -37,6 +38,7 @@ pub fn all(s: Samples) -> Gallery {
         contracts::pages(s),
         fabrics::pages(s),
         upgrades::pages(s),
+        registry::pages(s),
         states(s),
         access::requests(s),
         access::operations(s),

@@ -5,7 +5,7 @@ use std::{error::Error as _, time::Duration};
 use lockhouse_domain::{Error, ErrorKind, Secret, text::quoted};
 use reqwest::{
     Method, RequestBuilder, Response, StatusCode,
-    header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION},
+    header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION},
     redirect::Policy,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -182,6 +182,11 @@ impl<'a> Call<'a> {
             request: self.request.map(|request| request.header(CONTENT_TYPE, "application/json").body(body)),
             ..self
         }
+    }
+
+    /// A body of `size` bytes that is read as it is sent.
+    pub fn streamed(self, body: reqwest::Body, size: u64) -> Self {
+        Self { request: self.request.map(|request| request.header(CONTENT_LENGTH, size).body(body)), ..self }
     }
 
     pub async fn send<T: DeserializeOwned>(self) -> Result<T> {

@@ -17,6 +17,7 @@ pub mod people;
 pub mod policies;
 mod problem;
 pub mod proposals;
+pub mod registry;
 pub mod reports;
 pub mod runs;
 pub mod sandboxes;

@@ -39,7 +39,9 @@ pub use job::{
 };
 pub use lockhouse_rewrite as rewrite;
 pub use mask::{masked, secrets_in};
-pub use module::{CodeFiles, Declared, Input, Interface, ModuleGraph, Package, check_hcl_value, hcl_escaped, is_code_file, joined};
+pub use module::{
+    CodeFiles, Declared, Input, Interface, ModuleGraph, Package, check_hcl_value, hcl_escaped, is_code_file, joined,
+};
 pub use sandbox::Isolation;
 pub use tokio_util::sync::CancellationToken;
 

@@ -9,6 +9,7 @@ mod markdown;
 pub mod policies;
 pub mod proposals;
 mod reach;
+pub mod registry;
 pub mod runs;
 pub mod sandboxes;
 pub mod state;
@@ -43,6 +44,7 @@ pub struct Infra {
     executor: Executor,
     evaluator: Evaluator,
     forges: vcs::Forges,
+    providers: registry::providers::Cache,
     backend_address: Arc<str>,
     gateway: Gateway,
     handed_over: state::sharing::HandedOver,
@@ -82,6 +84,10 @@ impl Infra {
         let gateway = Gateway {
             address: format!("{}{GATEWAY_PATH}", backend_url.trim_end_matches('/')),
             hosts: own_hosts(&public_url),
+            module_hosts: match kernel.config().registry.serve_public_names {
+                true => registry::PUBLIC_HOSTS.map(str::to_owned).into(),
+                false => Vec::new(),
+            },
             ..Gateway::default()
         };
         let (evaluator, forges) =
@@ -92,6 +98,7 @@ impl Infra {
             executor,
             evaluator,
             forges,
+            providers: registry::providers::Cache::new(kernel.data_dir().join("provider-cache")),
             backend_address,
             gateway,
             handed_over: Default::default(),
@@ -105,6 +112,7 @@ impl Infra {
         drift::register(handlers);
         fabrics::register(self, handlers);
         proposals::register(self, handlers);
+        registry::register(self, handlers);
         upgrades::register(self, handlers);
         vcs::register(self, handlers);
     }
@@ -121,6 +129,7 @@ impl Infra {
     pub async fn recover(&self) -> Result<()> {
         runs::worker::recover(&self.kernel).await?;
         contracts::reconcile(&self.kernel).await?;
+        registry::reconcile(self).await?;
         vcs::reconcile(self).await
     }
 

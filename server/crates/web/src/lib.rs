@@ -17,6 +17,7 @@ mod metrics;
 mod observe;
 mod pages;
 mod param;
+mod registry;
 mod routing;
 mod terraform;
 mod well_known;
@@ -39,12 +40,13 @@ fn all_routes() -> Routes {
         .merge(hooks::router())
         .merge(metrics::router())
         .merge(well_known::router())
+        .merge(registry::router())
         .merge(pages::router())
         .merge(backend_routes())
 }
 
 fn backend_routes() -> Routes {
-    terraform::router().behind(Door::Backend)
+    terraform::router().behind(Door::Backend).merge(registry::modules::for_runs())
 }
 
 /// Everything that the server answers.

@@ -56,6 +56,16 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /fabrics",
     "GET /fabrics/new",
     "GET /upgrades",
+    "GET /api/v1/modules",
+    "GET /api/v1/modules/{service}/{module}/{system}",
+    "GET /api/v1/providers",
+    "GET /modules",
+    "GET /modules/new",
+    "GET /modules/{service}/{module}/{system}",
+    "GET /providers",
+    "GET /registry/modules/v1/{service}/{module}/{system}/versions",
+    "GET /registry/modules/v1/{service}/{module}/{system}/{version}/download",
+    "GET /registry/providers/{host}/{namespace}/{type}/{document}",
     "GET /api/v1/failures/rules",
     "GET /api/v1/failures/unclassified",
     "GET /api/v1/policy-sets",
@@ -125,6 +135,7 @@ impl World {
         app.service(&service_file).await;
         app.service("id = 'search'\nowners = ['group:search']\n[access]\nreviewers = ['group:search']").await;
         publish_a_contract(&app).await;
+        publish_a_module(&app).await;
         // From here on, runs stay in the queue.
         app.configure(&format!("[execution]\nworkers = 0\n{config}"));
         app.restart().await;
@@ -209,6 +220,12 @@ impl World {
             ("{pull}", self.pull["id"].as_str().unwrap()),
             ("{proposal}", &self.proposal),
             ("{contract}", "shared"),
+            ("{module}/{system}", "shared/aws"),
+            ("{version}/download", "1.0.0/download"),
+            ("{host}/{namespace}", "registry.opentofu.org/hashicorp"),
+            ("{type}/{document}", "null/index.json"),
+            ("{file}", "terraform-provider-none_1.0.0_linux_amd64.zip"),
+            ("{ticket}", "unknown"),
             ("{fabric}", "site"),
             ("{member}", "member"),
             ("{campaign}", &self.campaign),
@@ -276,10 +293,20 @@ async fn publish_a_contract(app: &TestApp) {
     app.cli(&admin, &["apply", "producer", "--yes"]).await.ok();
 }
 
+async fn publish_a_module(app: &TestApp) {
+    let repository = Repository::new(app.dir().join("module"), &[("main.tf", "")]);
+    repository.git(&["tag", "v1.0.0"]);
+    app.admin()
+        .post("/api/v1/modules", json!({ "address": "payments/shared/aws", "repo": repository.path() }))
+        .await
+        .ok();
+}
+
 const FORM: &[(&str, &str)] = &[
     ("name", "made"),
     ("service", "payments"),
     ("repo", "https://git.example.com/a.git"),
+    ("system", "aws"),
     ("key", "key"),
     ("value", "value"),
     ("role", "look"),
@@ -315,6 +342,7 @@ fn body(route: &str) -> Value {
         "/policy-sets" => {
             json!({ "name": "made", "service": "payments", "level": "warn", "repo": "https://git.example.com/a.git" })
         }
+        "/modules" => json!({ "address": "payments/made/aws", "repo": "https://git.example.com/a.git" }),
         "/policy-trial" => json!({ "service": "payments", "policy": "package main\ndeny contains 1 if false" }),
         "/failures/rules" => json!({ "toml": "[[rules]]\nname = 'made'\npattern = 'a'\nmessage = 'b'" }),
         "/failures/trial" => json!({ "pattern": "a pattern" }),
@@ -354,6 +382,7 @@ async fn an_anonymous_caller_gets_nowhere() {
         let reply = world.call(&route, &world.app.anonymous(), &world.app.browser()).await;
         let is_right = match route.door {
             _ if WITHOUT_CREDENTIALS.contains(&label(&route).as_str()) => reply.status == 200,
+            _ if route.path.contains("{ticket}") => reply.status == 403,
             Door::Page if route.method == "GET" => reply.location().starts_with("/sign-in"),
             // No provider is configured and this is no demo, so some of these are not there at all.
             Door::PublicPage => [401, 404].contains(&reply.status),
@@ -375,6 +404,7 @@ async fn a_member_of_another_service_is_refused_and_sees_nothing() {
             _ if [WITHOUT_CREDENTIALS, FOR_ANY_ACCOUNT].concat().contains(&label(&route).as_str()) => {
                 reply.status < 400
             }
+            _ if route.path.contains("{ticket}") => reply.status == 403,
             Door::PublicPage | Door::Backend | Door::Hook => [401, 404].contains(&reply.status),
             // Whether one of these exists is not for an outsider to know.
             _ if route.path.contains("{contract}") || route.path.contains("{campaign}") => {

@@ -45,7 +45,8 @@ impl Laptop {
 
     fn configure(&self, person: &Person, installation: &str) {
         let (host, token) = (person.url.trim_start_matches("https://"), &person.token);
-        let config = format!("credentials \"{host}\" {{ token = \"{token}\" }}\nprovider_installation {{\n{installation}\n}}\n");
+        let config =
+            format!("credentials \"{host}\" {{ token = \"{token}\" }}\nprovider_installation {{\n{installation}\n}}\n");
         fs::write(self.dir.join("cli.tfrc"), config).unwrap();
     }
 

@@ -61,7 +61,9 @@ async fn both_engines_install_through_the_mirror_under_a_committed_lock_file() {
 
     server.service(PLATFORM).await;
     let repository = Repository::new(server.dir().join("code"), &[("main.tf", CODE), (LOCK_FILE, &lock)]);
-    by(&server, &server.admin(), &format!("workspace create app --service platform --repo {}", repository.path())).await.ok();
+    by(&server, &server.admin(), &format!("workspace create app --service platform --repo {}", repository.path()))
+        .await
+        .ok();
     assert_eq!(by(&server, &server.admin(), "plan app").await.ok().json()["changes"]["add"], 1);
 }
 
@@ -104,7 +106,9 @@ async fn a_folder_is_zipped_once_and_only_sound_releases_are_taken() {
     admin.browser().await.get("/providers").await.shows(200, "acme/tiny").shows(200, "only over HTTPS");
 
     admin.delete(&path("tiny_1.0.0")).await.shows(409, "unpacked folder");
-    by(&app, &admin, "provider remove terraform-provider-tiny_2.0.0_linux_arm64.zip --from example.com/acme").await.ok();
+    by(&app, &admin, "provider remove terraform-provider-tiny_2.0.0_linux_arm64.zip --from example.com/acme")
+        .await
+        .ok();
     let left = json!([{ "provider": "example.com/acme/tiny", "version": "1.0.0", "platform": "linux_arm64", "packed": false }]);
     assert_eq!(by(&app, &admin, "provider list").await.ok().json(), left);
     for missing in ["acme/none/index.json", "acme/tiny/2.0.0.json", "acme/tiny/index", "acme%2Ftiny/1.0.0/index.json"] {

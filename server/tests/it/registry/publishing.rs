@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{PLATFORM, by};
 use crate::{
-    harness::{Repository, TestApp, assert_says, closed_url, eventually, text},
+    harness::{Repository, TestApp, assert_says, closed_url, eventually, rig, text},
     workflow::forges::{Forge, Gitea},
 };
 
@@ -100,14 +100,18 @@ async fn good_tags_become_versions_that_never_change_and_bad_ones_are_explained(
 #[tokio::test]
 async fn a_tag_pushed_to_a_forge_is_published_at_once() {
     let forge = Gitea::start().await;
-    let app = TestApp::start_with(&forge.config()).await;
+    let app = TestApp::start_with(&format!("[git]\npoll_interval = '1d'\n{}", forge.config())).await;
     app.service(PLATFORM).await;
     let (owner, repo) = (app.user("owner", &["platform"]).await, forge.repository_url());
     let repository = Repository::new(app.dir().join("queue"), &[("main.tf", "")]);
     forge.push(&repository, "main").await;
     by(&app, &owner, &format!("workspace create example --service platform --repo {repo}")).await.ok();
-    assert_eq!(by(&app, &owner, &format!("module add platform/queue/aws --repo {repo}")).await.ok().json()["versions"], json!([]));
+    assert_eq!(
+        by(&app, &owner, &format!("module add platform/queue/aws --repo {repo}")).await.ok().json()["versions"],
+        json!([])
+    );
     app.jobs_idle().await;
-    PUSH_TAG
+    let remote = repo.replace("://", &format!("://bot:{}@", rig("LOCKHOUSE_TEST_GITEA_TOKEN")));
+    repository.git(&["push", "--quiet", &remote, "HEAD:refs/tags/v1.0.0"]);
     eventually("the version", || async { (owner.get(API).await.ok()["latest"] == "1.0.0").then_some(()) }).await;
 }

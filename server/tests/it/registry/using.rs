@@ -14,7 +14,10 @@ async fn publish(server: &Process) -> Repository {
     server.service(PLATFORM).await;
     let files = [
         ("network/main.tf", "output \"version\" { value = local.version }"),
-        ("network/modules/subnet/main.tf", "module \"top\" { source = \"../..\" }\noutput \"version\" { value = module.top.version }"),
+        (
+            "network/modules/subnet/main.tf",
+            "module \"top\" { source = \"../..\" }\noutput \"version\" { value = module.top.version }",
+        ),
     ];
     let repository = Repository::new(server.dir().join("modules"), &files);
     symlink("../shared.tf", server.dir().join("modules/network/version.tf")).unwrap();
@@ -56,7 +59,12 @@ async fn both_engines_fetch_modules_with_a_token_while_git_is_gone() {
 
 async fn uses(server: &Process, person: &Person) -> Vec<String> {
     let detail = by(server, person, &format!("module show {MODULE}")).await.ok().json();
-    detail["uses"].as_array().unwrap().iter().map(|it| format!("{} {}", text(&it["workspace"]), text(&it["version"]))).collect()
+    detail["uses"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| format!("{} {}", text(&it["workspace"]), text(&it["version"])))
+        .collect()
 }
 
 #[tokio::test]

@@ -121,7 +121,8 @@ mod tests {
 
     #[test]
     fn both_syntaxes_are_read_and_overrides_apply() {
-        let json = r#"{"variable": {"//": "note", "zone": {"type": "string", "default": null}, "key": {"sensitive": true}}}"#;
+        let json =
+            r#"{"variable": {"//": "note", "zone": {"type": "string", "default": null}, "key": {"sensitive": true}}}"#;
         let read = Interface::read([("a.tf", CODE), ("broken.tf", "\n\n}"), ("override.tf.json", json)]);
         let [key, size, zone] = &read.inputs[..] else { panic!("{read:?}") };
         assert_eq!((key.is_sensitive, key.is_required, &key.default), (true, false, &None));

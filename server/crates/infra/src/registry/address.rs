@@ -77,7 +77,9 @@ mod tests {
     #[test]
     fn only_semantic_versions_after_the_prefix_count() {
         let version = |tag, prefix| version_of(tag, prefix).map(|it| it.to_string());
-        for (tag, prefix) in [("v1.2.3-rc.1", ""), ("1.2.3-rc.1", ""), ("net/v1.2.3-rc.1", "net/"), ("v1.2.3-rc.1", "v")] {
+        for (tag, prefix) in
+            [("v1.2.3-rc.1", ""), ("1.2.3-rc.1", ""), ("net/v1.2.3-rc.1", "net/"), ("v1.2.3-rc.1", "v")]
+        {
             assert_eq!(version(tag, prefix).as_deref(), Some("1.2.3-rc.1"));
         }
         for tag in ["latest", "v1", "1.2", "v01.2.3", "vv1.2.3", "net/v1.2.3", "1.2.3.4", ""] {

@@ -36,7 +36,7 @@ pub async fn begin(reader: &Reader, address: &Address, version: &str) -> Result<
     let versions = store::versions(kernel.db(), Some(&module)).await?;
     let version = version_in(&module, &versions, version)?;
     if let Reader::Run(access) = reader {
-        usage::note_download(kernel, &access.run, version).await?;
+        usage::note_download(kernel, access.run(), version).await?;
     }
     tickets::issue(kernel, PURPOSE, &version.blob_id, TICKET_LIFE)
 }

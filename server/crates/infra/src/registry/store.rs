@@ -41,7 +41,8 @@ pub async fn save_origin(tx: &mut Tx, module: &Module) -> Result<()> {
 
 /// Newest first. `None` stands for every module.
 pub async fn versions<'a>(conn: impl Into<Conn<'a>>, module: Option<&Module>) -> Result<Vec<Version>> {
-    let query = sql("SELECT module_id, version, tag, git_commit, blob_id, size, sha256, published_at FROM module_versions");
+    let query =
+        sql("SELECT module_id, version, tag, git_commit, blob_id, size, sha256, published_at FROM module_versions");
     let mut versions: Vec<Version> = query.push_if(" WHERE module_id = ", module.map(|it| &it.id)).all(conn).await?;
     versions.sort_by_cached_key(|version| Reverse(version.number()));
     Ok(versions)

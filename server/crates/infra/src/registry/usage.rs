@@ -39,7 +39,8 @@ pub(super) async fn note_download(kernel: &Kernel, run: &Run, version: &Version)
     if run.plan_only || run.status != Status::Planning {
         return Ok(());
     }
-    let query = sql("INSERT INTO module_downloads (run_id, module_id, version) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
+    let query =
+        sql("INSERT INTO module_downloads (run_id, module_id, version) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
     query.bind(&run.id).bind(&version.module_id).bind(&version.version).execute(kernel.db()).await.map(drop)
 }
 
@@ -57,7 +58,11 @@ pub(crate) async fn run_changed(tx: &mut Tx, run: &Run) -> Result<()> {
         sql("INSERT INTO module_uses (workspace_id, module_id, version, run_id, applied_at)
              SELECT $1, module_id, version, run_id, $2 FROM module_downloads WHERE run_id = $3
              ON CONFLICT (workspace_id, module_id, version) DO UPDATE SET run_id = $3, applied_at = $2")
-        .bind(&run.workspace_id).bind(tx.now()).bind(&run.id).execute(&mut *tx).await?;
+        .bind(&run.workspace_id)
+        .bind(tx.now())
+        .bind(&run.id)
+        .execute(&mut *tx)
+        .await?;
     }
     sql("DELETE FROM module_downloads WHERE run_id = $1").bind(&run.id).execute(tx).await.map(drop)
 }

@@ -152,6 +152,7 @@ async fn tell_of_status(tx: &mut Tx, run: &Run) -> Result<()> {
         _ => {}
     }
     crate::upgrades::run_changed(tx, run).await?;
+    crate::registry::run_changed(tx, run).await?;
     Box::pin(contracts::run_changed(tx, run)).await?;
     Box::pin(fabrics::run_changed(tx, run)).await?;
     if run.cause == Cause::DriftCheck && run.status.is_final() {

@@ -11,7 +11,7 @@ use crate::runs::{self, Run, Status};
 
 /// Proof that a caller holds a run's token.
 pub struct RunAccess {
-    pub(super) kernel: Kernel,
+    pub(crate) kernel: Kernel,
     pub(super) run: Run,
 }
 

@@ -10,7 +10,7 @@ use super::{
     forges::Host,
     repositories::{self, Repository},
 };
-use crate::Infra;
+use crate::{Infra, registry};
 
 /// The repository's id follows.
 pub const HOOK_PATH: &str = "/hooks/forges";
@@ -43,6 +43,9 @@ pub async fn receive<'a>(infra: &Infra, id: &str, header: impl Fn(&str) -> Optio
     if let Some(number) = event["issue"]["number"].as_i64().or(event["merge_request"]["iid"].as_i64()) {
         let query = sql("UPDATE pull_requests SET comments_as_of = NULL WHERE repository_id = $1 AND number = $2");
         query.bind(&repository.id).bind(number).execute(&mut tx).await?;
+    }
+    if event["ref"].as_str().is_some_and(|reference| reference.starts_with("refs/tags/")) {
+        registry::tag_pushed(&mut tx, &infra.forges, &repository.address).await?;
     }
     repositories::look_by(&mut tx, &repository.id, kernel.now()).await?;
     tx.commit_bookkeeping().await

@@ -11,10 +11,12 @@ mod extract;
 mod fabrics;
 mod failures;
 mod issuer;
+mod modules;
 mod operations;
 mod people;
 mod policies;
 mod proposals;
+mod providers;
 mod pulls;
 mod reports;
 mod repositories;
@@ -59,6 +61,8 @@ fn operations() -> OpenApiRouter<App> {
         .merge(contracts::routes())
         .merge(fabrics::routes())
         .merge(upgrades::routes())
+        .merge(modules::routes())
+        .merge(providers::routes())
         .merge(pulls::routes())
         .merge(repositories::routes())
         .merge(access::routes())

@@ -128,7 +128,12 @@ fn module(app: &App, listed: Listed) -> wire::Module {
         workspace_count: workspace_count as u64,
         synced_at: module.synced_at.map(Into::into),
         error: module.error,
-        problems: module.problems.0.into_iter().map(|it| wire::TagProblem { tag: it.tag, message: it.message }).collect(),
+        problems: module
+            .problems
+            .0
+            .into_iter()
+            .map(|it| wire::TagProblem { tag: it.tag, message: it.message })
+            .collect(),
     }
 }
 

@@ -58,5 +58,10 @@ async fn remove_provider(
 }
 
 fn package(it: Package) -> ProviderPackage {
-    ProviderPackage { provider: it.provider.to_string(), version: it.version, platform: it.platform, packed: it.is_packed }
+    ProviderPackage {
+        provider: it.provider.to_string(),
+        version: it.version,
+        platform: it.platform,
+        packed: it.is_packed,
+    }
 }

@@ -1,4 +1,4 @@
-//! Finds workspaces and services by name or description, and runs and requests by id.
+//! Finds workspaces, modules and services by name or description, and runs and requests by id.
 
 use lockhouse_access::requests;
 use lockhouse_app::{
@@ -6,7 +6,7 @@ use lockhouse_app::{
     pages::search::{self as page, Hit},
 };
 use lockhouse_domain::{ErrorKind, Result, text::shortened};
-use lockhouse_infra::{runs, workspaces};
+use lockhouse_infra::{registry, runs, workspaces};
 use lockhouse_kernel::{Ctx, catalogue};
 
 use crate::{Asked, PageResult, Routes, Visitor};
@@ -36,6 +36,10 @@ async fn find(ctx: &Ctx, query: &str) -> Result<Vec<Hit>> {
     let mut hits = Vec::new();
     for workspace in workspaces::list(ctx, &workspaces::Filter::default()).await? {
         hits.push(hit("Workspace", "workspaces", workspace.name.to_string(), workspace.description));
+    }
+    for listed in registry::list(ctx).await? {
+        let latest = listed.latest().map(|it| format!("Version {}", it.version)).unwrap_or_default();
+        hits.push(hit("Module", "modules", listed.module.address, latest));
     }
     for service in catalogue::list(ctx).await? {
         hits.push(hit("Service", "services", service.spec.id.to_string(), service.spec.description));

@@ -29,8 +29,8 @@ async fn document(
     State(app): State<App>,
     Path((host, namespace, kind, name)): Path<(String, String, String, String)>,
 ) -> Result<Json<Value>, ApiError> {
-    let provider =
-        Provider::new(&host, &namespace, &kind).map_err(|error| Error::not_found("that provider").hint(error.message))?;
+    let provider = Provider::new(&host, &namespace, &kind)
+        .map_err(|error| Error::not_found("that provider").hint(error.message))?;
     Ok(Json(match name.strip_suffix(".json").ok_or_else(|| Error::not_found(quoted(&name)))? {
         "index" => {
             let versions = providers::versions(&ctx, &app.infra, &provider).await?;

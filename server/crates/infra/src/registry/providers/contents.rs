@@ -46,7 +46,8 @@ fn members(root: &Path) -> io::Result<Vec<Member>> {
 
 /// Changes when any of the files does, and reads none of them.
 pub fn fingerprint(root: &Path) -> io::Result<String> {
-    let line = |Member { name, metadata: it, .. }| format!("{name:?} {} {} {}\n", it.len(), it.ctime(), it.ctime_nsec());
+    let line =
+        |Member { name, metadata: it, .. }| format!("{name:?} {} {} {}\n", it.len(), it.ctime(), it.ctime_nsec());
     Ok(sha256_hex(members(root)?.into_iter().map(line).collect::<String>().as_bytes())[..32].to_owned())
 }
 
@@ -66,7 +67,8 @@ fn digest(mut reader: impl Read, room: &mut u64) -> io::Result<String> {
 /// Go's hash of a tree, from each file's name and digest.
 fn h1(mut files: Vec<(String, String)>) -> String {
     files.sort();
-    let listing: String = files.iter().flat_map(|(name, digest)| [digest.as_str(), "  ", name.as_str(), "\n"]).collect();
+    let listing: String =
+        files.iter().flat_map(|(name, digest)| [digest.as_str(), "  ", name.as_str(), "\n"]).collect();
     format!("h1:{}", BASE64_STANDARD.encode(Sha256::digest(listing.as_bytes())))
 }
 

@@ -70,8 +70,9 @@ impl Package {
     /// The package that a release's file name stands for, at the place where a mirror keeps it.
     pub(super) fn named(root: &Path, host: &str, namespace: &str, file: &str) -> Result<Self> {
         let (kind, version, platform) = parts_of(file).ok_or_else(|| {
-            Error::invalid("file", format!("{} is not the name of a provider's release", quoted(file)))
-                .hint("keep the name that it was published under, such as terraform-provider-null_3.2.4_linux_amd64.zip")
+            Error::invalid("file", format!("{} is not the name of a provider's release", quoted(file))).hint(
+                "keep the name that it was published under, such as terraform-provider-null_3.2.4_linux_amd64.zip",
+            )
         })?;
         let provider = Provider::new(host, namespace, kind)?;
         let (path, version, platform) = (provider.folder(root).join(file), version.to_owned(), platform.to_owned());
@@ -98,7 +99,8 @@ fn parts_of(file: &str) -> Option<(&str, &str, &str)> {
     let (kind, rest) = file.strip_prefix("terraform-provider-")?.strip_suffix(".zip")?.split_once('_')?;
     let (version, platform) = rest.split_once('_')?;
     let is_lower_case = !kind.contains(|c: char| c.is_uppercase());
-    (is_lower_case && kind.len() <= 64 && is_version(version) && is_platform(platform)).then_some((kind, version, platform))
+    (is_lower_case && kind.len() <= 64 && is_version(version) && is_platform(platform))
+        .then_some((kind, version, platform))
 }
 
 /// Sorted. A folder that is missing or unreadable has none.
@@ -126,7 +128,9 @@ pub(super) fn packages(root: &Path, provider: &Provider) -> Vec<Package> {
             _ => {}
         }
     }
-    found.sort_by_cached_key(|it| (Reverse(semver::Version::parse(&it.version).ok()), it.platform.clone(), !it.is_packed));
+    found.sort_by_cached_key(|it| {
+        (Reverse(semver::Version::parse(&it.version).ok()), it.platform.clone(), !it.is_packed)
+    });
     found.dedup_by(|a, b| a.version == b.version && a.platform == b.platform);
     found
 }

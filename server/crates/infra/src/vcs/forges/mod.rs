@@ -128,8 +128,12 @@ impl Forges {
         found.max_by_key(|repo| repo.forge.config.url.len())
     }
 
+    pub fn is_on_one(&self, repo: &str) -> bool {
+        self.find(repo).is_some()
+    }
+
     /// One spelling for all the ways to name a repository.
-    pub(super) fn address(&self, repo: &str) -> String {
+    pub fn address(&self, repo: &str) -> String {
         self.find(repo).map_or_else(|| repo.trim_end_matches('/').to_owned(), |found| found.url.to_lowercase())
     }
 

@@ -10,6 +10,7 @@ mod policies;
 mod proposals;
 mod pulls;
 mod reach;
+mod registry;
 mod run;
 mod run_actions;
 mod run_log;
@@ -54,6 +55,7 @@ pub fn router() -> Routes {
         contracts::router(),
         fabrics::router(),
         upgrades::router(),
+        registry::router(),
         console::router(),
         pulls::router(),
         onboarding::router(),

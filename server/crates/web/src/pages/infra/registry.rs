@@ -57,7 +57,9 @@ async fn new_model(ctx: &Ctx, form: Form) -> Result<module_new::Model> {
 async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let modules = registry::list(&visitor.ctx).await?.iter().map(summary).collect();
     let add = new_model(&visitor.ctx, Form::default()).await?.add;
-    visitor.show(Section::Infrastructure, catalogue::render, &catalogue::Model { modules, browse: browse(&query), add }).await
+    visitor
+        .show(Section::Infrastructure, catalogue::render, &catalogue::Model { modules, browse: browse(&query), add })
+        .await
 }
 
 async fn new(visitor: Visitor) -> PageResult {
@@ -132,7 +134,10 @@ async fn model(visitor: &Visitor, address: &Address, wanted: Option<&str>) -> Re
         module: summary,
         service: module.service.to_string(),
         source: format!("{}/{}", registry::source_host(&visitor.app().infra), module.address),
-        form: Form::default().with("repo", &module.repo).with("dir", &module.dir).with("tag_prefix", &module.tag_prefix),
+        form: Form::default()
+            .with("repo", &module.repo)
+            .with("dir", &module.dir)
+            .with("tag_prefix", &module.tag_prefix),
         repo: module.repo,
         dir: module.dir,
         tag_prefix: module.tag_prefix,
@@ -167,7 +172,8 @@ async fn update(visitor: Visitor, path: Named, Posted(form): Posted) -> PageResu
     match registry::update(&visitor.ctx, &visitor.app().infra, &address, origin(&form)).await {
         Ok(synced) => tell(&visitor, &address, synced).await,
         Err(error) => {
-            let model = page::Model { form: settings::refused(&form, &error), ..model(&visitor, &address, None).await? };
+            let model =
+                page::Model { form: settings::refused(&form, &error), ..model(&visitor, &address, None).await? };
             visitor.show_refused(&error, Section::Infrastructure, page::render, &model).await
         }
     }
@@ -187,11 +193,12 @@ async fn remove(visitor: Visitor, path: Named, Posted(form): Posted) -> PageResu
 
 async fn show_mirror(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let packages = providers::list(&visitor.ctx).await?;
-    let releases = packages.chunk_by(|a, b| a.provider == b.provider && a.version == b.version).map(|all| mirror::Release {
-        provider: all[0].provider.to_string(),
-        version: all[0].version.clone(),
-        platforms: all.iter().map(|it| it.platform.clone()).collect(),
-    });
+    let releases =
+        packages.chunk_by(|a, b| a.provider == b.provider && a.version == b.version).map(|all| mirror::Release {
+            provider: all[0].provider.to_string(),
+            version: all[0].version.clone(),
+            platforms: all.iter().map(|it| it.platform.clone()).collect(),
+        });
     let model = mirror::Model {
         is_configured: providers::is_configured(&visitor.ctx),
         url: format!("{}{}", visitor.app().public_url, providers::MIRROR_PATH),
