@@ -15,5 +15,6 @@ mod registry;
 mod server;
 mod services;
 mod sessions;
+mod stock_cli;
 mod users;
 mod workflow;

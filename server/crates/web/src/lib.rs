@@ -42,11 +42,15 @@ fn all_routes() -> Routes {
         .merge(well_known::router())
         .merge(registry::router())
         .merge(pages::router())
+        .merge(terraform::cloud::router())
+        .merge(terraform::http_backend::router())
+        .merge(terraform::login::router())
         .merge(backend_routes())
 }
 
 fn backend_routes() -> Routes {
-    terraform::router().behind(Door::Backend).merge(registry::modules::for_runs())
+    let for_state = terraform::router().merge(terraform::cloud::gateway::router()).behind(Door::Backend);
+    for_state.merge(registry::modules::for_runs())
 }
 
 /// Everything that the server answers.
