@@ -122,9 +122,15 @@ fn version(shell: &Shell, model: &Model, shown: &Version) -> Html {
         notice(Tone::Info, "Some inputs and outputs may be missing", paragraph(text))
     });
     let readme = filled(shown.readme.trim()).map_or_else(|| none("Its folder has no `README.md`."), markdown);
+    let places = [("#used-by", "Used by"), ("#inputs", "Inputs"), ("#outputs", "Outputs"), ("#readme", "Readme")];
+    let only_runs = model
+        .source
+        .starts_with("localterraform.com/")
+        .then(|| detail("This host works in runs. Other machines need Lockhouse on HTTPS, under a name with a dot."));
     parts![
         chooser,
-        section("Usage", div("snippet", copyable(&snippet(model, shown)))),
+        nav("chips", "On this page", each(places, |(href, label)| nav_link(href, false, label))),
+        section("Usage", parts![div("snippet", copyable(&snippet(model, shown))), only_runs]),
         section("Used by", uses(shell, model)),
         unread,
         section("Inputs", inputs(&shown.inputs)),

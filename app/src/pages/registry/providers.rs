@@ -48,7 +48,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
 
 fn setup(url: &str) -> Html {
     let Some(host) = url.strip_prefix("https://").and_then(|rest| rest.split('/').next()) else {
-        let how = "Runs need nothing more. For other machines, an admin sets `[tls]`, or an `https` `public_url` behind a proxy.";
+        let how = "Runs need nothing more. For other machines, an admin sets `[tls]`, or puts a proxy with TLS in front and sets `public_url`.";
         return notice(Tone::Info, "Engines use a network mirror only over HTTPS", paragraph(prose(how)));
     };
     let config = format!("provider_installation {{\n  network_mirror {{\n    url = \"{url}\"\n  }}\n}}");

@@ -107,5 +107,7 @@ async fn runs_fetch_modules_and_only_what_is_applied_counts_as_used() {
 
     cli("apply one --yes").await.ok();
     by(&server, &owner, &format!("module remove {MODULE} --force")).await.ok();
-    assert_says(&cli("plan one").await.stderr, &["Module not found"]);
+    let log = cli("plan one").await.stderr;
+    assert_says(&log, &["Module not found"]);
+    assert!(!log.contains("lhrun_") && !server.log().contains("lhrun_"), "{log}");
 }

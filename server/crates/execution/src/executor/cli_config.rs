@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Job, module::hcl_escaped};
+use crate::{Gateway, Job, module::hcl_escaped};
 
 /// The host of the `cloud` block that a run is given. No resolver knows it, so the token cannot leave by mistake.
 pub(super) const OWN_HOST: &str = "lockhouse.invalid";
@@ -14,26 +14,43 @@ pub(super) fn text(job: &Job, provider_mirror: Option<&Path>) -> String {
     if let Some(path) = provider_mirror.map(|mirror| hcl_escaped(&mirror.to_string_lossy())) {
         text += &format!("provider_installation {{\n  filesystem_mirror {{ path = \"{path}\" }}\n}}\n");
     }
-    let gateway = &job.gateway;
+    text + &hosts(&job.gateway, job.backend.password.expose())
+}
+
+fn hosts(gateway: &Gateway, token: &str) -> String {
+    let mut text = String::new();
     if gateway.address.is_empty() {
         return text;
     }
     let (api, modules) = (format!("{}/api/v2/", gateway.address), format!("{}/modules/v1/", gateway.address));
     for host in gateway.hosts.iter().map(String::as_str).chain([OWN_HOST, GENERIC_HOST]) {
-        text += &host_block(job, host, &[("modules.v1", &modules), ("tfe.v2", &api), ("tfe.v2.1", &api)]);
+        text += &host_block(host, &[("modules.v1", &modules), ("tfe.v2", &api), ("tfe.v2.1", &api)]);
+        text += &format!("credentials \"{host}\" {{\n  token = \"{token}\"\n}}\n");
     }
+    // An engine would send a public host's credentials there with each question about a provider.
+    let modules = format!("{}/public-modules/{token}/v1/", gateway.address);
     for host in &gateway.module_hosts {
-        let providers = format!("https://{host}/v1/providers/");
-        text += &host_block(job, host, &[("modules.v1", &modules), ("providers.v1", &providers)]);
+        text +=
+            &host_block(host, &[("modules.v1", &modules), ("providers.v1", &format!("https://{host}/v1/providers/"))]);
     }
     text
 }
 
 /// A `host` block takes the place of service discovery.
-fn host_block(job: &Job, host: &str, services: &[(&str, &str)]) -> String {
+fn host_block(host: &str, services: &[(&str, &str)]) -> String {
     let services: String = services.iter().map(|(id, url)| format!("    \"{id}\" = \"{url}\"\n")).collect();
-    let token = job.backend.password.expose();
-    format!(
-        "host \"{host}\" {{\n  services = {{\n{services}  }}\n}}\ncredentials \"{host}\" {{\n  token = \"{token}\"\n}}\n"
-    )
+    format!("host \"{host}\" {{\n  services = {{\n{services}  }}\n}}\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_public_host_keeps_its_providers_and_gets_no_credentials() {
+        let (address, module_hosts) = ("http://127.0.0.1:1/backend".to_owned(), vec!["public.example".to_owned()]);
+        let text = hosts(&Gateway { address, module_hosts, ..Gateway::default() }, "secret");
+        assert!(text.contains("\"providers.v1\" = \"https://public.example/v1/providers/\""), "{text}");
+        assert!(!text.contains("credentials \"public.example\""), "{text}");
+    }
 }

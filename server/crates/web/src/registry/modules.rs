@@ -1,4 +1,4 @@
-//! The module registry protocol, mounted twice: for people's API tokens, and for runs' tokens.
+//! The module registry protocol, for people's API tokens and for runs' tokens.
 
 use axum::{
     Json,
@@ -6,9 +6,13 @@ use axum::{
     http::{StatusCode, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
-use lockhouse_infra::registry::{
-    Address,
-    downloads::{self, Reader},
+use lockhouse_domain::Secret;
+use lockhouse_infra::{
+    registry::{
+        Address,
+        downloads::{self, Reader},
+    },
+    state::backend,
 };
 use serde_json::{Value, json};
 
@@ -16,6 +20,8 @@ use crate::{ApiError, App, Caller, Door, Routes, terraform::CallingRun};
 
 const FOR_PEOPLE: &str = "/registry/modules";
 const FOR_RUNS: &str = "/backend/modules";
+/// A run has no credentials for a public registry's host, so here its token is in the path.
+const FOR_PUBLIC_NAMES: &str = "/backend/public-modules/{token}";
 const VERSIONS: &str = "v1/{service}/{module}/{system}/versions";
 const DOWNLOAD: &str = "v1/{service}/{module}/{system}/{version}/download";
 
@@ -38,8 +44,28 @@ pub fn for_runs() -> Routes {
     Routes::new()
         .get(&format!("{FOR_RUNS}/{VERSIONS}"), list)
         .get(&format!("{FOR_RUNS}/{DOWNLOAD}"), fetch)
+        .get(&format!("{FOR_PUBLIC_NAMES}/{VERSIONS}"), public_versions)
+        .get(&format!("{FOR_PUBLIC_NAMES}/{DOWNLOAD}"), public_download)
         .behind(Door::Backend)
         .merge(archives(FOR_RUNS))
+}
+
+async fn run_with(app: &App, token: String) -> Result<Reader, ApiError> {
+    Ok(Reader::Run(backend::authenticate(&app.kernel, &Secret::new(token)).await?.into()))
+}
+
+async fn public_versions(
+    State(app): State<App>,
+    Path((token, service, name, system)): Path<(String, String, String, String)>,
+) -> Result<Json<Value>, ApiError> {
+    versions(run_with(&app, token).await?, Path((service, name, system))).await
+}
+
+async fn public_download(
+    State(app): State<App>,
+    Path((token, service, name, system, version)): Path<(String, String, String, String, String)>,
+) -> Result<Response, ApiError> {
+    download(run_with(&app, token).await?, Path((service, name, system, version)), FOR_RUNS).await
 }
 
 /// Engines choose how to unpack by the ending.
