@@ -31,7 +31,7 @@ pub use engines::{
 pub use executor::{Executor, ExecutorSettings};
 pub use failure::{Failure, Place, Stopped, class};
 pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder, upload_too_large};
-pub use git::{Heads, Mirror, NewCommit, Snapshot};
+pub use git::{Heads, Mirror, ModuleFile, NewCommit, Snapshot};
 pub use job::{
     Applied, ApplyJob, CREDENTIALS_FOLDER, Code, Commit, Credential, Credentials, ForeignBackend, Gateway, Job,
     Leftover, Pin, PlanJob, PlanMode, Planned, Proposed, Reporter, ResourceEvent, ResourcePhase, Source, StateBackend,
@@ -39,7 +39,9 @@ pub use job::{
 };
 pub use lockhouse_rewrite as rewrite;
 pub use mask::{masked, secrets_in};
-pub use module::{CodeFiles, Input, ModuleGraph, check_hcl_value, hcl_escaped, is_code_file, joined};
+pub use module::{
+    CodeFiles, Declared, Input, Interface, ModuleGraph, Package, check_hcl_value, hcl_escaped, is_code_file, joined,
+};
 pub use sandbox::Isolation;
 pub use tokio_util::sync::CancellationToken;
 

@@ -17,6 +17,7 @@ mod metrics;
 mod observe;
 mod pages;
 mod param;
+mod registry;
 mod routing;
 mod terraform;
 mod well_known;
@@ -39,6 +40,7 @@ fn all_routes() -> Routes {
         .merge(hooks::router())
         .merge(metrics::router())
         .merge(well_known::router())
+        .merge(registry::router())
         .merge(pages::router())
         .merge(terraform::cloud::router())
         .merge(terraform::http_backend::router())
@@ -47,7 +49,8 @@ fn all_routes() -> Routes {
 }
 
 fn backend_routes() -> Routes {
-    terraform::router().merge(terraform::cloud::gateway::router()).behind(Door::Backend)
+    let for_state = terraform::router().merge(terraform::cloud::gateway::router()).behind(Door::Backend);
+    for_state.merge(registry::modules::for_runs())
 }
 
 /// Everything that the server answers.

@@ -65,6 +65,16 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /fabrics",
     "GET /fabrics/new",
     "GET /upgrades",
+    "GET /api/v1/modules",
+    "GET /api/v1/modules/{service}/{module}/{system}",
+    "GET /api/v1/providers",
+    "GET /modules",
+    "GET /modules/new",
+    "GET /modules/{service}/{module}/{system}",
+    "GET /providers",
+    "GET /registry/modules/v1/{service}/{module}/{system}/versions",
+    "GET /registry/modules/v1/{service}/{module}/{system}/{version}/download",
+    "GET /registry/providers/{host}/{namespace}/{type}/{document}",
     "GET /api/v1/failures/rules",
     "GET /api/v1/failures/unclassified",
     "GET /api/v1/policy-sets",
@@ -136,6 +146,7 @@ impl World {
         app.service(&service_file).await;
         app.service("id = 'search'\nowners = ['group:search']\n[access]\nreviewers = ['group:search']").await;
         publish_a_contract(&app).await;
+        publish_a_module(&app).await;
         // From here on, runs stay in the queue.
         app.configure(&format!("[execution]\nworkers = 0\n{config}"));
         app.restart().await;
@@ -239,6 +250,11 @@ impl World {
             ("{pull}", self.pull["id"].as_str().unwrap()),
             ("{proposal}", &self.proposal),
             ("{contract}", "shared"),
+            ("{module}/{system}", "shared/aws"),
+            ("{version}/download", "1.0.0/download"),
+            ("{host}/{namespace}", "registry.opentofu.org/hashicorp"),
+            ("{type}/{document}", "null/index.json"),
+            ("{file}", "terraform-provider-none_1.0.0_linux_amd64.zip"),
             ("{fabric}", "site"),
             ("{member}", "member"),
             ("{campaign}", &self.campaign),
@@ -314,10 +330,20 @@ async fn publish_a_contract(app: &TestApp) {
     app.cli(&admin, &["apply", "producer", "--yes"]).await.ok();
 }
 
+async fn publish_a_module(app: &TestApp) {
+    let repository = Repository::new(app.dir().join("module"), &[("main.tf", "")]);
+    repository.git(&["tag", "v1.0.0"]);
+    app.admin()
+        .post("/api/v1/modules", json!({ "address": "payments/shared/aws", "repo": repository.path() }))
+        .await
+        .ok();
+}
+
 const FORM: &[(&str, &str)] = &[
     ("name", "made"),
     ("service", "payments"),
     ("repo", "https://git.example.com/a.git"),
+    ("system", "aws"),
     ("key", "key"),
     ("value", "value"),
     ("role", "look"),
@@ -367,6 +393,7 @@ fn body(route: &str) -> Value {
         "/policy-sets" => {
             json!({ "name": "made", "service": "payments", "level": "warn", "repo": "https://git.example.com/a.git" })
         }
+        "/modules" => json!({ "address": "payments/made/aws", "repo": "https://git.example.com/a.git" }),
         "/policy-trial" => json!({ "service": "payments", "policy": "package main\ndeny contains 1 if false" }),
         "/failures/rules" => json!({ "toml": "[[rules]]\nname = 'made'\npattern = 'a'\nmessage = 'b'" }),
         "/failures/trial" => json!({ "pattern": "a pattern" }),

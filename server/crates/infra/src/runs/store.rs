@@ -155,6 +155,7 @@ async fn tell_of_status(tx: &mut Tx, run: &Run) -> Result<()> {
         super::uploads::release_if_unused(tx, run).await?;
     }
     crate::upgrades::run_changed(tx, run).await?;
+    crate::registry::run_changed(tx, run).await?;
     Box::pin(contracts::run_changed(tx, run)).await?;
     Box::pin(fabrics::run_changed(tx, run)).await?;
     if run.cause == Cause::DriftCheck && run.status.is_final() {
