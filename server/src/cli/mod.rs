@@ -16,6 +16,7 @@ mod input;
 mod issuer;
 mod login;
 mod operations;
+mod operator;
 mod paging;
 mod people;
 mod policies;
@@ -40,7 +41,6 @@ mod workspaces;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use lockhouse_access::resources;
 use lockhouse_domain::Error;
 
 use self::console::{Console, Exit, Outcome};
@@ -169,6 +169,8 @@ enum Command {
     Issuer(issuer::Command),
     /// Remove expired access from the targets, with no server
     Sweep(sweep::Command),
+    /// Look after the Workspace resources of one Kubernetes namespace
+    Operator(operator::Command),
     /// Print every CustomResourceDefinition, for kubectl apply -f -
     Crds,
     /// Read, export and verify the audit trail
@@ -219,7 +221,8 @@ impl Command {
             Self::Target(command) => command.run(console).await,
             Self::Channel(command) => command.run(console).await,
             Self::Sweep(command) => command.run(console).await,
-            Self::Crds => console.print(&resources::definitions(), || resources::DEFINITIONS),
+            Self::Operator(command) => command.run(console).await,
+            Self::Crds => operator::print_definitions(console),
             Self::Audit(command) => command.run(console).await,
         }
     }

@@ -11,6 +11,7 @@ pub mod harness;
 mod jobs;
 mod notices;
 mod oidc;
+mod operator;
 mod server;
 mod services;
 mod sessions;

@@ -50,10 +50,15 @@ impl Gate {
         let after: Vec<_> = after.iter().map(|name| format!("terraform_data.{name}")).collect();
         format!(
             "resource \"terraform_data\" \"{step}\" {{\n  depends_on = [{}]\n  provisioner \"local-exec\" {{\n    \
-             command = \"curl -sf --noproxy '*' {}/{step}\"\n  }}\n}}\n",
+             command = \"{}\"\n  }}\n}}\n",
             after.join(", "),
-            self.url
+            self.command(step)
         )
+    }
+
+    /// A shell command that calls `/STEP`.
+    pub fn command(&self, step: &str) -> String {
+        format!("curl -sf --noproxy '*' {}/{step}", self.url)
     }
 
     /// A data source that holds the plan.

@@ -7,6 +7,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("app", &[]),
     ("domain", &[]),
     ("api", &["domain"]),
+    ("operator", &["api", "domain"]),
     ("kernel", &["domain"]),
     ("rewrite", &["domain"]),
     ("execution", &["domain", "rewrite"]),
@@ -16,8 +17,9 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("infra", &["domain", "kernel", "execution", "policy"]),
     ("web", &["app", "api", "domain", "kernel", "execution", "infra", "access", "notify"]),
 ];
-/// Each heavy library, and the one crate that may use it.
-const FENCED: &[(&str, &str)] = &[("leptos", "app"), ("axum", "web"), ("kube", "access"), ("regorus", "policy")];
+/// Each heavy library, and the crates that may use it.
+const FENCED: &[(&str, &[&str])] =
+    &[("leptos", &["app"]), ("axum", &["web"]), ("kube", &["access", "operator"]), ("regorus", &["policy"])];
 
 #[test]
 fn crates_depend_only_downwards() {
@@ -30,7 +32,7 @@ fn crates_depend_only_downwards() {
         let manifest: toml::Table = fs::read_to_string(folder.join("Cargo.toml")).unwrap().parse().unwrap();
         for dependency in manifest["dependencies"].as_table().unwrap().keys() {
             let is_below = dependency.strip_prefix("lockhouse-").is_none_or(|other| allowed.contains(&other));
-            let is_inside = FENCED.iter().all(|(library, home)| library != dependency || *home == name);
+            let is_inside = FENCED.iter().all(|(library, homes)| library != dependency || homes.contains(&name));
             assert!(is_below && is_inside, "{name} must not depend on {dependency}");
         }
     }
