@@ -55,8 +55,8 @@ async fn each_change_starts_one_run_whoever_leads() {
     scene.annotate("app", "run", "again").await;
     assert_eq!(scene.until_next("app", "Applied", &same).await["status"]["runStatus"], "no_changes");
 
-    fs::copy(scene.path("public/module.tar.gz"), scene.path("public/next.tar.gz")).unwrap();
-    scene.edit("app", json!({ "module": { "source": format!("{}/next.tar.gz", scene.files) } })).await;
+    let source = scene.publish("next", include_str!("module.tf")).await;
+    scene.edit("app", json!({ "module": { "source": source } })).await;
     let last = scene.until("app", "Applied").await;
     assert_eq!(scene.runs("app").await.len(), 5);
     let listed = scene.kubectl("get workspaces").await.ok().stdout.clone();

@@ -74,7 +74,7 @@ async fn deleting_works_before_any_run_and_after_a_person_deleted_the_workspace(
 }
 
 #[tokio::test]
-async fn a_failed_destroy_is_explained_and_retried_or_abandoned() {
+async fn a_failed_destroy_is_explained_and_retried_mended_or_abandoned() {
     let scene = Scene::start("").await;
     let _operator = scene.operator();
     let stuck = async |name: &str| {
@@ -95,8 +95,14 @@ async fn a_failed_destroy_is_explained_and_retried_or_abandoned() {
         scene.annotate("kept", "abandon", "true").await;
         scene.until_gone("kept").await;
     };
-    tokio::join!(retried, abandoned);
-    assert_nothing_abandoned(&scene, 1).await;
+    let mended = async {
+        stuck("mended").await;
+        let source = scene.publish("bare", "variable \"name\" {}\nvariable \"on_destroy\" {}\n").await;
+        scene.edit("mended", json!({ "module": { "source": source } })).await;
+        scene.until_gone("mended").await;
+    };
+    tokio::join!(retried, abandoned, mended);
+    assert_nothing_abandoned(&scene, 2).await;
     assert!(scene.lockhouse("kept", "").await.ok()["managed_by"].is_null());
     assert_eq!(scene.lockhouse("kept", "/state").await.ok()["current"]["resources"], 1);
 }

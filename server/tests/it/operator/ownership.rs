@@ -14,7 +14,7 @@ async fn refused(scene: &Scene, name: &str, reason: &str, words: &[&str]) -> Val
 #[tokio::test]
 async fn a_refused_resource_says_why_and_leaves_nothing_behind() {
     let scene = Scene::start("[execution]\nworkers = 0").await;
-    let _operator = scene.operator();
+    let operator = scene.operator();
     scene.write("tmp/secrets/password", "fine");
     scene.write("elsewhere/password", "not-for-workspaces");
     symlink(scene.path("elsewhere"), scene.path("tmp/secrets/door")).unwrap();
@@ -40,7 +40,20 @@ async fn a_refused_resource_says_why_and_leaves_nothing_behind() {
     assert_eq!(scene.cli("workspace list").await.ok().json(), json!([]));
     assert_says(&scene.kubectl("get events --field-selector type=Warning").await.ok().stdout, &["SecretRefused"]);
 
+    let pauses = || {
+        let lines = operator.log().lines().filter_map(|line| serde_json::from_str(line).ok()).collect::<Vec<Value>>();
+        let tries = lines.iter().filter(|line| line["resource"] == "outside" && line["message"] == "trying again");
+        tries.map(|line| text(&line["pause"])).take(3).collect::<Vec<_>>()
+    };
+    let pauses = eventually("three tries", || async { Some(pauses()).filter(|all| all.len() == 3) }).await;
+    assert_eq!(pauses, ["500ms", "1s", "2s"]);
+
+    // A replaced token is used without a restart.
+    let credentials = |token: &str| json!({ "credentials": { "any": { "token": token } } }).to_string();
+    scene.write("etc/terraform/credentials", &credentials("expired"));
     scene.edit("typo", json!({ "organization": "payments" })).await;
+    refused(&scene, "typo", "LockhouseRefused", &["token"]).await;
+    scene.write("etc/terraform/credentials", &credentials(&scene.robot.token));
     scene.until("typo", "Running").await;
     scene.config_map("later", json!({ "name": "a" })).await;
     scene.until("early", "Running").await;

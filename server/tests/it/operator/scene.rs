@@ -76,8 +76,7 @@ impl Scene {
         let (cluster, pod) = (Api::admin(), Value::Null);
         let mut scene = Self { server, robot, developer, namespace, files, pod, cluster, _files: serving };
 
-        scene.write("public/main.tf", include_str!("module.tf"));
-        run(Command::new("tar").args(["czf", "module.tar.gz", "main.tf"]).current_dir(scene.path("public"))).await.ok();
+        scene.publish("module", include_str!("module.tf")).await;
         scene.write(
             "etc/terraform/credentials",
             &format!("credentials app.terraform.io {{\n  token = \"{}\"\n}}\n", scene.robot.token),
@@ -95,6 +94,14 @@ impl Scene {
         let token = scene.kubectl(&format!("create token {}", text(&scene.pod["serviceAccountName"]))).await;
         scene.namespace.write_kubeconfig(&scene.path("kubeconfig"), token.ok().stdout.trim()).await;
         scene
+    }
+
+    /// Returns the module's source.
+    pub async fn publish(&self, name: &str, code: &str) -> String {
+        let archive = format!("{name}.tar.gz");
+        self.write("public/main.tf", code);
+        run(Command::new("tar").args(["czf", &archive, "main.tf"]).current_dir(self.path("public"))).await.ok();
+        format!("{}/{archive}", self.files)
     }
 
     pub async fn helm(&self, args: &[&str]) -> Output {
