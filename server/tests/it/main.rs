@@ -12,6 +12,7 @@ mod jobs;
 mod notices;
 mod oidc;
 mod operator;
+mod registry;
 mod server;
 mod services;
 mod sessions;
