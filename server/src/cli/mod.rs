@@ -15,6 +15,7 @@ mod git;
 mod input;
 mod issuer;
 mod login;
+mod migrate;
 mod operations;
 mod paging;
 mod people;
@@ -111,6 +112,8 @@ enum Command {
     /// Read, push, roll back and unlock state
     #[command(subcommand)]
     State(state::Command),
+    /// Copy workspaces, variables and state from HCP Terraform or Terraform Enterprise
+    Migrate(Box<migrate::Command>),
     /// Find changes made outside the code, and keep or undo them
     #[command(subcommand)]
     Drift(drift::Command),
@@ -213,6 +216,7 @@ impl Command {
             Self::Run(command) => command.run(console).await,
             Self::Output(command) => command.run(console).await,
             Self::State(command) => command.run(console).await,
+            Self::Migrate(command) => command.run(console).await,
             Self::Access(command) => command.run(console).await,
             Self::Operation(command) => command.run(console).await,
             Self::Report(command) => command.run(console).await,

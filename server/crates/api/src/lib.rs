@@ -32,6 +32,7 @@ pub mod workspaces;
 
 pub use client::{Call, Client, Download};
 pub use problem::{Problem, Refusal, Result};
+pub use trust::tls_config;
 pub use values::{Moment, SecretText};
 
 /// The most items that one call lists.

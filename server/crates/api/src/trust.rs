@@ -20,7 +20,7 @@ use crate::{Problem, Result};
 /// Read as well when `SSL_CERT_FILE` is set, since the loader would then read that file alone.
 const SYSTEM_FOLDERS: [&str; 2] = ["/etc/ssl/certs", "/etc/pki/tls/certs"];
 
-pub(crate) fn tls_config() -> Result<ClientConfig> {
+pub fn tls_config() -> Result<ClientConfig> {
     let trusted = trusted_certificates()?;
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(trusted.iter().cloned());

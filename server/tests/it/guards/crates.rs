@@ -11,6 +11,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("rewrite", &["domain"]),
     ("execution", &["domain", "rewrite"]),
     ("policy", &["domain"]),
+    ("migrate", &["api", "domain", "execution"]),
     ("access", &["domain", "kernel"]),
     ("notify", &["domain", "kernel"]),
     ("infra", &["domain", "kernel", "execution", "policy"]),
