@@ -116,7 +116,7 @@ pub async fn copy(
                     Err(problem) if problem.is(ErrorKind::Invalid) => offer.refused(&problem.message),
                     outcome => {
                         outcome?;
-                        report.variables.push(new.key);
+                        report.variables.push(new.key.clone());
                         continue;
                     }
                 }

@@ -133,7 +133,7 @@ impl Organization {
 
     /// Newest first.
     fn state_versions(&self, name: &str) -> Vec<Value> {
-        let versions = self.states.get(name).into_iter().flatten().enumerate().map(|(index, state)| {
+        let versions = self.states.get(name).map_or(&[][..], Vec::as_slice).iter().enumerate().map(|(index, state)| {
             let attributes = json!({
                 "serial": serde_json::from_str::<Value>(state).unwrap_or_default()["serial"], "status": "finalized",
                 "hosted-state-download-url": format!("/api/v2/hosted_state/{name}/{index}"),
@@ -160,7 +160,7 @@ impl Organization {
             return ([("x-ratelimit-reset", "0.01")], error(429)).into_response();
         }
         let (segments, asked): (Vec<_>, _) =
-            (path.split('/').collect(), |name| call.query.get(name).map(String::as_str));
+            (path.split('/').collect(), |name: &str| call.query.get(name).map(String::as_str));
         let stored = |path: &str| page(call, self.lists.get(path).map_or(&[][..], Vec::as_slice));
         let name = segments.get(1).copied().unwrap_or_default().trim_start_matches("ws-");
         match (call.method.as_str(), &segments[..]) {
