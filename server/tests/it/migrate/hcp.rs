@@ -10,6 +10,7 @@ use axum::{
     http::{HeaderMap, Method, StatusCode, Uri},
     response::{IntoResponse, Redirect, Response},
 };
+use lockhouse_domain::text::without_bom;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -135,7 +136,8 @@ impl Organization {
     fn state_versions(&self, name: &str) -> Vec<Value> {
         let versions = self.states.get(name).map_or(&[][..], Vec::as_slice).iter().enumerate().map(|(index, state)| {
             let attributes = json!({
-                "serial": serde_json::from_str::<Value>(state).unwrap_or_default()["serial"], "status": "finalized",
+                "serial": serde_json::from_str::<Value>(without_bom(state)).unwrap_or_default()["serial"].as_i64(),
+                "status": "finalized",
                 "hosted-state-download-url": format!("/api/v2/hosted_state/{name}/{index}"),
             });
             resource(&format!("sv-{index}"), attributes, json!({}))
