@@ -88,10 +88,15 @@ async fn observe_own(client: &Client, resource: &Resource, workspace: Workspace)
 
     let holder = run.iter().map(|it| &it.run).chain(&runs).find(|run| run.holds_workspace);
     let busy = runs.iter().find(|run| run.is_moving() && !run.plan_only && key_of(run).is_none());
+    // Whoever may apply can give a run such a key, and would have the operator as their second person.
+    let is_planted = match &run {
+        Some(it) if it.run.status == "needs_confirmation" => it.run.author != client.me().await?.name,
+        _ => false,
+    };
     let now = Time::from_millis(jiff::Timestamp::now().as_millisecond());
     let last = run.as_ref().zip(own.first()).map(|(detail, (_, key))| OwnRun {
         key: key.clone(),
-        phase: phase(detail, state.recovery_version.is_some()),
+        phase: if is_planted { Phase::Stale } else { phase(detail, state.recovery_version.is_some()) },
         ended_ago: detail.run.ended_at.map(|at| now.since(at.0)).unwrap_or_default(),
     });
     let owned = Owned {

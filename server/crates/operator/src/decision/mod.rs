@@ -71,7 +71,7 @@ pub enum Phase {
         destroys: bool,
         is_blocked: bool,
     },
-    /// It waits, and nobody can confirm it any more.
+    /// It waits, and nobody can confirm it any more, or another account started it.
     Stale,
     Succeeded,
     Failed,
