@@ -99,7 +99,9 @@ async fn observe_own(client: &Client, resource: &Resource, workspace: Workspace)
         phase: if is_planted { Phase::Stale } else { phase(detail, state.recovery_version.is_some()) },
         ended_ago: detail.run.ended_at.map(|at| now.since(at.0)).unwrap_or_default(),
     });
+    let prepared = resource.status.ledger.started.as_ref().and_then(|it| RunKey::parse(&it.key, &resource.uid));
     let owned = Owned {
+        is_half_prepared: prepared.zip(own.first()).is_some_and(|(prepared, (_, key))| prepared.number > key.number),
         last,
         is_busy: busy.is_some(),
         is_held: holder.is_some(),

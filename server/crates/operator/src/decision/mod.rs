@@ -44,6 +44,8 @@ pub enum Standing {
 pub struct Owned {
     /// The newest run that this resource started.
     pub last: Option<OwnRun>,
+    /// A newer apply was prepared and never started, so the workspace may have some of its variables and settings.
+    pub is_half_prepared: bool,
     /// Someone else's apply is under way.
     pub is_busy: bool,
     /// An interrupted apply, whoever's, waits for a person.
@@ -140,7 +142,7 @@ fn apply(spec: &str, values: Option<&str>, owned: &Owned, may_destroy: bool) -> 
         // A plan reads the variables when it starts, so those of a newer spec must wait.
         Phase::Planning | Phase::Finishing => Step::Rest(Rest::Following),
         _ if owned.is_held => Step::Rest(Rest::Held),
-        _ if !is_current => start(owned, Goal::Apply),
+        _ if !is_current || owned.is_half_prepared => start(owned, Goal::Apply),
         Phase::Stale => start(owned, Goal::Apply),
         Phase::Waiting { destroys, is_blocked } => confirm(*destroys, *is_blocked, may_destroy),
         Phase::Succeeded => Step::Rest(Rest::Done),

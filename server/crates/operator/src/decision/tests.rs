@@ -59,6 +59,7 @@ fn each_situation_has_its_step() {
         (wish("b"), after(Apply, Planning), true, rest(Rest::Following)),
         (wish("b"), Owned { is_held: true, ..after(Apply, Stopped) }, true, rest(Rest::Held)),
         (wish("b"), Owned { is_busy: true, ..after(Apply, Succeeded) }, true, rest(Rest::Busy)),
+        (wish("a"), Owned { is_half_prepared: true, ..after(Apply, Succeeded) }, true, start(Apply)),
         (opted_in("v"), after(Apply, Succeeded), true, rest(Rest::Done)),
         (opted_in("w"), after(Apply, Succeeded), true, start(Apply)),
         (Wish::Nothing, after(Apply, DESTROYS), true, rest(Rest::Refused)),
