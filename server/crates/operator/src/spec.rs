@@ -98,7 +98,7 @@ impl Variable {
         self.environment_variable && self.key == "CONFIRM_DESTROY"
     }
 
-    fn check(&self, place: &str) -> Result<()> {
+    pub fn check(&self, place: &str) -> Result<()> {
         check_identifier(&format!("{place}.key"), &self.key)?;
         let refuse = |why: &str| Err(Trouble::invalid(format!("{place} ({}) {why}", self.key)));
         if !self.environment_variable && META_ARGUMENTS.contains(&self.key.as_str()) {

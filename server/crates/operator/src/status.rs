@@ -51,6 +51,8 @@ pub struct Ledger {
     pub applied: Option<Spec>,
     /// The variables that are the operator's to remove. A sensitive one has the fingerprint of what was written.
     pub variables: BTreeMap<String, String>,
+    /// Whether `CONFIRM_DESTROY` was 1 when it could last be read.
+    pub confirm_destroy: bool,
     /// The engine and version to go back to when `terraformVersion` is removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub engine_before: Option<[String; 2]>,

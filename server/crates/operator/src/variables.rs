@@ -10,7 +10,6 @@ use lockhouse_domain::{Secret, text::quoted};
 
 use crate::{
     pass::Pass,
-    resource::Resource,
     spec::{KeyRef, Spec, Variable},
     trouble::{Result, Trouble},
 };
@@ -47,19 +46,22 @@ impl Pass<'_> {
         values
     }
 
-    pub async fn may_destroy(&self) -> bool {
-        let Resource { spec, status, .. } = &*self.resource;
-        let consent = |spec: &Spec| spec.variables.iter().find(|it| it.is_confirm_destroy()).cloned();
-        let Some(variable) = consent(spec) else { return false };
-        let value = match self.value(spec, &variable).await {
-            Ok(found) => found.value,
-            // Its ConfigMap is often deleted together with the resource.
-            Err(trouble) if trouble.reason == Trouble::VALUE_MISSING && self.resource.is_deleted() => {
-                Secret::new(status.ledger.applied.as_ref().and_then(consent).unwrap_or_default().value)
-            }
-            Err(_) => return false,
+    pub async fn may_destroy(&mut self) -> bool {
+        let spec = &self.resource.spec;
+        // The spec as a whole may not have passed its check.
+        let is_given = match spec.variables.iter().find(|it| it.is_confirm_destroy() && it.check("").is_ok()) {
+            None => false,
+            Some(variable) => match self.value(spec, variable).await {
+                Ok(found) => found.value.expose().trim() == "1",
+                // Its ConfigMap is often deleted together with the resource.
+                Err(trouble) if trouble.reason == Trouble::VALUE_MISSING && self.resource.is_deleted() => {
+                    self.resource.status.ledger.confirm_destroy
+                }
+                Err(_) => return false,
+            },
         };
-        value.expose().trim() == "1"
+        self.resource.status.ledger.confirm_destroy = is_given;
+        is_given
     }
 
     async fn value(&self, spec: &Spec, variable: &Variable) -> Result<Valued> {
