@@ -75,7 +75,7 @@ impl Pass<'_> {
         let resource = &mut *self.resource;
         let spec = resource.spec.digest(resource.annotation(RUN));
         if resource.is_deleted() {
-            resource.status.ledger.at_deletion.get_or_insert_with(|| resource.spec.digest(""));
+            resource.status.ledger.at_deletion.get_or_insert_with(|| resource.spec.digest_with_sources());
             return Ok(if resource.annotation(ABANDON) == "true" { Wish::Abandon } else { Wish::Destroy { spec } });
         }
         resource.spec.check()?;
@@ -90,7 +90,9 @@ impl Pass<'_> {
     }
 
     async fn rest(&mut self, rest: Rest, seen: &Observed, published: Result<()>) -> Result<Duration> {
-        if let (Rest::Done | Rest::Failed, Some(workspace)) = (rest, &seen.workspace) {
+        if let (Rest::Done | Rest::Failed | Rest::Stopped, Some(workspace)) = (rest, &seen.workspace)
+            && !self.resource.is_deleted()
+        {
             // Checks for drift, and people's runs, need a rotated credential too.
             let rotated = self.rotate_secrets(workspace).await;
             if rest == Rest::Done {

@@ -11,7 +11,7 @@ use lockhouse_api::{
     state::{self, OutputQuery},
     workspaces::Workspace,
 };
-use lockhouse_domain::text::shortened;
+use lockhouse_domain::{sha256_hex, text::shortened};
 use serde_json::{Value, json};
 
 use crate::{
@@ -57,7 +57,10 @@ impl Pass<'_> {
             return secret.clear().await.and(published);
         }
         secret.check_owner()?;
-        let state = format!("{}/{}", workspace.id, version.unwrap_or_default());
+        // A new sensitive variable can make an output of the same state sensitive.
+        let keys: Vec<_> = outputs.iter().filter(|(_, it)| it.sensitive).map(|(key, _)| key.as_str()).collect();
+        let keys = sha256_hex(keys.join(" ").as_bytes());
+        let state = format!("{}/{}/{}", workspace.id, version.unwrap_or_default(), &keys[..8]);
         if secret.found.as_ref().and_then(|it| it.annotations().get(STATE)) != Some(&state) {
             let revealed = self.client.outputs(&workspace.name, &OutputQuery { version, reveal: Some(true) }).await?;
             secret.fill(sensitive(&revealed, &workspace.service)?, Some(state)).await?;

@@ -181,6 +181,13 @@ impl Spec {
         let all = json!([source, version, engine, self.environment, Vec::from_iter(variables), outputs, trigger]);
         sha256_hex(all.to_string().as_bytes())[..16].to_owned()
     }
+
+    /// Also covers where the sensitive and ConfigMap values come from.
+    pub fn digest_with_sources(&self) -> String {
+        let inputs = self.variables.iter().filter(|variable| !variable.is_confirm_destroy());
+        let sources: BTreeMap<_, _> = inputs.map(|it| (it.id(), &it.value_from)).collect();
+        self.digest(&json!([self.secrets_mount_path, sources]).to_string())
+    }
 }
 
 fn refuse_unsupported(place: &str, fields: &Unsupported) -> Result<()> {
@@ -292,6 +299,18 @@ mod tests {
         assert!(names[0] != names[1] && names.iter().all(|name| check_label("name", name).is_ok()), "{names:?}");
         assert_eq!(Spec::default().workspace_name("preprod", "greetings"), "preprod-greetings");
         assert_eq!(spec(json!({ "omitNamespacePrefix": true })).workspace_name("preprod", "greetings"), "greetings");
+    }
+
+    #[test]
+    fn another_source_is_an_edit_that_starts_no_run() {
+        let from = |name: &str| {
+            variables(json!([{ "key": "a", "valueFrom": { "configMapKeyRef": { "name": name, "key": "k" } } }]))
+        };
+        let folder = |path: &str| spec(json!({ "secretsMountPath": path }));
+        for (old, new) in [(from("a"), from("b")), (folder("/a"), folder("/b"))] {
+            assert_eq!(old.digest(""), new.digest(""));
+            assert_ne!(old.digest_with_sources(), new.digest_with_sources());
+        }
     }
 
     #[test]

@@ -33,7 +33,7 @@ impl Pass<'_> {
     /// destroy would find nothing. Only an edit made after the deletion is taken to be meant for the destroy.
     pub async fn start_destroy(&mut self, workspace: &Workspace, number: u64) -> Result<()> {
         let (present, ledger) = (&self.resource.spec, &self.resource.status.ledger);
-        let chosen = match ledger.at_deletion == Some(present.digest("")) {
+        let chosen = match ledger.at_deletion == Some(present.digest_with_sources()) {
             true => ledger.applied.clone(),
             false => Some(present.check().map(|()| present.clone())?),
         };
