@@ -55,6 +55,7 @@ impl Look {
         let known = store::versions(ctx.db(), Some(module)).await?;
         let mut known: BTreeMap<_, _> = known.into_iter().map(|it| (it.version.clone(), it)).collect();
         let (started, mut synced, mut problems) = (Instant::now(), Synced::default(), Vec::new());
+        let mut has_refused_one = false;
         for (number, tag, commit) in &self.tags {
             let problem = |message: String, is_lasting| TagProblem {
                 tag: tag.clone(),
@@ -79,7 +80,10 @@ impl Look {
                         synced.published.push(version.version.clone());
                         known.insert(version.version.clone(), version);
                     }
-                    Ok(Err(why)) => problems.push(problem(why, true)),
+                    Ok(Err(why)) => {
+                        has_refused_one = true;
+                        problems.push(problem(why, true));
+                    }
                     Err(error) => problems.push(problem(error.message, false)),
                 },
             }
@@ -88,7 +92,10 @@ impl Look {
         let note = sql("UPDATE modules SET synced_at = $1, error = NULL, problems = $2 WHERE id = $3");
         note.bind(ctx.now()).bind(Json(problems)).bind(&module.id).execute(&mut tx).await?;
         if synced.left > 0 {
-            schedule::look_by(&mut tx, &module.id, ctx.now()).await?;
+            // If all its time went on fetches that failed, the next look would do the same, without end.
+            let is_stuck = synced.published.is_empty() && !has_refused_one;
+            let next = if is_stuck { ctx.now() + ctx.kernel().config().git.poll_interval } else { ctx.now() };
+            schedule::look_by(&mut tx, &module.id, next).await?;
         }
         tx.commit_bookkeeping().await?;
         Ok(synced)

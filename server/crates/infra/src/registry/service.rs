@@ -105,11 +105,13 @@ async fn managed(ctx: &Ctx, conn: Conn<'_>, address: &Address) -> Result<Module>
 /// The versions that are published stay as they are.
 pub async fn update(ctx: &Ctx, infra: &Infra, address: &Address, origin: Origin) -> Result<Synced> {
     let mut module = managed(ctx, ctx.db().into(), address).await?;
+    let credential_before = module.sealed_credential.clone();
     let look = try_origin(ctx, infra, &mut module, origin).await?;
     let mut tx = ctx.begin().await?;
     store::save_origin(&mut tx, &module).await?;
     schedule::plan_next(&mut tx, infra, &module).await?;
-    tx.commit(with_origin(module.entry("module.updated"), &module)).await?;
+    let entry = with_origin(module.entry("module.updated"), &module);
+    tx.commit(entry.with("credential_changed", module.sealed_credential != credential_before)).await?;
     look.publish(ctx, &module, &[]).await
 }
 

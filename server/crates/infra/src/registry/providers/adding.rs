@@ -64,12 +64,22 @@ impl Arrival {
         let Self { package, present, draft, mut writer, .. } = self;
         writer.flush().await.map_err(unwritable)?;
         writer.sync_all().await.map_err(unwritable)?;
-        let own = package.clone();
-        if let Some(hash) = blocking(move || place(draft, &own, present)).await? {
-            ctx.begin().await?.commit(entry("provider.added", &package).with("hash", hash)).await?;
-        }
-        Ok(package)
+        // A task of its own: the check goes on if the sender hangs up, and so must the audit entry.
+        tokio::spawn(place_and_record(ctx.clone(), draft, package, present)).await.map_err(Error::internal)?
     }
+}
+
+async fn place_and_record(
+    ctx: Ctx,
+    draft: NamedTempFile,
+    package: Package,
+    present: Option<Package>,
+) -> Result<Package> {
+    let own = package.clone();
+    if let Some(hash) = blocking(move || place(draft, &own, present)).await? {
+        ctx.begin().await?.commit(entry("provider.added", &package).with("hash", hash)).await?;
+    }
+    Ok(package)
 }
 
 fn check_size(size: u64) -> Result<()> {
