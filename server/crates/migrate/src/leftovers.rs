@@ -74,6 +74,10 @@ pub async fn of_workspace(migration: &Migration<'_>, original: &Original) -> Vec
     survey.note(original.related("ssh-key").is_some(), "ssh_key", "the SSH key that fetches modules", step);
     let step = "check that Lockhouse's runs reach the network and the credentials that the agents have";
     survey.note(settings.execution_mode.as_deref() == Some("agent"), "agent_pool", "the agent pool", step);
+    // With a repository, it is named beside the runs on new commits.
+    let runs_uploads = settings.vcs_repo.is_none() && settings.execution_mode.as_deref() != Some("local");
+    let step = "confirm each run, or give -auto-approve to terraform apply";
+    survey.note(runs_uploads && settings.auto_apply == Some(true), "automation", "auto-apply", step);
     let expires = settings.auto_destroy_at.is_some() || settings.auto_destroy_activity_duration.is_some();
     let step = "turn it off at the source, or it may destroy what Lockhouse now manages";
     survey.note(expires, "auto_destroy", "the scheduled destroy", step);

@@ -103,7 +103,8 @@ pub fn differences(copy: &Workspace, wanted: &WorkspaceSettings) -> Option<Omiss
 /// A reader is taken to move to the same service, with the same prefix, now or later.
 async fn readers(migration: &Migration<'_>, original: &Original, omissions: &mut Vec<Omission>) -> Result<Vec<String>> {
     let Migration { source, request, organization, .. } = migration;
-    let step = "for those in another service or environment, add each with: lockhouse workspace update --state-reader";
+    let step =
+        "for other services or environments, give the whole list anew: lockhouse workspace update --state-reader";
     if original.attributes.global_remote_state == Some(true) {
         let what = format!("reading of its state by the whole organization: only {} may", request.service);
         omissions.push(Omission::new("state_readers", what, step));
@@ -126,7 +127,7 @@ async fn readers(migration: &Migration<'_>, original: &Original, omissions: &mut
         }
     }
     if !left_out.is_empty() {
-        let step = "once they are in Lockhouse, add each with: lockhouse workspace update --state-reader";
+        let step = "once they are in Lockhouse, give the whole list anew: lockhouse workspace update --state-reader";
         omissions.push(Omission::new(
             "state_readers",
             format!("reading of its state by {}", left_out.join(", ")),

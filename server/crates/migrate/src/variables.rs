@@ -94,14 +94,9 @@ pub async fn copy(
         let there = present.iter().find(|there| there.key == new.key && Some(&there.kind) == new.kind.as_ref());
         let omission = match (check(&new), there) {
             (Err(error), _) => offer.refused(&error.message),
-            (_, Some(there)) if new.sensitive || there.sensitive => continue,
-            (_, Some(there)) if there.value.as_deref() == Some(new.value.expose()) && there.hcl == new.hcl => continue,
-            (_, Some(_)) => Omission::new(
-                "changed_variable",
-                format!("{}, which has another value in Lockhouse", offer.in_words()),
-                format!("to take the source's, migrate again after: lockhouse var delete {name} {}", offer.arguments()),
-            ),
-            (_, None) if new.sensitive => Omission::new(
+            (_, Some(there)) if there.sensitive => continue,
+            // Also where Lockhouse has a plain value, which was perhaps copied before the source replaced it.
+            _ if new.sensitive => Omission::new(
                 "sensitive_variable",
                 offer.in_words(),
                 format!(
@@ -109,6 +104,12 @@ pub async fn copy(
                     offer.arguments(),
                     if new.hcl { " --hcl" } else { "" }
                 ),
+            ),
+            (_, Some(there)) if there.value.as_deref() == Some(new.value.expose()) && there.hcl == new.hcl => continue,
+            (_, Some(_)) => Omission::new(
+                "changed_variable",
+                format!("{}, which has another value in Lockhouse", offer.in_words()),
+                format!("to take the source's, migrate again after: lockhouse var delete {name} {}", offer.arguments()),
             ),
             (_, None) => {
                 let set = async { migration.client.set_variable(name, &new).await.map(drop) };

@@ -138,8 +138,13 @@ fn check_readable(original: &Original, is_to_lock: bool) -> Result<()> {
     }
 }
 
-/// A person's or a team's lock keeps the state still, which is what a copy wants.
+/// A lock that was set by hand keeps the state still, which is what a copy wants. An engine takes one to write.
 fn check_idle(original: &Original) -> Result<()> {
+    let reason = original.attributes.locked_reason.as_deref().filter(|_| original.attributes.locked == Some(true));
+    if matches!(reason, Some("Locked by Terraform" | "Locked by OpenTofu")) {
+        let error = Error::new(ErrorKind::Locked, "a command on somebody's machine holds its lock at the source");
+        return Err(error.hint("let it end, or unlock the workspace if it has died, then migrate again").into());
+    }
     match original.related("locked-by").filter(|_| original.related_type("locked-by") == Some("runs")) {
         Some(run) => Err(Error::new(ErrorKind::Locked, format!("the run {run} is in progress at the source"))
             .hint("let it end or discard it, then migrate again")
@@ -158,5 +163,26 @@ async fn lock(migration: &Migration<'_>, id: &str, name: &str) -> Result<()> {
             Err(error.hint("migrate again").into())
         }
         outcome => outcome,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_engines_lock_is_work_in_progress_though_it_is_in_a_persons_name() {
+        let is_idle = |locked: bool, reason: &str| {
+            let original = json!({
+                "id": "ws-1",
+                "attributes": { "locked": locked, "locked-reason": reason },
+                "relationships": { "locked-by": { "data": { "id": "user-1", "type": "users" } } },
+            });
+            check_idle(&serde_json::from_value::<Original>(original).unwrap()).is_ok()
+        };
+        assert!(!is_idle(true, "Locked by Terraform") && !is_idle(true, "Locked by OpenTofu"));
+        assert!(is_idle(true, "Moved to Lockhouse") && is_idle(false, "Locked by Terraform"));
     }
 }

@@ -70,6 +70,7 @@ pub struct Settings {
     pub global_remote_state: Option<bool>,
     pub project_remote_state: Option<bool>,
     pub locked: Option<bool>,
+    pub locked_reason: Option<String>,
     pub permissions: Value,
 }
 

@@ -38,15 +38,19 @@ impl Token {
                 Some(PathBuf::from_iter([variables.get(base)?.as_str(), dir, "credentials.tfrc.json"]))
             });
         files.map(|file| Self::in_file(&host, file)).find_map(Result::transpose).unwrap_or_else(|| {
-            Err(Error::unauthenticated(format!("there is no token for {host}"))
-                .hint(format!("set TFE_TOKEN, or run: terraform login {host}")))
+            let hint = format!(
+                "set TFE_TOKEN, with no other host in TFE_HOSTNAME or TFE_ADDRESS, or run: terraform login {host}"
+            );
+            Err(Error::unauthenticated(format!("there is no token for {host}")).hint(hint))
         })
     }
 
     fn in_variables(host: &str, variables: &BTreeMap<String, String>) -> Option<Self> {
         let is_host = |name: &str| Address::parse(name).is_ok_and(|address| address.to_string() == host);
         let general = variables.get_key_value("TFE_TOKEN");
-        let general = general.filter(|_| variables.get("TFE_HOSTNAME").is_none_or(|name| is_host(name)));
+        // Either says whose token it is. With pytfe, that may well be Lockhouse.
+        let is_for_host = |variable: &str| variables.get(variable).is_none_or(|name| is_host(name));
+        let general = general.filter(|_| is_for_host("TFE_HOSTNAME") && is_for_host("TFE_ADDRESS"));
         let (name, value) = general.or_else(|| {
             variables.iter().find(|(name, _)| {
                 name.strip_prefix("TF_TOKEN_").is_some_and(|rest| is_host(&rest.replace("__", "-").replace('_', ".")))
@@ -84,6 +88,8 @@ mod tests {
         let own = ("TF_TOKEN_my__tfe_example_test", "a");
         assert_eq!(place(&[own, ("TFE_TOKEN", "b")]).unwrap(), "TFE_TOKEN");
         assert_eq!(place(&[own, ("TFE_TOKEN", "b"), ("TFE_HOSTNAME", "other.test")]).unwrap(), own.0);
+        assert_eq!(place(&[("TFE_TOKEN", "b"), ("TFE_ADDRESS", "https://other.test")]), None);
+        assert!(place(&[("TFE_TOKEN", "b"), ("TFE_ADDRESS", "https://my-tfe.example.test")]).is_some());
         assert!(place(&[("TF_TOKEN_my-tfe_EXAMPLE_test", "a")]).is_some());
         assert_eq!(place(&[("TF_TOKEN_my_tfe_example_test", "a"), ("TF_TOKEN_example_test", "b")]), None);
     }
