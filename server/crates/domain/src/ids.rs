@@ -61,6 +61,7 @@ ids! {
     ProposalId = "prop-", "proposal";
     FabricId = "fab-", "fabric";
     CampaignId = "camp-", "campaign";
+    MeshUpgradeId = "mesh-", "upgrade of a mesh";
     UploadId = "cv-", "upload";
     BlobId = "blob-", "stored file";
 }

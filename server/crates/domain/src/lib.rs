@@ -8,11 +8,12 @@ mod period;
 mod secret;
 pub mod text;
 mod time;
+pub mod toml_file;
 mod words;
 
 pub use error::{Error, ErrorKind, Result};
 pub use ids::{
-    BlobId, CampaignId, FabricId, GrantId, OperationId, ProposalId, PullId, RepositoryId, RequestId, RunId, TokenId,
+    BlobId, CampaignId, FabricId, GrantId, MeshUpgradeId, OperationId, ProposalId, PullId, RepositoryId, RequestId, RunId, TokenId,
     UploadId, UserId, VariableSetId, WorkspaceId,
 };
 pub use names::{Principal, ServiceId, UserName, WorkspaceName, check_label};

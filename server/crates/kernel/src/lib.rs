@@ -22,7 +22,6 @@ mod signals;
 pub mod standing;
 pub mod temporary_permissions;
 pub mod tickets;
-mod toml_file;
 mod tx;
 mod vault;
 
@@ -33,7 +32,8 @@ pub use config::Config;
 pub use ctx::Ctx;
 pub use db::{Json, sql};
 pub use kernel::{Kernel, KernelSettings};
+use lockhouse_domain::toml_file;
+pub use lockhouse_domain::toml_file::TomlFile;
 pub use signals::{Signals, Subscription};
-pub use toml_file::TomlFile;
 pub use tx::Tx;
 pub use vault::Vault;

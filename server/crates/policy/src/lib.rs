@@ -1,15 +1,17 @@
 //! Evaluates Rego in Conftest's manner: `deny`, `violation` and `warn` rules give messages about an input.
 //!
-//! The interpreter bounds neither its memory nor its stack, so each evaluation is a process of its own.
+//! The interpreter bounds neither its memory nor its stack, so it always runs in a process of its own.
 
 mod functions;
 mod process;
 mod rego;
+mod session;
 
 use std::collections::BTreeMap;
 
 pub use process::{COMMAND, Evaluator, serve};
 use serde::{Deserialize, Serialize};
+pub use session::{Edit, Session};
 
 /// By path: `.rego` files, and any `data.json` or `data.yaml`.
 pub type Files = BTreeMap<String, String>;
@@ -18,6 +20,15 @@ pub type Files = BTreeMap<String, String>;
 pub struct Findings {
     pub denials: Vec<String>,
     pub warnings: Vec<String>,
+}
+
+/// One message of one rule.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Said {
+    /// Without `data.`.
+    pub package: String,
+    pub is_warning: bool,
+    pub message: String,
 }
 
 /// The error says why there is no answer, with the file and line where there is one.

@@ -11,15 +11,16 @@ use lockhouse_domain::Period;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
-use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore};
+use tokio::{io::AsyncWriteExt, process::{Child, Command}, sync::Semaphore};
 
-use crate::{Files, Outcome, rego};
+use crate::{Files, Outcome, rego, session};
 
 /// The hidden command by which the program calls [`serve`].
 pub const COMMAND: &str = "evaluate-policy";
 const MOST_MEMORY: u64 = 2 << 30;
 const STACK: usize = 64 << 20;
 const AT_ONCE: usize = 2;
+pub(crate) const DIED: &str = "it needed more than 2 GiB of memory, or recursed too deeply";
 
 #[derive(Serialize, Deserialize)]
 struct Task<'a> {
@@ -34,7 +35,7 @@ struct Task<'a> {
 #[derive(Clone)]
 pub struct Evaluator {
     program: PathBuf,
-    time_limit: Period,
+    pub(crate) time_limit: Period,
     turns: Arc<Semaphore>,
 }
 
@@ -48,17 +49,20 @@ impl Evaluator {
         let task = Task { files, input, facts, seconds: self.time_limit.as_secs().unsigned_abs() };
         let task = serde_json::to_vec(&task).map_err(|cause| cause.to_string())?;
         let _turn = self.turns.acquire().await;
-        let mut command = Command::new(&self.program);
-        command.arg(COMMAND).env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child =
-            command.kill_on_drop(true).spawn().map_err(|cause| format!("the evaluator did not start: {cause}"))?;
+        let mut child = self.spawn(&[])?;
         let mut stdin = child.stdin.take();
         let feed = async move { stdin.as_mut()?.write_all(&task).await.ok() };
         let both = async { tokio::join!(feed, child.wait_with_output()).1 };
         let output = tokio::time::timeout(self.time_limit.to_duration(), both).await;
         let output = output.map_err(|_| format!("it ran for longer than the limit of {}", self.time_limit))?;
         let answer = output.ok().and_then(|output| serde_json::from_slice(&output.stdout).ok());
-        answer.unwrap_or_else(|| Err("it needed more than 2 GiB of memory, or recursed too deeply".to_owned()))
+        answer.unwrap_or_else(|| Err(DIED.to_owned()))
+    }
+
+    pub(crate) fn spawn(&self, flags: &[&str]) -> Result<Child, String> {
+        let mut command = Command::new(&self.program);
+        command.arg(COMMAND).args(flags).env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.kill_on_drop(true).spawn().map_err(|cause| format!("the evaluator did not start: {cause}"))
     }
 }
 
@@ -69,6 +73,9 @@ pub fn serve() -> io::Result<()> {
     // The input holds secrets.
     limit(Resource::Core, 0)?;
     let evaluation = std::thread::Builder::new().stack_size(STACK).spawn(move || {
+        if std::env::args().any(|it| it == session::FLAG) {
+            return session::serve();
+        }
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes)?;
         let task: Task = serde_json::from_slice(&bytes)?;

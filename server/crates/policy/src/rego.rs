@@ -7,12 +7,15 @@ use regorus::{
 };
 use serde_json::{Value, json};
 
-use crate::{Files, Findings, Outcome, functions};
+use crate::{Files, Findings, Outcome, Said, functions};
 
 const MOST_FINDINGS: usize = 200;
 const EXCEPTION: &str = "exception";
 
-fn said(error: impl std::fmt::Display) -> String {
+/// The package and name of each rule that gives findings or exceptions.
+pub(crate) type Rules = BTreeSet<(String, String)>;
+
+pub(crate) fn said(error: impl std::fmt::Display) -> String {
     error.to_string().trim().to_owned()
 }
 
@@ -22,12 +25,20 @@ pub(crate) fn evaluate(files: &Files, input: &str, facts: &Value) -> Outcome {
     let facts = regorus::Value::from_json_str(&facts.to_string()).map_err(said)?;
     input.as_object_mut().map_err(said)?.insert("lockhouse".into(), facts);
     engine.set_input(input);
+    let mut findings = Findings::default();
+    for Said { is_warning, message, .. } in ask(&mut engine, &rules)? {
+        if is_warning { &mut findings.warnings } else { &mut findings.denials }.push(message);
+    }
+    Ok(findings)
+}
 
+/// What the rules say of the engine's input.
+pub(crate) fn ask(engine: &mut Engine, rules: &Rules) -> Result<Vec<Said>, String> {
     let mut value_of = |package: &str, name: &str| match engine.eval_rule(format!("{package}.{name}")).map_err(said)? {
         regorus::Value::Undefined => Ok(Value::Null),
         value => serde_json::to_value(value).map_err(said),
     };
-    let mut findings = Findings::default();
+    let mut found: Vec<Said> = Vec::new();
     for (package, name) in rules.iter().filter(|(_, name)| name != EXCEPTION) {
         let (kind, suffix) = name.split_once('_').unwrap_or((name, ""));
         let has_exceptions = rules.contains(&(package.clone(), EXCEPTION.to_owned()));
@@ -42,15 +53,15 @@ pub(crate) fn evaluate(files: &Files, input: &str, facts: &Value) -> Outcome {
         {
             continue;
         }
-        let found = if kind == "warn" { &mut findings.warnings } else { &mut findings.denials };
-        found.extend(messages(name, value_of(package, name)?));
-        found.truncate(MOST_FINDINGS);
+        let is_warning = kind == "warn";
+        let room = MOST_FINDINGS - found.iter().filter(|it| it.is_warning == is_warning).count();
+        let said = |message| Said { package: package.trim_start_matches("data.").to_owned(), is_warning, message };
+        found.extend(messages(name, value_of(package, name)?).into_iter().take(room).map(said));
     }
-    Ok(findings)
+    Ok(found)
 }
 
-/// Also returns the package and name of each rule that gives findings or exceptions.
-fn load(files: &Files) -> Result<(Engine, BTreeSet<(String, String)>), String> {
+pub(crate) fn load(files: &Files) -> Result<(Engine, Rules), String> {
     let (mut engine, mut rules) = (Engine::new(), BTreeSet::new());
     // As in OPA and Conftest, a built-in that gets the wrong type is undefined.
     engine.set_strict_builtin_errors(false);

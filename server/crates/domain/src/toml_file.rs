@@ -1,10 +1,11 @@
 //! Reads the TOML files that people write, with errors that name the key and the line.
 
-use lockhouse_domain::{Error, ErrorKind, Result, text::without_bom};
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-pub(crate) const LARGEST: usize = 256 * 1024;
+use crate::{Error, ErrorKind, Result, text::without_bom};
+
+pub const LARGEST: usize = 256 * 1024;
 
 pub struct TomlFile<'a> {
     name: &'a str,
@@ -93,7 +94,7 @@ impl<'a> TomlFile<'a> {
 }
 
 /// Makes an error about a key of a table into one about that key in the whole file.
-pub(crate) fn within(table: &str, error: Error) -> Error {
+pub fn within(table: &str, error: Error) -> Error {
     let key = format!("{table}.{}", error.field.as_deref().unwrap_or_default());
     error.field(key)
 }
