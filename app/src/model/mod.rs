@@ -2,9 +2,11 @@
 
 mod access;
 mod change;
+mod chart;
 mod connection;
 mod drift;
 mod form;
+mod mesh;
 mod operation;
 mod run;
 mod shell;
@@ -13,9 +15,11 @@ mod workspace;
 
 pub use access::*;
 pub use change::*;
+pub use chart::*;
 pub use connection::*;
 pub use drift::*;
 pub use form::*;
+pub use mesh::*;
 pub use operation::*;
 pub use run::*;
 pub use shell::*;

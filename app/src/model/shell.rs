@@ -32,6 +32,7 @@ pub enum Section {
     Inbox,
     Infrastructure,
     Access,
+    Mesh,
     Services,
     Audit,
     Admin,

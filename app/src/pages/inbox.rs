@@ -1,7 +1,7 @@
 //! `/`: what needs the viewer, the access they hold, and what is under way.
 
 use crate::ui::*;
-use crate::{DriftSummary, OperationSummary, RequestStatus, RequestSummary, RunSummary, Shell};
+use crate::{DriftSummary, MeshUpgrade, OperationSummary, RequestStatus, RequestSummary, RunSummary, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -16,6 +16,8 @@ pub struct Model {
     pub interrupted: Vec<RunSummary>,
     pub failing_grants: Vec<FailingGrant>,
     pub drift: Vec<DriftSummary>,
+    /// Those that wait for confirmation, or went wrong.
+    pub mesh_upgrades: Vec<MeshUpgrade>,
     /// The viewer's requests that are pending, approved, active or ending.
     pub access: Vec<RequestSummary>,
     /// Runs that are queued, running or waiting for someone else.
@@ -42,6 +44,7 @@ impl Model {
             + self.interrupted.len()
             + self.failing_grants.len()
             + self.drift.len()
+            + self.mesh_upgrades.len()
     }
 }
 
@@ -156,7 +159,8 @@ fn needs_you(now: i64, model: &Model) -> Html {
             parts![format!("“{}” · ", words::clip(&request.reason, 140)), time::relative(now, request.created_at)];
         row(Tone::Glass, title, about, act(&href, "Look into it"))
     });
-    let all = interrupted.chain(failing).chain(reviews).chain(operations).chain(plans).chain(glass);
+    let meshes = model.mesh_upgrades.iter().map(|it| mesh::upgrade_row(now, it));
+    let all = interrupted.chain(meshes).chain(failing).chain(reviews).chain(operations).chain(plans).chain(glass);
     let all = all.chain(model.drift.iter().map(|it| drift::drift_row(now, it)));
     rows(all, "Requests to review, plans to confirm and drift will appear here.")
 }

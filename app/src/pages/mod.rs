@@ -17,6 +17,7 @@ pub mod forges;
 pub mod import;
 pub mod inbox;
 pub mod issuer;
+pub mod mesh;
 pub mod onboarding;
 pub mod operation;
 pub mod operation_new;

@@ -82,6 +82,12 @@ pub fn fold(class: &'static str, open: bool, summary: impl Part, body: impl Part
     view! { <details class=class open=open><summary>{summary}</summary>{body}</details> }.into_any()
 }
 
+/// A part of a live page that `live.js` draws again in place.
+pub fn swapped(name: &'static str, body: impl Part) -> Html {
+    let body = body.html();
+    view! { <div class="stack" data-swap=name>{body}</div> }.into_any()
+}
+
 /// Text to paste. `controls.js` adds a Copy button.
 pub fn copyable(text: &str) -> Html {
     div("copyable", code(text))

@@ -59,6 +59,7 @@ fn sections(shell: &Shell) -> Html {
         nav_link("/", shell.section == Section::Inbox, parts!["Inbox", waiting]),
         entry(Section::Infrastructure, "/workspaces", "Infrastructure"),
         entry(Section::Access, "/access", "Access"),
+        entry(Section::Mesh, "/mesh", "Mesh"),
         entry(Section::Services, "/services", "Services"),
         entry(Section::Audit, "/audit", "Audit"),
         shell.is_admin.then(|| entry(Section::Admin, "/admin", "Admin")),

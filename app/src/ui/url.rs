@@ -51,6 +51,14 @@ pub fn campaign(id: &str, tail: &str) -> String {
     format!("/campaigns/{}{tail}", encode(id))
 }
 
+pub fn mesh(name: &str, tail: &str) -> String {
+    format!("/mesh/{}{tail}", encode(name))
+}
+
+pub fn mesh_upgrade(id: &str, tail: &str) -> String {
+    format!("/mesh-upgrades/{}{tail}", encode(id))
+}
+
 pub fn service(id: &str, tail: &str) -> String {
     format!("/services/{}{tail}", encode(id))
 }

@@ -15,6 +15,7 @@ mod git;
 mod input;
 mod issuer;
 mod login;
+mod mesh;
 mod migrate;
 mod modules;
 mod operations;
@@ -54,7 +55,7 @@ const AFTER_HELP: &str = "\
 The server is found by LOCKHOUSE_URL and LOCKHOUSE_TOKEN, else by what `lockhouse login` saved.
 Exit status: 0 done; 1 refused, failed, or findings; 2 wrong usage; 3 stopped, waiting for a person.";
 
-/// Terraform and OpenTofu runs, and temporary access.
+/// Terraform and OpenTofu runs, temporary access, and guardrails for Istio.
 #[derive(Parser)]
 #[command(name = "lockhouse", version, after_help = AFTER_HELP, args_override_self = true)]
 struct Cli {
@@ -164,6 +165,9 @@ enum Command {
     /// Restart and scale what a service runs, without holding access
     #[command(subcommand)]
     Operation(operations::Command),
+    /// Lint, guard, probe and upgrade an Istio mesh
+    #[command(subcommand)]
+    Mesh(mesh::Command),
     /// Report on who had access, grants, break-glass and time to approval
     Report(reports::Command),
     /// List and test the systems where access is granted (admins)
@@ -231,6 +235,7 @@ impl Command {
             Self::Migrate(command) => command.run(console).await,
             Self::Access(command) => command.run(console).await,
             Self::Operation(command) => command.run(console).await,
+            Self::Mesh(command) => command.run(console).await,
             Self::Report(command) => command.run(console).await,
             Self::Target(command) => command.run(console).await,
             Self::Channel(command) => command.run(console).await,

@@ -8,7 +8,7 @@ mod settings;
 use lockhouse_domain::Result;
 pub use lockhouse_web::DemoAccount;
 pub use process::{init_logging, prepare_process, wait_for_signal};
-pub use server::Server;
+pub use server::{Server, bind};
 pub use settings::{Args, Settings, listen_address};
 
 pub async fn run(args: Args) -> Result<()> {

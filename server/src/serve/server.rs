@@ -87,7 +87,7 @@ impl Server {
             demo_accounts,
         } = settings;
         // These come before the database, so that a busy port or a bad certificate changes nothing.
-        let tls = config.tls.as_ref().map(Tls::load).transpose()?;
+        let tls = config.tls.clone().map(|it| Tls::load([("tls.cert", it.cert), ("tls.key", it.key)])).transpose()?;
         let (listener, address) = bind(listen).await?;
         let (backend_listener, backend_address) = bind((Ipv4Addr::LOCALHOST, 0).into()).await?;
         let url = url_of(address, tls.is_some());
@@ -191,7 +191,7 @@ impl Server {
     }
 }
 
-async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
+pub async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
     let listener = TcpListener::bind(address).await.map_err(|cause| {
         Error::unavailable(format!("cannot listen on {address}: {cause}")).hint("give --listen another address")
     })?;

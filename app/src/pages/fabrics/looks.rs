@@ -42,12 +42,6 @@ pub fn progress(fabric: &Summary) -> Html {
     div("fabric-progress", parts![text, bar])
 }
 
-/// A part of a live page that `live.js` draws again in place.
-pub fn swapped(name: &'static str, body: impl Part) -> Html {
-    let body = body.html();
-    view! { <div class="stack" data-swap=name>{body}</div> }.into_any()
-}
-
 pub fn member_url(fabric: &str, member: &str) -> String {
     url::fabric(fabric, &format!("/members/{}", url::encode(member)))
 }

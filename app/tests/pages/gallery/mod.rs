@@ -22,6 +22,7 @@ mod access;
 mod contracts;
 mod drift;
 mod fabrics;
+mod mesh;
 mod registry;
 mod upgrades;
 mod workflow;
@@ -39,6 +40,7 @@ pub fn all(s: Samples) -> Gallery {
         fabrics::pages(s),
         upgrades::pages(s),
         registry::pages(s),
+        mesh::pages(s),
         states(s),
         access::requests(s),
         access::operations(s),

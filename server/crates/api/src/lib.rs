@@ -12,6 +12,7 @@ pub mod drift;
 pub mod fabrics;
 pub mod failures;
 pub mod issuer;
+pub mod mesh;
 pub mod operations;
 pub mod people;
 pub mod policies;

@@ -26,9 +26,9 @@ pub use documents::{
 };
 pub use engines::{
     DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, DEFAULT_TOFU_VERSION, Engine, EngineSettings, Engines,
-    Release,
+    Release, programs_named,
 };
-pub use executor::{Executor, ExecutorSettings};
+pub use executor::{Executor, ExecutorSettings, Scratch, ToolCall};
 pub use failure::{Failure, Place, Stopped, class};
 pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder, upload_too_large};
 pub use git::{Heads, Mirror, ModuleFile, NewCommit, Snapshot};

@@ -1,4 +1,5 @@
 //! Terraform and OpenTofu as a service: workspaces, their variables, their runs and their state.
+//! The mesh's audits, reviews and upgrades are here too, since they share the forges and the isolation of runs.
 
 pub mod contracts;
 pub mod credentials;
@@ -6,6 +7,7 @@ pub mod drift;
 pub mod fabrics;
 pub mod failures;
 mod markdown;
+pub mod mesh;
 pub mod policies;
 pub mod proposals;
 mod reach;
@@ -92,6 +94,7 @@ impl Infra {
         };
         let (evaluator, forges) =
             (Evaluator::new(program, kernel.config().policies.time_limit), vcs::Forges::new(kernel)?);
+        mesh::check_policies(kernel, &evaluator)?;
         Ok(Self {
             kernel: kernel.clone(),
             engines,
@@ -111,6 +114,7 @@ impl Infra {
         contracts::register(self, handlers);
         drift::register(handlers);
         fabrics::register(self, handlers);
+        mesh::register(handlers);
         proposals::register(self, handlers);
         registry::register(self, handlers);
         upgrades::register(self, handlers);
@@ -130,12 +134,13 @@ impl Infra {
         runs::worker::recover(&self.kernel).await?;
         contracts::reconcile(&self.kernel).await?;
         registry::reconcile(self).await?;
+        mesh::reconcile(&self.kernel).await?;
         vcs::reconcile(self).await
     }
 
     /// Performs runs until told to stop, then interrupts those in progress and waits for them to save their state.
     pub async fn work(&self, stop: CancellationToken) {
-        runs::worker::work(self, stop).await;
+        tokio::join!(runs::worker::work(self, stop.clone()), mesh::work(self, &stop));
     }
 }
 

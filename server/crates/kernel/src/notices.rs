@@ -41,6 +41,10 @@ word_enum! {
         FabricExpiring = "fabric.expiring",
         FabricDestroyed = "fabric.destroyed",
         CampaignEnded = "campaign.ended",
+        MeshNeedsConfirmation = "mesh.needs_confirmation",
+        MeshRegressed = "mesh.regressed",
+        MeshUnverified = "mesh.unverified",
+        MeshFailed = "mesh.failed",
         SandboxExpiring = "sandbox.expiring",
         SandboxExpired = "sandbox.expired",
         SandboxEnding = "sandbox.ending",
@@ -55,7 +59,7 @@ word_enum! {
 impl Occasion {
     /// An alert goes before other notices, and is never given up.
     pub fn is_alert(self) -> bool {
-        matches!(self, Self::BreakGlassUsed | Self::BreakGlassExtended | Self::TargetFailing | Self::SandboxStuck)
+        matches!(self, Self::BreakGlassUsed | Self::BreakGlassExtended | Self::TargetFailing | Self::SandboxStuck | Self::MeshRegressed)
     }
 
     /// Whether it calls on those whom the service mentions.

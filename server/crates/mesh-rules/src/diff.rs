@@ -160,6 +160,11 @@ fn texts(old: Option<&Value>, new: Option<&Value>) -> [Option<String>; 2] {
     sides.map(|side| side.map(|text| shortened(&text, LONGEST_VALUE)))
 }
 
+/// How many objects are removed, changed and added.
+pub fn counts(changes: &[ObjectChange]) -> [usize; 3] {
+    [Action::Remove, Action::Change, Action::Add].map(|action| changes.iter().filter(|it| it.action == action).count())
+}
+
 /// For a block of the language `diff`.
 pub fn text(changes: &[ObjectChange]) -> String {
     let mut lines = Vec::new();

@@ -1,5 +1,7 @@
 //! What a rule says of an object.
 
+use std::collections::HashMap;
+
 use lockhouse_domain::word_enum;
 use serde::{Deserialize, Serialize};
 
@@ -127,6 +129,12 @@ impl Finding {
         Self { related: related.collect(), ..self }
     }
 
+    #[must_use]
+    pub fn without_places(self) -> Self {
+        let related = self.related.into_iter().map(|it| Related { file: None, line: None, ..it }).collect();
+        Self { file: None, line: None, column: None, excerpt: None, related, ..self }
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -136,9 +144,12 @@ impl Finding {
         format!("{} {}/{}", self.kind, self.namespace, self.name)
     }
 
-    /// Equal for one fault in two versions of an object.
-    pub fn identity(&self) -> String {
-        [&self.rule, self.severity.as_str(), &self.object(), &self.subject].join("\0")
+    /// Drops the faults that an earlier version had too, as many of each as it had.
+    pub fn keep_new(findings: &mut Vec<Self>, earlier: &[Self]) {
+        let identity = |it: &Self| (it.rule.clone(), it.severity, it.object(), it.subject.clone());
+        let mut known = HashMap::<_, usize>::new();
+        earlier.iter().for_each(|it| *known.entry(identity(it)).or_default() += 1);
+        findings.retain(|it| known.get_mut(&identity(it)).filter(|left| **left > 0).map(|left| *left -= 1).is_none());
     }
 
     /// Whether a late view of other objects could be its cause.

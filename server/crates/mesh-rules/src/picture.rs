@@ -15,6 +15,8 @@ use crate::{
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Host {
     pub host: String,
+    /// Each as `KIND NAMESPACE/NAME`.
+    pub objects: Vec<String>,
     pub routes: Vec<Route>,
     pub subsets: Vec<Subset>,
 }
@@ -62,6 +64,7 @@ pub fn hosts<'a>(policy: &Policy, inventory: &'a Inventory) -> BTreeMap<&'a str,
         for claim in object.claims() {
             let hosts = all.entry(object.key.namespace.as_str()).or_default();
             let host = hosts.entry(&claim.full).or_insert_with(|| Host { host: claim.full.clone(), ..Host::default() });
+            host.objects.push(object.key.to_string());
             host.routes.extend(routes(lookup, object));
             host.subsets.extend(subsets(lookup, object));
         }

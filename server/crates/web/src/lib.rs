@@ -3,6 +3,7 @@
 //! A request passes through `observe` (its id, headers, log line and metrics), then `routing` (which admits only what
 //! is in the route table), then for a page `auth::door` (session and CSRF), and reaches its handler.
 
+mod admission;
 mod app;
 mod assets;
 mod auth;
@@ -20,16 +21,18 @@ mod param;
 mod registry;
 mod routing;
 mod terraform;
+mod tls;
 mod well_known;
 
+pub use admission::serve_admission;
 pub use app::{App, AppSettings, link_url};
 pub use auth::{Caller, Guest, Visitor};
 pub use error::{ApiError, PageError, PageResult, status_of};
 pub use fields::{Asked, Fields, Posted, Upload};
-pub use listen::Tls;
 pub use lockhouse_app::DemoAccount;
 pub use param::Param;
 pub use routing::{Door, Route, Routes};
+pub use tls::Tls;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 

@@ -1,6 +1,6 @@
 //! Accepts connections, with or without TLS, and closes them in good order.
 
-use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+use std::{net::SocketAddr, pin::pin, time::Duration};
 
 use axum::{Router, extract::ConnectInfo};
 use hyper::{
@@ -13,21 +13,15 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use lockhouse_domain::{Error, Result};
-use lockhouse_kernel::config;
-use rustls::{
-    ServerConfig,
-    crypto::aws_lc_rs,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-};
 use tokio::{
     io::{self, AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
     task::JoinSet,
     time::{sleep, timeout},
 };
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
+
+use crate::Tls;
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 /// Also how long an idle connection stays open: longer than the minute for which proxies keep theirs.
@@ -35,33 +29,6 @@ const HEADER_LIMIT: Duration = Duration::from_secs(75);
 const LARGEST_HEAD: usize = 64 << 10;
 const TIME_TO_FINISH_AT_SHUTDOWN: Duration = Duration::from_secs(10);
 const LINGER: Duration = Duration::from_secs(2);
-
-#[derive(Clone)]
-pub struct Tls(TlsAcceptor);
-
-impl Tls {
-    pub fn load(files: &config::Tls) -> Result<Self> {
-        let (cert, key) = (files.cert.display(), files.key.display());
-        let chain = CertificateDer::pem_file_iter(&files.cert).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or_else(|| {
-            Error::invalid("tls.cert", format!("tls.cert: cannot read a certificate from {cert}"))
-                .hint("give a PEM file with the server's certificate first, then its intermediates")
-        })?;
-        let private_key = PrivateKeyDer::from_pem_file(&files.key).map_err(|_| {
-            Error::invalid("tls.key", format!("tls.key: cannot read a private key from {key}"))
-                .hint("give a PEM file with no passphrase")
-        })?;
-        let mut config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, private_key))
-            .map_err(|cause| {
-                Error::invalid("tls.key", format!("tls.key: cannot use {key} with {cert}: {cause}"))
-                    .hint("give the key that this certificate was made for")
-            })?;
-        config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Ok(Self(Arc::new(config).into()))
-    }
-}
 
 pub async fn serve(listener: TcpListener, tls: Option<Tls>, router: Router, stop: CancellationToken) {
     let mut connections = JoinSet::new();
@@ -86,7 +53,7 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, router: Router, stop
 
 async fn greet(stream: TcpStream, peer: SocketAddr, tls: Option<Tls>, router: Router, stop: CancellationToken) {
     let _ = stream.set_nodelay(true);
-    let Some(Tls(acceptor)) = tls else { return converse(stream, peer, router, stop).await };
+    let Some(acceptor) = tls.as_ref().map(Tls::acceptor) else { return converse(stream, peer, router, stop).await };
     match stop.run_until_cancelled(timeout(HANDSHAKE_LIMIT, acceptor.accept(stream))).await {
         Some(Ok(Ok(stream))) => converse(stream, peer, router, stop).await,
         Some(Ok(Err(error))) => tracing::debug!(%peer, %error, "a TLS handshake failed"),

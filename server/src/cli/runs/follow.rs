@@ -86,7 +86,7 @@ impl Follower<'_> {
         }
     }
 
-    async fn patiently<T>(self, call: impl AsyncFn() -> Result<T>) -> Result<T> {
+    pub async fn patiently<T>(self, call: impl AsyncFn() -> Result<T>) -> Result<T> {
         let mut failing_since = None;
         loop {
             let problem = match call().await {

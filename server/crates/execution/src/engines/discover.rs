@@ -33,8 +33,8 @@ pub(super) struct Probes(BTreeMap<PathBuf, (Stamp, Option<Engine>)>);
 
 impl Probes {
     pub async fn scan(&mut self, dirs: Vec<PathBuf>) -> Vec<Engine> {
-        let mut engines = Vec::new();
-        for (path, stamp) in tokio::task::spawn_blocking(move || candidates(&dirs)).await.unwrap_or_default() {
+        let (mut engines, names) = (Vec::new(), [EngineKind::Tofu, EngineKind::Terraform].map(EngineKind::as_str));
+        for (path, stamp) in tokio::task::spawn_blocking(move || candidates(&dirs, &names)).await.unwrap_or_default() {
             if self.0.get(&path).is_none_or(|(known, _)| *known != stamp) {
                 match probe(&path).await {
                     Ok(engine) => drop(self.0.insert(path.clone(), (stamp, engine))),
@@ -58,7 +58,13 @@ impl Probes {
     }
 }
 
-fn candidates(dirs: &[PathBuf]) -> Vec<(PathBuf, Stamp)> {
+/// The programs of that name in the folders, at any depth, and then on PATH.
+pub async fn programs_named(name: &'static str, dirs: Vec<PathBuf>) -> Vec<PathBuf> {
+    let found = tokio::task::spawn_blocking(move || candidates(&dirs, &[name])).await.unwrap_or_default();
+    found.into_iter().map(|(path, _)| path).collect()
+}
+
+fn candidates(dirs: &[PathBuf], names: &[&str]) -> Vec<(PathBuf, Stamp)> {
     // Downloads in progress are in folders whose names start with this.
     let is_finished = |entry: &walkdir::DirEntry| !entry.file_name().to_string_lossy().starts_with(".download");
     let walks = dirs.iter().map(|dir| WalkDir::new(dir).follow_links(true).sort_by_file_name());
@@ -66,16 +72,16 @@ fn candidates(dirs: &[PathBuf]) -> Vec<(PathBuf, Stamp)> {
     let search_path = env::var_os("PATH").unwrap_or_default();
     let on_path = env::split_paths(&search_path)
         .filter(|folder| folder.is_absolute())
-        .flat_map(|folder| EngineKind::ALL.iter().map(move |kind| folder.join(kind.as_str())));
+        .flat_map(|folder| names.iter().map(move |name| folder.join(name)));
     (in_dirs.map(walkdir::DirEntry::into_path).chain(on_path))
-        .filter(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_engine_name))
+        .filter(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(|name| is_named(name, names)))
         .filter_map(|path| Some((path.canonicalize().ok()?, stamp(&path)?)))
         .collect()
 }
 
-/// `tofu` or `terraform`, perhaps with a version after it.
-fn is_engine_name(name: &str) -> bool {
-    let suffix = EngineKind::ALL.iter().find_map(|kind| name.strip_prefix(kind.as_str()));
+/// One of the names, perhaps with a version after it.
+fn is_named(name: &str, names: &[&str]) -> bool {
+    let suffix = names.iter().find_map(|it| name.strip_prefix(it));
     suffix.is_some_and(|suffix| suffix.is_empty() || check_version(suffix.trim_start_matches(['-', '_'])).is_ok())
 }
 

@@ -8,6 +8,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use discover::Probes;
 use lockhouse_domain::EngineKind;
+pub use discover::programs_named;
 pub use release::Release;
 use tokio::sync::Mutex;
 

@@ -6,6 +6,7 @@ mod driver;
 mod environment;
 mod plan;
 mod revise;
+mod scratch;
 mod session;
 mod upgrade;
 
@@ -17,6 +18,7 @@ use std::{
 
 pub(crate) use environment::{certificate_paths, inherited};
 use lockhouse_domain::{Error, RunId};
+pub use scratch::{Scratch, ToolCall};
 pub(crate) use session::Session;
 use tokio_util::sync::CancellationToken;
 

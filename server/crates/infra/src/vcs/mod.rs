@@ -7,6 +7,7 @@ pub mod accounts;
 mod atlantis;
 mod commands;
 mod forges;
+mod meshes;
 pub mod onboarding;
 pub mod pulls;
 mod remote;
@@ -17,6 +18,7 @@ mod webhook;
 
 pub(crate) use forges::Forges;
 use lockhouse_kernel::jobs::Handlers;
+pub(crate) use meshes::{following_errors, open_for_mesh};
 pub(crate) use pulls::obstacle;
 pub(crate) use remote::Remote;
 pub(crate) use report::report;
@@ -32,8 +34,9 @@ pub(crate) fn lane(work: &str, id: &str) -> Option<String> {
 }
 
 pub(crate) fn register(infra: &Infra, handlers: &mut Handlers) {
-    let [for_sync, for_report, for_reply] = [(); 3].map(|()| infra.clone());
+    let [for_sync, for_report, for_reply, for_review] = [(); 4].map(|()| infra.clone());
     handlers.on(move |ctx, job| sync::run(ctx, for_sync.clone(), job));
     handlers.on(move |ctx, job| report::post(ctx, for_report.clone(), job));
+    handlers.on(move |ctx, job| meshes::review(ctx, for_review.clone(), job));
     handlers.on(move |ctx, job| report::reply(ctx, for_reply.clone(), job));
 }

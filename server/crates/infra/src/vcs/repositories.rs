@@ -1,4 +1,4 @@
-//! The repositories that workspaces follow.
+//! The repositories that workspaces and meshes follow.
 
 use lockhouse_domain::{Error, RepositoryId, Result, Secret, ServiceId, Time, WorkspaceName, random_word, word_enum};
 use lockhouse_kernel::{Audit, Ctx, Permission, Tx, Vault, config::ForgeKind, db::Conn, sql};
@@ -85,6 +85,15 @@ pub(super) async fn look_by(tx: &mut Tx, id: &RepositoryId, at: Time) -> Result<
     tx.enqueue_at(&Sync { repository: id.clone() }, at).await
 }
 
+/// Returns the id that it has, if it is known already.
+async fn add(tx: &mut Tx, infra: &Infra, address: &str) -> Result<RepositoryId> {
+    let new = RepositoryId::random();
+    sql("INSERT INTO repositories (id, address, report, sealed_secret, created_at, due_at) VALUES ($1, $2, $3, $4, $5, $5)
+         ON CONFLICT (address) DO UPDATE SET address = $2 RETURNING id")
+    .bind(&new).bind(address).bind(ReportPlace::Description).bind(infra.kernel.vault().seal(&context(&new), random_word(48).as_bytes())).bind(tx.now())
+    .scalar(tx).await
+}
+
 /// Ties a workspace to its repository, if it wants anything of it. `afresh` forgets the last commit that it saw.
 pub(crate) async fn follow(tx: &mut Tx, infra: &Infra, workspace: &Workspace, afresh: bool) -> Result<()> {
     let (automation, address) = (&workspace.automation, infra.forges.address(&workspace.repo));
@@ -101,11 +110,7 @@ pub(crate) async fn follow(tx: &mut Tx, infra: &Infra, workspace: &Workspace, af
     if !is_wanted {
         return Ok(());
     }
-    let new = RepositoryId::random();
-    let id: RepositoryId = sql("INSERT INTO repositories (id, address, report, sealed_secret, created_at, due_at) VALUES ($1, $2, $3, $4, $5, $5)
-         ON CONFLICT (address) DO UPDATE SET address = $2 RETURNING id")
-    .bind(&new).bind(address).bind(ReportPlace::Description).bind(infra.kernel.vault().seal(&context(&new), random_word(48).as_bytes())).bind(tx.now())
-    .scalar(&mut *tx).await?;
+    let id = add(tx, infra, &address).await?;
     let link = sql(
         "INSERT INTO followers (workspace_id, repository_id) VALUES ($1, $2) ON CONFLICT (workspace_id) DO UPDATE SET repository_id = $2",
     );
@@ -131,6 +136,9 @@ pub(crate) async fn reconcile(infra: &Infra) -> Result<()> {
         {
             follow(&mut tx, infra, &workspace, false).await?;
         }
+    }
+    for address in super::meshes::addresses(infra) {
+        add(&mut tx, infra, &address).await?;
     }
     sql("UPDATE pull_requests SET comments_as_of = NULL WHERE is_open").execute(&mut tx).await?;
     for id in sql("UPDATE repositories SET hook_checked_at = NULL RETURNING id").column::<RepositoryId>(&mut tx).await?

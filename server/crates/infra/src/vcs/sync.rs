@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     accounts, commands,
     forges::Repo,
+    meshes,
     pulls::{self, Pull},
     repositories::{self, Follower, Repository},
     webhook,
@@ -52,7 +53,7 @@ pub(super) async fn run(ctx: Ctx, infra: Infra, job: Sync) -> Result<()> {
         return Ok(());
     };
     let (followers, repo) = (repositories::followers(&mut tx, id).await?, infra.forges.find(&repository.address));
-    if followers.is_empty() {
+    if followers.is_empty() && !meshes::addresses(&infra).contains(&repository.address) {
         sql("DELETE FROM repositories WHERE id = $1").bind(id).execute(&mut tx).await?;
         tx.commit_bookkeeping().await?;
         if let Some(repo) = &repo
@@ -113,7 +114,11 @@ async fn look(
             .map_or_else(|error| (Vec::new(), Err(error)), |open| (open, Ok(()))),
         None => (Vec::new(), Ok(())),
     };
-    let mut view = View::open(infra, repo, followers).await?;
+    let mut view = match followers {
+        [] => View::of(meshes::open_for_mesh(infra, &repository.address).await?).await?,
+        _ => View::open(infra, repo, followers).await?,
+    };
+    outcome = outcome.and(meshes::follow(ctx, infra, repository, &view, &open).await);
     for follower in followers {
         outcome = outcome.and(follow_branch(ctx, repository, repo, &mut view, follower).await);
     }
@@ -176,13 +181,17 @@ impl View {
         }
         let mut refusal = Error::internal("a repository has no workspace");
         for source in sources {
-            let mirror = infra.executor.mirror(source).await.map_err(unreadable)?;
-            match mirror.heads().await {
-                Ok(heads) => return Ok(Self { mirror, heads, graphs: HashMap::new(), changes: HashMap::new() }),
-                Err(failure) => refusal = unreadable(failure),
+            match Self::of(infra.executor.mirror(source).await.map_err(unreadable)?).await {
+                Ok(view) => return Ok(view),
+                Err(error) => refusal = error,
             }
         }
         Err(refusal)
+    }
+
+    pub async fn of(mirror: Mirror) -> Result<Self> {
+        let heads = mirror.heads().await.map_err(unreadable)?;
+        Ok(Self { mirror, heads, graphs: HashMap::new(), changes: HashMap::new() })
     }
 
     /// Fetches a branch, and returns its newest commit.

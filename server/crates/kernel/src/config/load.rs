@@ -78,6 +78,11 @@ impl Config {
             let settled = claim_name("mirror", &mirror.name, &mut names).and_then(|()| mirror.settle(folder));
             settled.map_err(|error| within(&format!("contract_mirrors[{index}]"), error))?;
         }
+        names.clear();
+        for (index, mesh) in self.meshes.iter_mut().enumerate() {
+            let settled = claim_name("mesh", &mesh.name, &mut names).and_then(|()| mesh.settle(folder, &self.targets));
+            settled.map_err(|error| within(&format!("meshes[{index}]"), error))?;
+        }
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ mod checks;
 mod channels;
 mod forges;
 mod load;
+mod meshes;
 mod mirrors;
 mod targets;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 pub use channels::{Channel, ChannelKind};
 pub use forges::{Forge, ForgeKind};
 use lockhouse_domain::{Period, Secret};
+pub use meshes::{LintedFolder, Mesh, MeshInstall};
 pub use mirrors::{ContractMirror, MirrorKind};
 use serde::Deserialize;
 pub use targets::{Target, TargetKind};
@@ -40,6 +42,7 @@ pub struct Config {
     pub failures: Failures,
     pub sandboxes: Sandboxes,
     pub contract_mirrors: Vec<ContractMirror>,
+    pub meshes: Vec<Mesh>,
     pub access: Access,
     pub oidc: Option<Oidc>,
     pub targets: Vec<Target>,
@@ -189,6 +192,7 @@ impl Config {
         own.chain(targets)
             .chain(self.forges.iter().flat_map(Forge::private_files))
             .chain(self.contract_mirrors.iter().flat_map(ContractMirror::private_files))
+            .chain(self.meshes.iter().flat_map(Mesh::private_files))
             .chain(self.channels.iter().flat_map(Channel::private_files))
             .flatten()
             .collect()

@@ -123,12 +123,8 @@ impl Guard {
             found.extend(custom.check(&new, &[fresh, &new]).await?);
             *slot = custom.check(&old, &[fresh, &old]).await.ok().map(|said| earlier.extend(said)).map(|()| custom);
         }
-        let mut known: Vec<_> = policy.settle(earlier, Timestamp::now()).iter().map(Finding::identity).collect();
         let mut found = policy.settle(found, Timestamp::now());
-        found.retain(|finding| {
-            let identity = finding.identity();
-            known.iter().position(|it| *it == identity).map(|at| known.swap_remove(at)).is_none()
-        });
+        Finding::keep_new(&mut found, &policy.settle(earlier, Timestamp::now()));
         Ok(found)
     }
 

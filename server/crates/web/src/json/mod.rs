@@ -11,6 +11,7 @@ pub(crate) mod extract;
 mod fabrics;
 mod failures;
 mod issuer;
+mod mesh;
 mod modules;
 mod operations;
 mod people;
@@ -61,6 +62,7 @@ fn operations() -> OpenApiRouter<App> {
         .merge(contracts::routes())
         .merge(fabrics::routes())
         .merge(upgrades::routes())
+        .merge(mesh::routes())
         .merge(modules::routes())
         .merge(providers::routes())
         .merge(pulls::routes())

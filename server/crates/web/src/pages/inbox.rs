@@ -4,7 +4,7 @@ use lockhouse_access::{operations, requests};
 use lockhouse_app::{Section, pages::inbox as page};
 use lockhouse_domain::Result;
 use lockhouse_infra::{
-    drift,
+    drift, mesh,
     runs::{self, Run, Status},
     workspaces,
 };
@@ -24,6 +24,7 @@ pub(crate) async fn count(ctx: &Ctx) -> Result<usize> {
     let requests = super::access::count_to_review(ctx).await? + requests::failing(ctx).await?.len();
     Ok(requests
         + operations::to_review(ctx).await?.len()
+        + mesh::upgrades::needing(ctx).await?.len()
         + runs::count_needing(ctx).await?
         + drift::count_needing(ctx).await?)
 }
@@ -45,6 +46,7 @@ async fn show(visitor: Visitor) -> PageResult {
         glass_services: with_glass.iter().map(|spec| spec.id.to_string()).collect(),
         to_review: requests::to_review(ctx).await?.iter().map(summary).collect(),
         drift: drift::needing(ctx).await?.iter().map(super::infra::drift::summary).collect(),
+        mesh_upgrades: mesh::upgrades::needing(ctx).await?.iter().map(super::mesh::upgrades::summary).collect(),
         to_confirm: needing_with(Status::NeedsConfirmation),
         interrupted: needing_with(Status::Interrupted),
         failing_grants: requests::failing(ctx).await?.iter().map(failing).collect(),

@@ -10,6 +10,7 @@ pub(crate) mod inbox;
 mod infra;
 mod issuer;
 mod live;
+mod mesh;
 mod operations;
 mod reports;
 mod search;
@@ -29,6 +30,7 @@ pub fn router() -> Routes {
         search::router(),
         services::router(),
         infra::router(),
+        mesh::router(),
         access::router(),
         operations::router(),
         audit::router(),

@@ -164,24 +164,28 @@ async fn write(
     } else {
         summary.markdown(host.longest_text() - text::FRAME)
     };
-    let (digest, comment) = (sha256_hex(body.as_bytes()), format!("{marker}\n{body}"));
+    let digest = sha256_hex(body.as_bytes());
     if reported.comment_digest == digest {
         return Ok(());
     }
-    // One whose answer was lost is found by its marker.
-    let known = match reported.comment {
-        None => host.comments(number).await?.iter().filter(|it| it.text.starts_with(&marker)).map(|it| it.id).min(),
-        known => known,
-    };
-    let is_edited = match known {
-        Some(id) => host
-            .edit_comment(number, id, &comment)
-            .await
-            .map(|()| true)
-            .or_else(|error| if error.kind == ErrorKind::NotFound { Ok(false) } else { Err(error) })?,
-        None => false,
-    };
-    reported.comment = if is_edited { known } else { Some(host.add_comment(number, &comment).await?) };
+    reported.comment = Some(keep_comment(host, number, reported.comment, &marker, &body).await?);
     reported.comment_digest = digest;
     Ok(())
+}
+
+/// Rewrites the comment that starts with `marker`, or adds it. Returns its id.
+pub(super) async fn keep_comment(host: &dyn Host, number: i64, known: Option<i64>, marker: &str, body: &str) -> Result<i64> {
+    // One whose answer was lost is found by its marker.
+    let known = match known {
+        None => host.comments(number).await?.iter().filter(|it| it.text.starts_with(marker)).map(|it| it.id).min(),
+        known => known,
+    };
+    let comment = format!("{marker}\n{body}");
+    if let Some(id) = known {
+        match host.edit_comment(number, id, &comment).await {
+            Err(error) if error.kind == ErrorKind::NotFound => {}
+            edited => return edited.map(|()| id),
+        }
+    }
+    host.add_comment(number, &comment).await
 }

@@ -84,7 +84,7 @@ fn number(fields: &Fields, name: &str) -> Result<Option<i64>> {
     fields.filled(name).map(parse).transpose()
 }
 
-fn browse(query: &Fields) -> Browse {
+pub(super) fn browse(query: &Fields) -> Browse {
     Browse { q: query.get("q").to_owned(), page: query.get("page").parse().unwrap_or(1) }
 }
 
