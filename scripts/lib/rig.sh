@@ -196,7 +196,7 @@ start_kubernetes() {
     --token-auth-file=tokens.csv --authorization-mode=RBAC \
     --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key \
     --service-account-issuer="https://127.0.0.1:${rig_ports[kubernetes]}" \
-    --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/24
+    --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/20
   await kube-apiserver cluster_admin get --raw=/readyz
 
   launch kube-controller-manager kube-controller-manager --kubeconfig=admin.kubeconfig \
@@ -210,6 +210,8 @@ start_kubernetes() {
   done
   cluster_admin apply --server-side -f "${LOCKHOUSE_TEST_IAM_CRD:-$root/server/tests/it/access/targets/iampolicymember.yaml}" >/dev/null
   cluster_admin wait --for=condition=Established crd/iampolicymembers.iam.cnrm.cloud.google.com >/dev/null
+  cluster_admin apply --server-side -f "${LOCKHOUSE_TEST_ISTIO_CRDS:-$root/server/tests/it/mesh/definitions.yaml}" >/dev/null
+  cluster_admin wait --for=condition=Established crd/{virtualservices,destinationrules}.networking.istio.io >/dev/null
   token=$(cluster_admin create token lockhouse --namespace=lockhouse --duration=720h)
   write_kubeconfig "$rig/least.kubeconfig" "$token"
 }

@@ -96,7 +96,8 @@ pub fn chart(chart: &Chart, axis: &Axis) -> Html {
         false => lines(chart, top, axis),
     };
     let (class, title) = (if chart.is_heat_map { "chart wide" } else { "chart" }, chart.title.clone());
-    view! { <figure class=class><figcaption><strong>{title}</strong>{scale.html()}</figcaption>{body}</figure> }.into_any()
+    view! { <figure class=class><figcaption><strong>{title}</strong>{scale.html()}</figcaption>{body}</figure> }
+        .into_any()
 }
 
 fn latest(values: &[Option<f64>], unit: Unit) -> String {
@@ -104,7 +105,8 @@ fn latest(values: &[Option<f64>], unit: Unit) -> String {
 }
 
 fn lines(chart: &Chart, top: f64, axis: &Axis) -> Html {
-    let (series, class) = (|| chart.series.iter().enumerate(), |index: usize| format!("chart-line line-{}", index % LINES));
+    let (series, class) =
+        (|| chart.series.iter().enumerate(), |index: usize| format!("chart-line line-{}", index % LINES));
     let key = each(series(), |(index, (name, values))| {
         let sample = view! { <svg class="chart-sample" viewBox="0 0 24 8" aria-hidden="true"><path class=class(index) d="M0 4H24"></path></svg> };
         let name = if name.is_empty() { "now" } else { name };
@@ -123,7 +125,9 @@ fn heat_map(chart: &Chart, top: f64, axis: &Axis) -> Html {
             let heat = (value / top.max(f64::MIN_POSITIVE) * HEATS).clamp(0.0, HEATS - 1.0) as usize;
             let _ = write!(paths[heat], "M{:.1} 0h{width:.1}v{HEIGHT}h-{width:.1}z", index as f64 * width);
         }
-        let cells = each(paths.into_iter().enumerate(), |(heat, path)| view! { <path class=format!("heat-{heat}") d=path></path> }.into_any());
+        let cells = each(paths.into_iter().enumerate(), |(heat, path)| {
+            view! { <path class=format!("heat-{heat}") d=path></path> }.into_any()
+        });
         let highest = amount(peak(values), chart.unit);
         let strip = drawing("chart-plot strip", format!("{name}: up to {highest}"), axis, cells);
         div("heat-row", parts![span("chart-name", parts![muted(name), highest]), strip])

@@ -28,3 +28,45 @@ operator:
   env: []
   nodeSelector: {}
   tolerations: []
+
+mesh:
+  webhook:
+    enabled: false
+    replicas: 2
+    # The text of the policy file. Its `rego` key can name the folder ".", which holds the files below.
+    policy: ""
+    rego: {} # Such as {timeouts.rego: "package timeouts ..."}.
+    # With Fail, no VirtualService or DestinationRule can be changed while every replica is down.
+    failurePolicy: Fail
+    namespaceSelector: {}
+    # A cert-manager issuer, such as {kind: ClusterIssuer, name: internal}. Without one, the chart makes a certificate.
+    issuerRef: {}
+    # For a webhook that runs outside the cluster: its address, and in PEM the certificate that signed its own.
+    url: ""
+    caBundle: ""
+    resources:
+      requests: {cpu: 50m, memory: 64Mi}
+    nodeSelector: {}
+    tolerations: []
+  probes:
+    enabled: false
+    # Each way gets three scenarios: HTTP, gRPC and headless. Under STRICT mutual TLS, keep only the ways that work.
+    ways:
+      - {from: sidecar, to: sidecar}
+      - {from: sidecar, to: plain}
+      - {from: plain, to: sidecar}
+    # More scenarios for the probe with a sidecar, such as [checkout=http://checkout.shop:8080/healthz].
+    extraScenarios: []
+    rate: 1
+    clusterDomain: cluster.local
+    # Added to the pods that get a sidecar, such as {istio.io/rev: stable}.
+    sidecarLabels: {}
+    echoReplicas: 2
+    # Needs the Prometheus operator. The pods also have the annotations that Prometheus and Datadog look for.
+    podMonitor: false
+    resources:
+      requests: {cpu: 10m, memory: 16Mi}
+      limits: {memory: 128Mi}
+  # A service account for the portal's audit, which only reads.
+  audit:
+    enabled: false

@@ -5,6 +5,7 @@
 
 mod catalogue;
 mod history;
+mod mesh;
 mod repositories;
 mod workflow;
 
@@ -45,7 +46,8 @@ pub async fn run(args: Args) -> Result<()> {
         )
         .hint("use a loopback address such as 127.0.0.1:8080, or run `lockhouse serve`"));
     }
-    let settings = Settings::from_args(&serve::Args { data_dir, listen, config, admin_link: false })?;
+    let mut settings = Settings::from_args(&serve::Args { data_dir, listen, config, admin_link: false })?;
+    mesh::configure(&mut settings.config, &settings.data_dir)?;
     let mut server =
         Server::start_after(Settings { demo_accounts: catalogue::accounts(), ..settings }, prepare).await?;
     // The sign-in page offers every account.
@@ -71,6 +73,7 @@ async fn prepare(kernel: &Kernel, infra: &Infra) -> Result<()> {
     let engine = usable_engine(infra).await;
     repositories::create(kernel).await?;
     catalogue::create(kernel, infra, engine).await?;
+    mesh::create(kernel)?;
     workflow::create(kernel, infra).await
 }
 

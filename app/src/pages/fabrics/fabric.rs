@@ -46,13 +46,13 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .actions(actions(shell, model))
         .live(Some(url::fabric(&fabric.name, "/events")), &model.live_status)
         .render(parts![
-            looks::swapped("progress", looks::progress(fabric)),
+            swapped("progress", looks::progress(fabric)),
             div("fabric-facts", facts),
             lifetime(shell, fabric),
             approval(shell, model),
             pruning(shell, model),
             resuming(shell, model),
-            section("Order", parts![looks::swapped("graph", drawing(model)), looks::swapped("path", path(model))]),
+            section("Order", parts![swapped("graph", drawing(model)), swapped("path", path(model))]),
             members::listed(model),
         ])
 }

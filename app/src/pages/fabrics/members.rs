@@ -64,7 +64,7 @@ pub fn listed(model: &Model) -> Html {
         let field = Fields::new("members", &Form::default().with("q", q)).text("q", "Filter by member or service");
         filters(&format!("{path}#members"), parts![hidden("show", show), field, button("Filter")])
     });
-    section("Members", parts![filter, looks::swapped("members", parts![nav("chips", "Members", chips), rows, pager])])
+    section("Members", parts![filter, swapped("members", parts![nav("chips", "Members", chips), rows, pager])])
 }
 
 fn row(model: &Model, member: &Member) -> Vec<Html> {

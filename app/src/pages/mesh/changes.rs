@@ -18,10 +18,15 @@ pub struct Model {
 
 pub fn render(shell: &Shell, model: &Model) -> String {
     let name = &model.head.name;
-    let start = post_button(shell, &url::mesh(name, "/upgrades"), button("Plan the newest commit").permit(&model.start));
+    let start =
+        post_button(shell, &url::mesh(name, "/upgrades"), button("Plan the newest commit").permit(&model.start));
     let reviews = model.reviews.iter().map(|it| {
         let href = url::mesh(name, &format!("/reviews/{}", url::encode(&it.pull)));
-        parts![row_link(&href, &it.title), parts![it.badge(), it.headline.as_ref().map(detail)], time::relative(shell.now, it.at)]
+        parts![
+            row_link(&href, &it.title),
+            parts![it.badge(), it.headline.as_ref().map(detail)],
+            time::relative(shell.now, it.at)
+        ]
     });
     let upgrades = model.upgrades.iter().map(|it| {
         let by = it.author.as_ref().map_or_else(|| "After a push".to_owned(), |name| format!("By {name}"));
@@ -34,7 +39,9 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     });
     let upgrades = match (model.upgrades.len(), model.is_installed_here) {
         (0, true) => none("A merge into the installation's branch plans the first one."),
-        (0, false) => none("To upgrade Istio from Git, an admin adds `[meshes.install]` to the server's configuration."),
+        (0, false) => {
+            none("To upgrade Istio from Git, an admin adds `[meshes.install]` to the server's configuration.")
+        }
         _ => table(&["Upgrade", "Status", "Objects", "Started"], upgrades),
     };
     let unreadable = each(&model.unreadable, |(address, cause)| {

@@ -44,14 +44,20 @@ pub fn render(shell: &Shell, model: &Model) -> String {
                 None if head.sees_all => format!(" in {}", words::count(model.objects, "object")),
                 None => " in your services' namespaces".to_owned(),
             };
-            let found = [(errors, "error"), (model.findings.len() - errors, "warning")].map(|(n, noun)| words::count(n, noun));
+            let found =
+                [(errors, "error"), (model.findings.len() - errors, "warning")].map(|(n, noun)| words::count(n, noun));
             parts![format!("{}{scope}. Audited ", found.join(" and ")), time::relative(shell.now, at), "."]
         }
         None => parts!["No audit has finished yet."],
     };
-    let audit = model.audit.is_allowed().then(|| post_button(shell, &url::mesh(&head.name, "/audit"), button("Audit now")));
+    let audit =
+        model.audit.is_allowed().then(|| post_button(shell, &url::mesh(&head.name, "/audit"), button("Audit now")));
     let trouble = model.audit_error.as_ref().map(|cause| {
-        notice(Tone::Warning, "The last audit did not finish, so this may be out of date", paragraph(prose(&words::sentence(cause))))
+        notice(
+            Tone::Warning,
+            "The last audit did not finish, so this may be out of date",
+            paragraph(prose(&words::sentence(cause))),
+        )
     });
     let keep = [("service", model.service.as_deref().unwrap_or_default())];
     let place = paging::Place { path: path.clone(), keep: &keep, anchor: "findings" };
@@ -61,13 +67,16 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         Some(_) => none("No VirtualService or DestinationRule breaks a rule."),
         None => none("Unknown until an audit has finished."),
     };
-    head.page(shell, "").lead(lead).actions(parts![model.service.as_ref().map(|_| button_link(&path, "All services")), audit]).render(parts![
-        head.others(),
-        trouble,
-        by_service(model, &path),
-        section("Findings", findings),
-        section("Recent refusals", refusals(shell.now, &model.refusals)),
-    ])
+    head.page(shell, "")
+        .lead(lead)
+        .actions(parts![model.service.as_ref().map(|_| button_link(&path, "All services")), audit])
+        .render(parts![
+            head.others(),
+            trouble,
+            by_service(model, &path),
+            section("Findings", findings),
+            section("Recent refusals", refusals(shell.now, &model.refusals)),
+        ])
 }
 
 fn by_service(model: &Model, path: &str) -> Option<Html> {
@@ -80,9 +89,11 @@ fn by_service(model: &Model, path: &str) -> Option<Html> {
         let [errors, warnings, refusals] = numbers.map(words::number);
         parts![row_link(&url::query(path, &[("service", service)]), *service), errors, warnings, refusals]
     });
-    let rest = (counts.len() > MOST_SERVICES).then(|| detail(format!("And {}.", words::count(counts.len() - MOST_SERVICES, "more service"))));
-    (model.service.is_none() && !counts.is_empty())
-        .then(|| section("By service", parts![table(&["Service", "Errors", "Warnings", "Recent refusals"], rows), rest]))
+    let rest = (counts.len() > MOST_SERVICES)
+        .then(|| detail(format!("And {}.", words::count(counts.len() - MOST_SERVICES, "more service"))));
+    (model.service.is_none() && !counts.is_empty()).then(|| {
+        section("By service", parts![table(&["Service", "Errors", "Warnings", "Recent refusals"], rows), rest])
+    })
 }
 
 fn refusals(now: i64, refusals: &[Refusal]) -> Html {

@@ -42,23 +42,42 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let lead = match (count(Some(false)), count(None), model.scenarios.len()) {
         (.., 0) => "No probe has reported, so whether traffic flows is unknown.".to_owned(),
         (0, 0, all) => format!("Traffic flows in {all} of {}.", words::count(all, "scenario")),
-        (failing, unknown, all) => format!("Of {}: {failing} failing, {unknown} unknown.", words::count(all, "scenario")),
+        (failing, unknown, all) => {
+            format!("Of {}: {failing} failing, {unknown} unknown.", words::count(all, "scenario"))
+        }
     };
     let path = url::mesh(&model.head.name, "/health");
-    let ranges = each(RANGES, |(range, minutes)| nav_link(&url::query(&path, &[("range", range)]), minutes * 60_000 == model.length, range));
+    let ranges = each(RANGES, |(range, minutes)| {
+        nav_link(&url::query(&path, &[("range", range)]), minutes * 60_000 == model.length, range)
+    });
     let marks = model.upgrades.iter().filter_map(|it| Some((it.applied_at?, it.title.clone()))).collect();
     let axis = Axis { start: model.start, length: model.length, marks };
     let charts = |charts: &[Chart]| div("charts", each(charts, |it| chart::chart(it, &axis)));
     let marked = model.upgrades.iter().map(|it| {
-        parts![link(&url::mesh_upgrade(&it.id, ""), &it.title), " ", it.applied_at.map(time::exact), " ", mesh::badge(it.status)].html()
+        parts![
+            link(&url::mesh_upgrade(&it.id, ""), &it.title),
+            " ",
+            it.applied_at.map(time::exact),
+            " ",
+            mesh::badge(it.status)
+        ]
+        .html()
     });
     page.lead(lead).render(parts![
         nav("chips", "Range", ranges),
-        model.error.as_ref().map(|cause| notice(Tone::Warning, "Some or all of this is unknown", paragraph(words::sentence(cause)))),
-        section("Probes", parts![
-            scenarios(model, &axis),
-            (!model.upgrades.is_empty()).then(|| parts![detail("A dashed line marks the start of an upgrade:"), list("marks", marked)]),
-        ]),
+        model.error.as_ref().map(|cause| notice(
+            Tone::Warning,
+            "Some or all of this is unknown",
+            paragraph(words::sentence(cause))
+        )),
+        section(
+            "Probes",
+            parts![
+                scenarios(model, &axis),
+                (!model.upgrades.is_empty())
+                    .then(|| parts![detail("A dashed line marks the start of an upgrade:"), list("marks", marked)]),
+            ]
+        ),
         section("Control plane", charts(&model.control_plane)),
         section("Sidecars", charts(&model.sidecars)),
     ])
@@ -66,7 +85,9 @@ pub fn render(shell: &Shell, model: &Model) -> String {
 
 fn scenarios(model: &Model, axis: &Axis) -> Html {
     if model.scenarios.is_empty() {
-        return none("Unknown: Prometheus has no results of `lockhouse mesh probe`. The Helm chart deploys it with `mesh.probes.enabled`.");
+        return none(
+            "Unknown: Prometheus has no results of `lockhouse mesh probe`. The Helm chart deploys it with `mesh.probes.enabled`.",
+        );
     }
     let rows = model.scenarios.iter().map(|it| {
         let history = |index: usize, top| {
@@ -74,9 +95,21 @@ fn scenarios(model: &Model, axis: &Axis) -> Html {
             let (_, values) = drawn.series.iter().find(|(name, _)| *name == it.name)?;
             Some(chart::spark(&drawn.title, values, top, drawn.unit, axis))
         };
-        let [success, p99] = it.measure.map_or_else(|| ["unknown"; 2].map(str::to_owned), |now| [chart::amount(now.success, Unit::Ratio), latency(&now)]);
-        parts![strong(&it.name), verdict(it.is_good, "Failing"), div("trend", parts![success, history(0, Some(1.0))]), div("trend", parts![p99, history(1, None)])]
+        let [success, p99] = it.measure.map_or_else(
+            || ["unknown"; 2].map(str::to_owned),
+            |now| [chart::amount(now.success, Unit::Ratio), latency(&now)],
+        );
+        parts![
+            strong(&it.name),
+            verdict(it.is_good, "Failing"),
+            div("trend", parts![success, history(0, Some(1.0))]),
+            div("trend", parts![p99, history(1, None)])
+        ]
     });
-    let scope = format!("Figures are of the last {}, and lines of the last {}.", time::duration(model.window), time::duration(model.length));
+    let scope = format!(
+        "Figures are of the last {}, and lines of the last {}.",
+        time::duration(model.window),
+        time::duration(model.length)
+    );
     parts![table(&["Scenario", "Status", "Success rate", "Latency, p99"], rows), detail(scope)].html()
 }

@@ -72,13 +72,25 @@ impl Target {
 pub fn render(shell: &Shell, model: &Model) -> String {
     let routes = model.routes.iter().take(MOST_LISTED).map(|it| {
         let targets = each(&it.targets, |to| {
-            div("", parts![muted(to.share()), " ", to.name(&model.host), to.is_missing.then(|| parts![" ", status(Tone::Danger, "Missing")])])
+            div(
+                "",
+                parts![
+                    muted(to.share()),
+                    " ",
+                    to.name(&model.host),
+                    to.is_missing.then(|| parts![" ", status(Tone::Danger, "Missing")])
+                ],
+            )
         });
         let targets = if it.targets.is_empty() { muted("Answers by itself") } else { targets };
         parts![parts![&it.name, detail(&it.virtual_service)], tags(&it.gateways, ""), it.takes(), targets]
     });
     let subsets = model.subsets.iter().take(MOST_LISTED).map(|it| {
-        parts![parts![&it.name, detail(&it.destination_rule)], code(&it.labels), if it.is_used { "In use".html() } else { muted("No route uses it") }]
+        parts![
+            parts![&it.name, detail(&it.destination_rule)],
+            code(&it.labels),
+            if it.is_used { "In use".html() } else { muted("No route uses it") }
+        ]
     });
     let facts = Facts::default()
         .with("Namespace", &model.namespace)
@@ -91,15 +103,22 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .facts(facts)
         .render(parts![
             (model.routes.len() + model.subsets.len() > 0).then(|| picture(model)),
-            (!model.findings.is_empty()).then(|| section("Findings", finding_rows(model.findings.iter().take(MOST_LISTED)))),
-            section("Routes", match model.routes.len() {
-                0 => none("No VirtualService of this namespace routes it."),
-                _ => table(&["Route", "From", "Takes", "Sends to"], routes),
-            }),
-            section("Subsets", match model.subsets.len() {
-                0 => none("No DestinationRule of this namespace gives it subsets."),
-                _ => table(&["Subset", "Labels", "Use"], subsets),
-            }),
+            (!model.findings.is_empty())
+                .then(|| section("Findings", finding_rows(model.findings.iter().take(MOST_LISTED)))),
+            section(
+                "Routes",
+                match model.routes.len() {
+                    0 => none("No VirtualService of this namespace routes it."),
+                    _ => table(&["Route", "From", "Takes", "Sends to"], routes),
+                }
+            ),
+            section(
+                "Subsets",
+                match model.subsets.len() {
+                    0 => none("No DestinationRule of this namespace gives it subsets."),
+                    _ => table(&["Subset", "Labels", "Use"], subsets),
+                }
+            ),
         ])
 }
 

@@ -32,8 +32,16 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let rows = window.items.iter().map(|it| {
         let href = format!("{path}/{}/{}", url::encode(&it.namespace), url::encode(&it.host));
         let broken = it.is_broken.then(|| detail(status(Tone::Danger, "Routes to a missing subset")));
-        parts![parts![row_link(&href, &it.host), broken], &it.namespace, &it.service, words::number(it.routes), words::number(it.subsets)]
+        parts![
+            parts![row_link(&href, &it.host), broken],
+            &it.namespace,
+            &it.service,
+            words::number(it.routes),
+            words::number(it.subsets)
+        ]
     });
-    let listed = parts![window.filter, table(&["Host", "Namespace", "Service", "Routes", "Subsets"], rows), window.pager];
-    page.lead("Each host that a VirtualService or a DestinationRule configures, as of the last audit.").render(section("Hosts", listed))
+    let listed =
+        parts![window.filter, table(&["Host", "Namespace", "Service", "Routes", "Subsets"], rows), window.pager];
+    page.lead("Each host that a VirtualService or a DestinationRule configures, as of the last audit.")
+        .render(section("Hosts", listed))
 }

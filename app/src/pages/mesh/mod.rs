@@ -111,7 +111,9 @@ fn object_changes(changes: &[ResourceChange], browse: &Browse, path: String) -> 
     let place = paging::Place { path, keep: &[], anchor: "objects" };
     let window = paging::window(changes.iter().collect(), |it: &ResourceChange| &it.address, browse, &place);
     let shown = each(&window.items, |it| match it.action {
-        ChangeAction::Delete => div("change-line", parts![diff::action(it.action, diff::Tense::Planned), code(&it.address)]),
+        ChangeAction::Delete => {
+            div("change-line", parts![diff::action(it.action, diff::Tense::Planned), code(&it.address)])
+        }
         action => diff::resource(it, diff::Tense::Planned, action == ChangeAction::Update && window.items.len() <= 20),
     });
     parts![window.filter, div("changes", shown), window.pager].html()

@@ -25,7 +25,9 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         0 => none("It brings no finding that its base branch lacks."),
         _ => finding_rows(found.iter().take(MOST_FINDINGS)),
     });
-    let facts = Facts::default().with("Commit", code(format!("{:.10}", it.commit))).with("Checked", time::relative(shell.now, it.at));
+    let facts = Facts::default()
+        .with("Commit", code(format!("{:.10}", it.commit)))
+        .with("Checked", time::relative(shell.now, it.at));
     Page::new(shell, &it.title)
         .under(&format!("Mesh {mesh}"), &url::mesh(mesh, ""))
         .under("Changes", &url::mesh(mesh, "/changes"))

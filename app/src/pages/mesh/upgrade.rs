@@ -42,15 +42,29 @@ pub struct Compared {
 
 pub fn render(shell: &Shell, model: &Model) -> String {
     let (it, at) = (&model.upgrade, |tail| url::mesh_upgrade(&model.upgrade.id, tail));
-    let is_open = matches!(it.status, Status::Planning | Status::NeedsConfirmation | Status::Applying | Status::Checking);
+    let is_open =
+        matches!(it.status, Status::Planning | Status::NeedsConfirmation | Status::Applying | Status::Checking);
     let facts = Facts::default()
         .with("Mesh", link(&url::mesh(&it.mesh, "/health"), &it.mesh))
         .with("Commit", code(format!("{:.10}", model.commit)))
-        .with("Started", parts![it.author.as_ref().map_or("By a push".to_owned(), |name| format!("By {name}")), detail(time::relative(shell.now, it.created_at))])
-        .with("Upgrade", parts![code(&it.id), detail(link(&url::query("/audit", &[("subject", &it.id)]), "Audit trail"))]);
+        .with(
+            "Started",
+            parts![
+                it.author.as_ref().map_or("By a push".to_owned(), |name| format!("By {name}")),
+                detail(time::relative(shell.now, it.created_at))
+            ],
+        )
+        .with(
+            "Upgrade",
+            parts![code(&it.id), detail(link(&url::query("/audit", &[("subject", &it.id)]), "Audit trail"))],
+        );
     let rollback = model.rollback_to.as_ref().map(|version| {
         let press = button(&format!("Plan a rollback to {version}")).permit(&model.act);
-        post_button(shell, &at("/rollback"), if mesh::look(it.status).0 == Tone::Danger { press.primary() } else { press })
+        post_button(
+            shell,
+            &at("/rollback"),
+            if mesh::look(it.status).0 == Tone::Danger { press.primary() } else { press },
+        )
     });
     let action = match it.status {
         Status::Planning => Some(post_button(shell, &at("/discard"), button("Discard").permit(&model.act))),
@@ -62,9 +76,14 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         let text = "These changes are measured from it, so the cluster may change in more than is listed.";
         notice(Tone::Warning, "The last apply did not finish", paragraph(text))
     });
-    let revert = (model.is_rollback && matches!(it.status, Status::Checking | Status::Applied | Status::Unverified)).then(|| {
-        notice(Tone::Info, "Git still has what was rolled back", paragraph("Revert or mend it there, or the next merge will propose it again."))
-    });
+    let revert = (model.is_rollback && matches!(it.status, Status::Checking | Status::Applied | Status::Unverified))
+        .then(|| {
+            notice(
+                Tone::Info,
+                "Git still has what was rolled back",
+                paragraph("Revert or mend it there, or the next merge will propose it again."),
+            )
+        });
     Page::new(shell, &it.title)
         .under(&format!("Mesh {}", it.mesh), &url::mesh(&it.mesh, ""))
         .under("Changes", &url::mesh(&it.mesh, "/changes"))
@@ -82,7 +101,13 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             (!model.probes.is_empty()).then(|| section("Probes", probes(&model.probes))),
             it.counts.map(|_| section("Objects", object_changes(&model.changes, &model.browse, at("")))),
             (it.status == Status::NeedsConfirmation).then(|| decision(shell, model)),
-            section("Log", swapped("log", filled(&model.log).map_or_else(|| none("Nothing yet."), |log| listing("Log output", log)))),
+            section(
+                "Log",
+                swapped(
+                    "log",
+                    filled(&model.log).map_or_else(|| none("Nothing yet."), |log| listing("Log output", log))
+                )
+            ),
         ])
 }
 
@@ -91,7 +116,14 @@ fn lead(now: i64, model: &Model) -> Html {
         Status::Planning => "Lockhouse is rendering both sides. Nothing is changed yet.",
         Status::NeedsConfirmation => "Nothing is changed until someone confirms it.",
         Status::Applying => "It is being applied to the cluster.",
-        Status::Checking => return parts!["It is applied. The probes are compared ", model.check_at.map(|at| time::relative(now, at)), "."].html(),
+        Status::Checking => {
+            return parts![
+                "It is applied. The probes are compared ",
+                model.check_at.map(|at| time::relative(now, at)),
+                "."
+            ]
+            .html();
+        }
         Status::Applied => "It is applied, and traffic flows in every scenario.",
         Status::Regressed => "It is applied, and traffic is worse than before.",
         Status::Unverified => "It is applied, but there is no proof that traffic flows.",
@@ -116,12 +148,19 @@ fn steps(now: i64, model: &Model) -> Html {
         _ => 0,
     };
     let confirmed = format!("By {}", model.confirmed_by.as_deref().unwrap_or_default());
-    let passed = [("Plan", it.counts.map(mesh::counts).unwrap_or_default()), ("Confirm", confirmed), ("Apply", "Done".to_owned()), ("Probes", String::new())];
+    let passed = [
+        ("Plan", it.counts.map(mesh::counts).unwrap_or_default()),
+        ("Confirm", confirmed),
+        ("Apply", "Done".to_owned()),
+        ("Probes", String::new()),
+    ];
     let steps = passed.into_iter().enumerate().map(|(index, (name, outcome))| {
         let step = match index.cmp(&reached) {
             std::cmp::Ordering::Less => Step::new(name, Tone::Ok, outcome),
             std::cmp::Ordering::Equal => Step::new(name, tone, word),
-            std::cmp::Ordering::Greater if matches!(tone, Tone::Running | Tone::Gate) => Step::new(name, Tone::Idle, "Not yet"),
+            std::cmp::Ordering::Greater if matches!(tone, Tone::Running | Tone::Gate) => {
+                Step::new(name, Tone::Idle, "Not yet")
+            }
             std::cmp::Ordering::Greater => Step::new(name, Tone::Closed, "Not reached"),
         };
         step.timing(it.applied_at.filter(|_| index == 2).map(|at| time::relative(now, at)))
@@ -131,7 +170,11 @@ fn steps(now: i64, model: &Model) -> Html {
 
 fn probes(compared: &[Compared]) -> Html {
     let side = |measure: Option<Measure>| match measure {
-        Some(it) => parts![chart::amount(it.success, Unit::Ratio), detail(format!("p99 {}, of {:.0} requests", latency(&it), it.requests))].html(),
+        Some(it) => parts![
+            chart::amount(it.success, Unit::Ratio),
+            detail(format!("p99 {}, of {:.0} requests", latency(&it), it.requests))
+        ]
+        .html(),
         None => muted("No data"),
     };
     let rows = compared.iter().map(|it| {
@@ -148,13 +191,17 @@ fn decision(shell: &Shell, model: &Model) -> Html {
         [removed, ..] => button(&format!("Apply and remove {}", words::count(removed, "object"))).destructive(),
     };
     let code_field = model.destroy_code.as_ref().filter(|_| model.act.is_allowed()).map(|code| {
-        let prompt = paragraph(parts!["To go ahead, type this code. It works for this plan only. ", span("destroy-code", code)]);
+        let prompt =
+            paragraph(parts!["To go ahead, type this code. It works for this plan only. ", span("destroy-code", code)]);
         parts![prompt, div("short", Fields::new("confirm", &model.form).text("code", "Destroy code").mono().required())]
     });
     let form = parts![
         paragraph(parts!["Confirming applies this commit to the mesh ", strong(&it.mesh), "."]),
         code_field,
-        buttons(parts![apply.permit(&model.act), button("Discard plan").posts_to(at("/discard")).disabled_unless(&model.act)]),
+        buttons(parts![
+            apply.permit(&model.act),
+            button("Discard plan").posts_to(at("/discard")).disabled_unless(&model.act)
+        ]),
     ];
     div("gate", section("Decision", post(shell, &at("/confirm"), form)))
 }

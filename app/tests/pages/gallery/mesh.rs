@@ -15,7 +15,8 @@ use crate::samples::{MINUTE, NOW, Samples};
 pub fn pages(s: Samples) -> Gallery {
     let (mut gallery, shell) = (Gallery::new(), s.shell(Section::Mesh));
     gallery.push(("mesh-none".to_owned(), none::render(&shell, &none::Model {})));
-    let head = Head { name: s.text("prod"), all: s.texts(&["prod", "test"]), service: s.text("platform"), sees_all: true };
+    let head =
+        Head { name: s.text("prod"), all: s.texts(&["prod", "test"]), service: s.text("platform"), sees_all: true };
     let (name, service) = (s.text("api.payments.svc.cluster.local"), s.text("payments"));
     let finding = Finding {
         rule: s.text("missing-subset"),
@@ -27,14 +28,59 @@ pub fn pages(s: Samples) -> Gallery {
         message: s.text("api has no subset v3"),
         fix: s.text("First add the subset."),
     };
-    let refusal = mesh::Refusal { object: name.clone(), service: service.clone(), at: NOW, user: s.text("ci"), operation: s.text("DELETE"), message: s.text("in use") };
-    show!(gallery, &shell, mesh { head: head.clone(), audited_at: Some(NOW), audit_error: Some(s.text("no answer")), findings: vec![finding.clone()], refusals: vec![refusal], audit: Allowed });
-    let listed = hosts::Host { host: name.clone(), namespace: service.clone(), service: service.clone(), is_broken: true, ..Default::default() };
+    let refusal = mesh::Refusal {
+        object: name.clone(),
+        service: service.clone(),
+        at: NOW,
+        user: s.text("ci"),
+        operation: s.text("DELETE"),
+        message: s.text("in use"),
+    };
+    show!(
+        gallery,
+        &shell,
+        mesh {
+            head: head.clone(),
+            audited_at: Some(NOW),
+            audit_error: Some(s.text("no answer")),
+            findings: vec![finding.clone()],
+            refusals: vec![refusal],
+            audit: Allowed
+        }
+    );
+    let listed = hosts::Host {
+        host: name.clone(),
+        namespace: service.clone(),
+        service: service.clone(),
+        is_broken: true,
+        ..Default::default()
+    };
     show!(gallery, &shell, hosts { head: head.clone(), hosts: vec![listed] });
     let target = host::Target { host: name.clone(), subset: Some(s.text("v3")), percent: Some(100), is_missing: true };
-    let route = host::Route { virtual_service: s.text("api"), gateways: s.texts(&["edge"]), name: s.text("all"), condition: s.text("uri.prefix /"), targets: vec![target] };
-    let subset = host::Subset { destination_rule: s.text("api"), name: s.text("v1"), labels: s.text("version=v1"), is_used: false };
-    show!(gallery, &shell, host { host: name.clone(), namespace: service, routes: vec![route], subsets: vec![subset], findings: vec![finding.clone()] });
+    let route = host::Route {
+        virtual_service: s.text("api"),
+        gateways: s.texts(&["edge"]),
+        name: s.text("all"),
+        condition: s.text("uri.prefix /"),
+        targets: vec![target],
+    };
+    let subset = host::Subset {
+        destination_rule: s.text("api"),
+        name: s.text("v1"),
+        labels: s.text("version=v1"),
+        is_used: false,
+    };
+    show!(
+        gallery,
+        &shell,
+        host {
+            host: name.clone(),
+            namespace: service,
+            routes: vec![route],
+            subsets: vec![subset],
+            findings: vec![finding.clone()]
+        }
+    );
 
     let upgrade = |status| MeshUpgrade {
         id: s.text("mesh-1"),
@@ -46,8 +92,14 @@ pub fn pages(s: Samples) -> Gallery {
         created_at: NOW,
         applied_at: Some(NOW - MINUTE),
     };
-    let (regressed, measure) = (upgrade(MeshUpgradeStatus::Regressed), Some(Measure { requests: 300.0, success: 0.5, p99: None }));
-    let chart = |is_heat_map| Chart { title: s.text("CPU"), unit: Unit::Cores, is_heat_map, series: vec![(name.clone(), vec![Some(0.0), None, Some(2.0)])] };
+    let (regressed, measure) =
+        (upgrade(MeshUpgradeStatus::Regressed), Some(Measure { requests: 300.0, success: 0.5, p99: None }));
+    let chart = |is_heat_map| Chart {
+        title: s.text("CPU"),
+        unit: Unit::Cores,
+        is_heat_map,
+        series: vec![(name.clone(), vec![Some(0.0), None, Some(2.0)])],
+    };
     show!(
         gallery,
         &shell,
@@ -63,12 +115,59 @@ pub fn pages(s: Samples) -> Gallery {
             error: Some(s.text("Prometheus answered 503")),
         }
     );
-    let review = Review { pull: s.text("pull-1"), title: s.text("#1 Upgrade"), commit: "4f9a1c".into(), headline: Some(s.text("1 new error")), has_failed: true, at: NOW };
-    show!(gallery, &shell, mesh_changes { head: head, is_installed_here: true, upgrades: vec![regressed.clone()], reviews: vec![review.clone()], unreadable: vec![(name.clone(), s.text("no answer"))] });
-    let changes = [ChangeAction::Delete, ChangeAction::Update].map(|action| ResourceChange { address: s.text("Service istiod"), action, ..Default::default() });
-    show!(gallery, &shell, mesh_review { review: review, errors: s.texts(&["broken"]), notes: s.texts(&["note"]), findings: Some(vec![finding]), changes: Some(changes.to_vec()) });
-    let compared = mesh_upgrade::Compared { scenario: name, is_good: Some(false), reason: s.text("more requests fail"), before: None, after: measure };
-    show!(gallery, &shell, mesh_upgrade { upgrade: regressed, probes: vec![compared], rollback_to: Some(s.text("1.26.0")), reason: Some(s.text("why")), log: s.text("$ helm") });
+    let review = Review {
+        pull: s.text("pull-1"),
+        title: s.text("#1 Upgrade"),
+        commit: "4f9a1c".into(),
+        headline: Some(s.text("1 new error")),
+        has_failed: true,
+        at: NOW,
+    };
+    show!(
+        gallery,
+        &shell,
+        mesh_changes {
+            head: head,
+            is_installed_here: true,
+            upgrades: vec![regressed.clone()],
+            reviews: vec![review.clone()],
+            unreadable: vec![(name.clone(), s.text("no answer"))]
+        }
+    );
+    let changes = [ChangeAction::Delete, ChangeAction::Update].map(|action| ResourceChange {
+        address: s.text("Service istiod"),
+        action,
+        ..Default::default()
+    });
+    show!(
+        gallery,
+        &shell,
+        mesh_review {
+            review: review,
+            errors: s.texts(&["broken"]),
+            notes: s.texts(&["note"]),
+            findings: Some(vec![finding]),
+            changes: Some(changes.to_vec())
+        }
+    );
+    let compared = mesh_upgrade::Compared {
+        scenario: name,
+        is_good: Some(false),
+        reason: s.text("more requests fail"),
+        before: None,
+        after: measure,
+    };
+    show!(
+        gallery,
+        &shell,
+        mesh_upgrade {
+            upgrade: regressed,
+            probes: vec![compared],
+            rollback_to: Some(s.text("1.26.0")),
+            reason: Some(s.text("why")),
+            log: s.text("$ helm")
+        }
+    );
     show!(
         gallery,
         &shell,

@@ -18,3 +18,47 @@ namespace: {{ .Release.Namespace | quote }}
 labels:
   {{- include "lockhouse.operator.labels" . | nindent 2 }}
 {{- end }}
+
+{{/* These two take a list: the root, and the part's name. */}}
+{{- define "lockhouse.mesh.labels" -}}
+app.kubernetes.io/name: lockhouse-{{ index . 1 }}
+app.kubernetes.io/instance: {{ (index . 0).Release.Name | quote }}
+{{- end }}
+
+{{- define "lockhouse.mesh.name" -}}
+{{ (index . 0).Release.Name | trunc 36 | trimSuffix "-" }}-{{ index . 1 }}
+{{- end }}
+
+{{- define "lockhouse.mesh.metadata" -}}
+name: {{ include "lockhouse.mesh.name" . }}
+namespace: {{ (index . 0).Release.Namespace | quote }}
+labels:
+  {{- include "lockhouse.mesh.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* For what has no namespace, so that two releases of one name do not collide. */}}
+{{- define "lockhouse.mesh.clusterName" -}}
+{{ (index . 0).Release.Namespace }}-{{ include "lockhouse.mesh.name" . }}
+{{- end }}
+
+{{- define "lockhouse.pod" -}}
+# A Service named lockhouse would otherwise add LOCKHOUSE_* variables.
+enableServiceLinks: false
+imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65534
+  runAsGroup: 65534
+  fsGroup: 65534
+  seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{- define "lockhouse.container" -}}
+image: {{ include "lockhouse.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+command: [lockhouse]
+securityContext:
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+{{- end }}

@@ -13,8 +13,8 @@ mod words;
 
 pub use error::{Error, ErrorKind, Result};
 pub use ids::{
-    BlobId, CampaignId, FabricId, GrantId, MeshUpgradeId, OperationId, ProposalId, PullId, RepositoryId, RequestId, RunId, TokenId,
-    UploadId, UserId, VariableSetId, WorkspaceId,
+    BlobId, CampaignId, FabricId, GrantId, MeshUpgradeId, OperationId, ProposalId, PullId, RepositoryId, RequestId,
+    RunId, TokenId, UploadId, UserId, VariableSetId, WorkspaceId,
 };
 pub use names::{Principal, ServiceId, UserName, WorkspaceName, check_label};
 pub use period::Period;

@@ -59,7 +59,14 @@ word_enum! {
 impl Occasion {
     /// An alert goes before other notices, and is never given up.
     pub fn is_alert(self) -> bool {
-        matches!(self, Self::BreakGlassUsed | Self::BreakGlassExtended | Self::TargetFailing | Self::SandboxStuck | Self::MeshRegressed)
+        matches!(
+            self,
+            Self::BreakGlassUsed
+                | Self::BreakGlassExtended
+                | Self::TargetFailing
+                | Self::SandboxStuck
+                | Self::MeshRegressed
+        )
     }
 
     /// Whether it calls on those whom the service mentions.

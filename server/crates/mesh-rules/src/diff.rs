@@ -57,10 +57,15 @@ impl Rendering {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (kind, version) = (text(&object["kind"]), text(&object["apiVersion"]));
         let group = version.rsplit_once('/').map_or("", |(group, _)| group).to_owned();
-        if kind == "List" && let Value::Array(items) = object["items"].take() {
+        if kind == "List"
+            && let Value::Array(items) = object["items"].take()
+        {
             items.into_iter().for_each(|item| self.take(item));
         } else if !kind.is_empty() {
-            self.0.insert([kind, text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]), group], object);
+            self.0.insert(
+                [kind, text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]), group],
+                object,
+            );
         }
     }
 }
@@ -78,8 +83,13 @@ pub fn between(before: &Rendering, after: &Rendering) -> Vec<ObjectChange> {
         if new.is_some() {
             compare("", old, new, &mut fields);
         }
-        fields.retain(|it| old.is_some() || !["apiVersion", "kind", "metadata.name", "metadata.namespace"].contains(&&*it.path));
-        for field in fields.iter_mut().filter(|it| kind == "Secret" && ["data", "stringData"].iter().any(|key| it.path.starts_with(key))) {
+        fields.retain(|it| {
+            old.is_some() || !["apiVersion", "kind", "metadata.name", "metadata.namespace"].contains(&&*it.path)
+        });
+        for field in fields
+            .iter_mut()
+            .filter(|it| kind == "Secret" && ["data", "stringData"].iter().any(|key| it.path.starts_with(key)))
+        {
             field.is_secret = true;
             field.before.iter_mut().chain(&mut field.after).for_each(String::clear);
         }
@@ -121,7 +131,8 @@ fn compare(path: &str, old: Option<&Value>, new: Option<&Value>, found: &mut Vec
     let mut note = |path: &str, before, after| {
         found.push(FieldChange { path: path.trim_start_matches('.').to_owned(), before, after, is_secret: false });
     };
-    let is_empty = |it: &Value| it.as_object().is_some_and(|it| it.is_empty()) || it.as_array().is_some_and(Vec::is_empty);
+    let is_empty =
+        |it: &Value| it.as_object().is_some_and(|it| it.is_empty()) || it.as_array().is_some_and(Vec::is_empty);
     let [old_parts, new_parts] = [old, new].map(|side| side.filter(|it| !is_empty(it)).map_or(Some(Vec::new()), parts));
     let Some((old_parts, new_parts)) = old_parts.zip(new_parts).filter(|(a, b)| !a.is_empty() || !b.is_empty()) else {
         let [before, after] = texts(old, new);
@@ -129,7 +140,8 @@ fn compare(path: &str, old: Option<&Value>, new: Option<&Value>, found: &mut Vec
     };
     let [olds, news] = [&old_parts, &new_parts].map(|parts| parts.iter().cloned().collect::<BTreeMap<_, _>>());
     let [old_order, new_order] = [&old_parts, &new_parts].map(|parts| {
-        let shared = parts.iter().map(|(step, _)| step.as_str()).filter(|it| olds.contains_key(*it) && news.contains_key(*it));
+        let shared =
+            parts.iter().map(|(step, _)| step.as_str()).filter(|it| olds.contains_key(*it) && news.contains_key(*it));
         shared.collect::<Vec<_>>().join(" ")
     });
     if old_order != new_order && old.is_some_and(Value::is_array) {
@@ -147,12 +159,21 @@ fn texts(old: Option<&Value>, new: Option<&Value>) -> [Option<String>; 2] {
         other => other.to_string(),
     };
     let mut sides = [old, new].map(|side| side.map(text));
-    if let [Some(old), Some(new)] = &sides && old.contains('\n') && new.contains('\n') {
+    if let [Some(old), Some(new)] = &sides
+        && old.contains('\n')
+        && new.contains('\n')
+    {
         let (diff, mut cut) = (TextDiff::from_lines(old.as_str(), new.as_str()), [String::new(), String::new()]);
         for (index, group) in diff.grouped_ops(2).iter().enumerate() {
             for (side, other) in cut.iter_mut().zip([ChangeTag::Insert, ChangeTag::Delete]) {
                 *side += if index > 0 { "…\n" } else { "" };
-                side.extend(group.iter().flat_map(|op| diff.iter_changes(op)).filter(|it| it.tag() != other).map(|it| it.value()));
+                side.extend(
+                    group
+                        .iter()
+                        .flat_map(|op| diff.iter_changes(op))
+                        .filter(|it| it.tag() != other)
+                        .map(|it| it.value()),
+                );
             }
         }
         sides = cut.map(Some);
@@ -180,7 +201,9 @@ pub fn text(changes: &[ObjectChange]) -> String {
                 let Some(value) = value else { continue };
                 let value = if field.is_secret { "(sensitive)" } else { value.trim_end() };
                 let gap = if value.contains('\n') { "\n" } else { " " };
-                lines.push(format!("{sign}     {}:{gap}{value}", field.path).replace('\n', &format!("\n{sign}         ")));
+                lines.push(
+                    format!("{sign}     {}:{gap}{value}", field.path).replace('\n', &format!("\n{sign}         ")),
+                );
             }
         }
         if change.action == Action::Change && change.left_out > 0 {

@@ -54,7 +54,11 @@ impl Source {
             reader.take(LARGEST_FILE + 1).read_to_end(&mut bytes).map_err(|cause| cannot_read(&name, cause))?;
         }
         if size.max(bytes.len() as u64) > LARGEST_FILE {
-            return Err(Unreadable { file: name, line: None, message: "is larger than the limit of 32 MiB; split it".into() });
+            return Err(Unreadable {
+                file: name,
+                line: None,
+                message: "is larger than the limit of 32 MiB; split it".into(),
+            });
         }
         Self::decode(name, bytes)
     }
@@ -81,7 +85,8 @@ fn walk<'a>(root: &'a Path, policy: &'a Policy) -> impl Iterator<Item = Result<P
         Ok(entry) => (!entry.file_type().is_dir()).then(|| Ok(entry.into_path())),
         Err(cause) => {
             let name = cause.path().unwrap_or(root).display().to_string();
-            let is_dangling = cause.io_error().is_some_and(|it| it.kind() == io::ErrorKind::NotFound) && cause.depth() > 0;
+            let is_dangling =
+                cause.io_error().is_some_and(|it| it.kind() == io::ErrorKind::NotFound) && cause.depth() > 0;
             // A link back to a folder above adds no file.
             let cause = cause.into_io_error().filter(|_| !is_dangling || is_manifest(&name))?;
             Some(Err(cannot_read(&name, cause)))
@@ -108,7 +113,10 @@ impl Reading {
         let mut all: Vec<(usize, Contents)> = thread::scope(|scope| {
             let threads = thread::available_parallelism().map_or(1, usize::from).min(8);
             let threads: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-            threads.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+            threads
+                .into_iter()
+                .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
         });
         all.sort_by_key(|(order, _)| *order);
         all.into_iter().for_each(|(_, contents)| self.take(contents));

@@ -124,7 +124,13 @@ impl Finding {
     pub(crate) fn involving<'a>(self, others: impl IntoIterator<Item = &'a Object>) -> Self {
         let related = others.into_iter().map(|other| {
             let (Key { namespace, kind, name }, source) = (other.key.clone(), other.source.as_deref());
-            Related { kind, namespace, name, file: source.map(|it| it.name.clone()), line: source.map(|_| other.spot.line) }
+            Related {
+                kind,
+                namespace,
+                name,
+                file: source.map(|it| it.name.clone()),
+                line: source.map(|_| other.spot.line),
+            }
         });
         Self { related: related.collect(), ..self }
     }

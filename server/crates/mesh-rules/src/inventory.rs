@@ -26,10 +26,18 @@ pub struct Inventory {
 #[derive(Clone, Copy)]
 pub(crate) enum Shelf<'a> {
     /// VirtualServices by their hosts.
-    Routed { gateway: &'a str, audience: &'a str },
+    Routed {
+        gateway: &'a str,
+        audience: &'a str,
+    },
     /// DestinationRules by their host.
-    Ruled { selector: &'a str, audience: &'a str },
-    RuledIn { namespace: &'a str },
+    Ruled {
+        selector: &'a str,
+        audience: &'a str,
+    },
+    RuledIn {
+        namespace: &'a str,
+    },
     /// VirtualServices by the hosts whose subsets they use.
     SubsetUsers,
     /// Services and ServiceEntries.
@@ -79,7 +87,10 @@ fn each_entry(object: &Object, mut visit: impl FnMut(&str, String)) {
         }
         Body::DestinationRule(it) => {
             let selector = &selector_of(it);
-            it.audience.shelves().into_iter().for_each(|audience| shelve(Shelf::Ruled { selector, audience }, &it.host.full));
+            it.audience
+                .shelves()
+                .into_iter()
+                .for_each(|audience| shelve(Shelf::Ruled { selector, audience }, &it.host.full));
             shelve(Shelf::RuledIn { namespace }, &it.host.full);
         }
         Body::ServiceEntry { hosts, .. } => hosts.iter().for_each(|host| shelve(Shelf::Served, host)),

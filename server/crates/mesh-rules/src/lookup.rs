@@ -61,15 +61,21 @@ impl<'a> Lookup<'a> {
 
     /// For every workload of the namespace `caller`, oldest first.
     pub fn rules(self, caller: &str, host: &str) -> Vec<&'a Object> {
-        let (root, reaches) =
-            (&self.policy.root_namespace, |rule: &DestinationRule| rule.selector.is_none() && rule.audience.includes(caller));
+        let (root, reaches) = (&self.policy.root_namespace, |rule: &DestinationRule| {
+            rule.selector.is_none() && rule.audience.includes(caller)
+        });
         // The root namespace's rules for the whole mesh come last for its own gateways too.
         let own = self.rules_in(caller, host, |rule| reaches(rule) && (caller != root || rule.audience.is_just(root)));
         if !own.is_empty() {
             return own;
         }
         let homes = self.homes(caller, host);
-        homes.iter().chain([root]).map(|it| self.rules_in(it, host, reaches)).find(|it| !it.is_empty()).unwrap_or_default()
+        homes
+            .iter()
+            .chain([root])
+            .map(|it| self.rules_in(it, host, reaches))
+            .find(|it| !it.is_empty())
+            .unwrap_or_default()
     }
 
     /// A rule that gives the subset to only some of the caller's workloads.

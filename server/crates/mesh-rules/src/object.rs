@@ -73,10 +73,20 @@ pub(crate) enum Body {
     VirtualService(VirtualService),
     DestinationRule(DestinationRule),
     /// Each as `NAMESPACE/HOST` or `HOST`.
-    Gateway { hosts: Vec<String> },
-    ServiceEntry { hosts: Vec<String>, audience: Audience },
-    Service { host: String, selector: Labels },
-    Pod { labels: Labels },
+    Gateway {
+        hosts: Vec<String>,
+    },
+    ServiceEntry {
+        hosts: Vec<String>,
+        audience: Audience,
+    },
+    Service {
+        host: String,
+        selector: Labels,
+    },
+    Pod {
+        labels: Labels,
+    },
 }
 
 /// Where in an object something is written.
@@ -177,7 +187,11 @@ impl DestinationRule {
     /// Whether both act alike, however they are written.
     pub fn is_like(&self, other: &Self) -> bool {
         (&self.host.full, &self.audience, &self.selector) == (&other.host.full, &other.audience, &other.selector)
-            && self.subsets.iter().map(|it| (&it.name, &it.labels)).eq(other.subsets.iter().map(|it| (&it.name, &it.labels)))
+            && self
+                .subsets
+                .iter()
+                .map(|it| (&it.name, &it.labels))
+                .eq(other.subsets.iter().map(|it| (&it.name, &it.labels)))
     }
 }
 

@@ -75,11 +75,13 @@ pub fn hosts<'a>(policy: &Policy, inventory: &'a Inventory) -> BTreeMap<&'a str,
 /// A delegate's routes stand in the place of the route that names it.
 fn routes(lookup: Lookup, object: &Object) -> Vec<Route> {
     let Some(service) = object.virtual_service() else { return Vec::new() };
-    let condition = |route: &object::Route| route.matches.iter().map(|it| listed(it, " ")).collect::<Vec<_>>().join(" or ");
+    let condition =
+        |route: &object::Route| route.matches.iter().map(|it| listed(it, " ")).collect::<Vec<_>>().join(" or ");
     let drawn = |owner: &Object, route: &object::Route, condition: String| Route {
         virtual_service: object.key.name.clone(),
         gateways: service.gateway_names().into_iter().map(str::to_owned).collect(),
-        name: if route.name.is_empty() { route.place.field.trim_start_matches("spec.") } else { &route.name }.to_owned(),
+        name: if route.name.is_empty() { route.place.field.trim_start_matches("spec.") } else { &route.name }
+            .to_owned(),
         condition,
         targets: targets(lookup, &owner.key.namespace, route),
     };
@@ -107,7 +109,12 @@ fn targets(lookup: Lookup, caller: &str, route: &object::Route) -> Vec<Target> {
         let is_missing = subset.as_ref().is_some_and(|it| {
             defining(&lookup.rules(caller, &host), it).or_else(|| lookup.selective(caller, &host, it)).is_none()
         });
-        Target { host, subset, percent: (!to.is_mirror).then_some(if is_alone { 100 } else { share as u32 }), is_missing }
+        Target {
+            host,
+            subset,
+            percent: (!to.is_mirror).then_some(if is_alone { 100 } else { share as u32 }),
+            is_missing,
+        }
     };
     route.destinations.iter().map(target).collect()
 }

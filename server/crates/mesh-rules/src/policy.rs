@@ -243,7 +243,9 @@ impl Policy {
             let exemption = self.exemptions.iter().filter(|(it, _)| it.is_for(finding)).max_by_key(|(_, last)| *last);
             match exemption {
                 Some((_, last)) if today <= *last => return false,
-                Some((it, last)) => finding.message += &format!("; the exemption that {} owns ended on {last}", it.owner),
+                Some((it, last)) => {
+                    finding.message += &format!("; the exemption that {} owns ended on {last}", it.owner)
+                }
                 None => {}
             }
             let level = self.level(finding);

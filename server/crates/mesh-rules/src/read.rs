@@ -46,8 +46,12 @@ pub(crate) fn objects_in(
         return list.items().try_for_each(|item| objects_in(item, source, policy, namespace, found));
     }
     match kind_of(document).map(|kind| read(document, kind, policy, namespace)) {
-        Some((object, Some(spot))) if object.key.kind.is_judged() => return Err(source.unreadable(spot.line, UNRENDERED)),
-        Some((object, _)) => found(Some(Object { source: object.key.kind.is_judged().then(|| source.clone()), ..object })),
+        Some((object, Some(spot))) if object.key.kind.is_judged() => {
+            return Err(source.unreadable(spot.line, UNRENDERED));
+        }
+        Some((object, _)) => {
+            found(Some(Object { source: object.key.kind.is_judged().then(|| source.clone()), ..object }))
+        }
         None if document.is_null() => {}
         None => found(None),
     }
@@ -65,7 +69,8 @@ fn read(document: Node, kind: Kind, policy: &Policy, namespace: Option<&str>) ->
     let about = |key| document.get("metadata")?.get(key).filter(|it| it.text().is_some_and(|text| !text.is_empty()));
     let (name, own_namespace) = (about("name").or_else(|| about("generateName")), about("namespace"));
     let namespace = own_namespace.and_then(Node::text).or(namespace);
-    let mut reader = Reader { policy, kind, namespace: namespace.unwrap_or("default"), flaws: Vec::new(), placeholder: None };
+    let mut reader =
+        Reader { policy, kind, namespace: namespace.unwrap_or("default"), flaws: Vec::new(), placeholder: None };
     [name, own_namespace].into_iter().flatten().for_each(|it| reader.notice_placeholder(it));
     let spot = name.unwrap_or(document).spot();
     if name.is_none() {
@@ -101,15 +106,20 @@ fn read(document: Node, kind: Kind, policy: &Policy, namespace: Option<&str>) ->
     let key = Key { namespace: reader.namespace.to_owned(), kind, name };
     let json = (!policy.rego.is_empty() && kind != Kind::Pod).then(|| for_rego(document, &key));
     let flaws = if kind.is_judged() { reader.flaws } else { Vec::new() };
-    (Object { key, json, source: None, spot, is_namespace_assumed: namespace.is_none(), body, flaws }, reader.placeholder)
+    (
+        Object { key, json, source: None, spot, is_namespace_assumed: namespace.is_none(), body, flaws },
+        reader.placeholder,
+    )
 }
 
 /// The same from a file as from a cluster, so that a team's rule gives one answer in each place.
 fn for_rego(document: Node, key: &Key) -> String {
     let map = |node: Option<Node>| node.filter(|it| it.is_map()).map_or_else(|| json!({}), Node::to_json);
-    let [labels, mut annotations] = ["labels", "annotations"].map(|key| map(document.get("metadata").and_then(|it| it.get(key))));
+    let [labels, mut annotations] =
+        ["labels", "annotations"].map(|key| map(document.get("metadata").and_then(|it| it.get(key))));
     annotations.as_object_mut().and_then(|it| it.remove("kubectl.kubernetes.io/last-applied-configuration"));
-    let metadata = json!({ "name": key.name, "namespace": key.namespace, "labels": labels, "annotations": annotations });
+    let metadata =
+        json!({ "name": key.name, "namespace": key.namespace, "labels": labels, "annotations": annotations });
     json!({ "apiVersion": key.kind.api_version(), "kind": key.kind, "metadata": metadata, "spec": map(document.get("spec")) })
         .to_string()
 }
@@ -202,10 +212,16 @@ impl Reader<'_> {
     }
 
     fn destination(&mut self, node: Option<Node>, path: String, around: Spot) -> Option<Destination> {
-        let host = self.host(node.and_then(|it| it.get("host")), format!("{path}.host"), node.map_or(around, Node::spot))?;
+        let host =
+            self.host(node.and_then(|it| it.get("host")), format!("{path}.host"), node.map_or(around, Node::spot))?;
         let subset = node?.get("subset").filter(|it| it.text() != Some(""));
         let subset = subset.and_then(|it| self.name(Some(it), format!("{path}.subset"), around));
-        Some(Destination { host, subset: subset.map(|(name, place)| (name.to_owned(), place)), weight: None, is_mirror: true })
+        Some(Destination {
+            host,
+            subset: subset.map(|(name, place)| (name.to_owned(), place)),
+            weight: None,
+            is_mirror: true,
+        })
     }
 
     fn route(&mut self, protocol: &'static str, node: Node, path: String, gateways: &mut Vec<Mention>) -> Route {
@@ -221,7 +237,8 @@ impl Reader<'_> {
                 destinations.extend(found.map(|to| Destination { weight, is_mirror: key == "mirrors", ..to }));
             }
         }
-        destinations.extend(node.get("mirror").and_then(|it| self.destination(Some(it), format!("{path}.mirror"), it.spot())));
+        destinations
+            .extend(node.get("mirror").and_then(|it| self.destination(Some(it), format!("{path}.mirror"), it.spot())));
         let delegate = node.get("delegate").and_then(|it| {
             let (name, place) = self.name(it.get("name"), format!("{path}.delegate.name"), it.spot())?;
             let namespace = it.text_of("namespace").unwrap_or(self.namespace).to_owned();
@@ -240,7 +257,13 @@ impl Reader<'_> {
                 routes.push(self.route(protocol, item, path, &mut matched_gateways));
             }
         }
-        VirtualService { hosts, gateways: self.gateways(spec, "spec"), matched_gateways, audience: self.audience(spec), routes }
+        VirtualService {
+            hosts,
+            gateways: self.gateways(spec, "spec"),
+            matched_gateways,
+            audience: self.audience(spec),
+            routes,
+        }
     }
 
     fn destination_rule(&mut self, spec: Option<Node>, spot: Spot) -> DestinationRule {

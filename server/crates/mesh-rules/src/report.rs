@@ -29,7 +29,10 @@ pub fn text(findings: &[Finding]) -> String {
             let _ = writeln!(text, "{margin} |\n{number} | {line}\n{margin} | {indent}{marks}");
         }
         let related = it.related.iter().filter_map(|other| {
-            Some(("see", format!("{}:{}, {} {}/{}", other.file.as_ref()?, other.line?, other.kind, other.namespace, other.name)))
+            Some((
+                "see",
+                format!("{}:{}, {} {}/{}", other.file.as_ref()?, other.line?, other.kind, other.namespace, other.name),
+            ))
         });
         let notes = [("field", it.field.clone())].into_iter().chain(related).chain([("fix", it.fix.clone())]);
         for (label, note) in notes.filter(|(_, note)| !note.is_empty()) {
@@ -53,7 +56,8 @@ pub fn github(findings: &[Finding], unreadable: &[Unreadable]) -> String {
         format!("::{level} {place}title={}::{}\n", property(rule), data(message))
     };
     let broken = unreadable.iter().map(|it| line("error", UNREADABLE, Some(&it.file), it.line, &it.message));
-    let found = findings.iter().map(|it| line(it.severity.as_str(), &it.rule, it.file.as_deref(), it.line, &sentence(it)));
+    let found =
+        findings.iter().map(|it| line(it.severity.as_str(), &it.rule, it.file.as_deref(), it.line, &sentence(it)));
     broken.chain(found).collect()
 }
 
@@ -61,7 +65,11 @@ pub fn github(findings: &[Finding], unreadable: &[Unreadable]) -> String {
 pub fn sarif(findings: &[Finding], unreadable: &[Unreadable]) -> Value {
     fn locations(file: Option<&str>, line: Option<u32>, column: Option<u32>) -> Vec<Value> {
         let location = file.map(|file| {
-            let uri = format!("{}{}", if file.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(file, IN_A_PATH));
+            let uri = format!(
+                "{}{}",
+                if file.starts_with('/') { "file://" } else { "" },
+                utf8_percent_encode(file, IN_A_PATH)
+            );
             let region = json!({ "startLine": line.unwrap_or(1), "startColumn": column.unwrap_or(1) });
             json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } })
         });
@@ -72,8 +80,11 @@ pub fn sarif(findings: &[Finding], unreadable: &[Unreadable]) -> Value {
         json!({ "ruleId": UNREADABLE, "level": "error", "message": { "text": it.message }, "locations": locations })
     });
     let found = findings.iter().map(|it| {
-        let related: Vec<_> = it.related.iter().flat_map(|other| locations(other.file.as_deref(), other.line, None)).collect();
-        let related: Vec<_> = (related.into_iter().zip(1..)).map(|(it, id)| json!({ "id": id, "physicalLocation": it["physicalLocation"] })).collect();
+        let related: Vec<_> =
+            it.related.iter().flat_map(|other| locations(other.file.as_deref(), other.line, None)).collect();
+        let related: Vec<_> = (related.into_iter().zip(1..))
+            .map(|(it, id)| json!({ "id": id, "physicalLocation": it["physicalLocation"] }))
+            .collect();
         json!({
             "ruleId": it.rule,
             "level": it.severity,
@@ -82,12 +93,14 @@ pub fn sarif(findings: &[Finding], unreadable: &[Unreadable]) -> Value {
             "relatedLocations": related,
         })
     });
-    let custom: BTreeSet<_> = findings.iter().map(|it| it.rule.as_str()).filter(|it| it.starts_with(Rule::REGO)).collect();
+    let custom: BTreeSet<_> =
+        findings.iter().map(|it| it.rule.as_str()).filter(|it| it.starts_with(Rule::REGO)).collect();
     let rules = (Rule::ALL.iter().map(|rule| (rule.as_str(), rule.summary())))
         .chain([(UNREADABLE, "Each file is valid YAML or JSON, within the limits")])
         .chain(custom.into_iter().map(|rule| (rule, "A rule of the policy's own")))
         .map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
-    let driver = json!({ "name": "lockhouse", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>() });
+    let driver =
+        json!({ "name": "lockhouse", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>() });
     let results: Vec<_> = broken.chain(found).collect();
     json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": results }] })
 }

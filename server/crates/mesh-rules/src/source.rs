@@ -75,7 +75,11 @@ impl Source {
                 return String::from_utf8(bytes).map(|text| Self::new(&name, text)).map_err(|cause| {
                     let sound = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
                     let line = sound.iter().filter(|byte| **byte == b'\n').count() as u32 + 1;
-                    Unreadable { file: name, line: Some(line), message: "this is not UTF-8; save the file as that".into() }
+                    Unreadable {
+                        file: name,
+                        line: Some(line),
+                        message: "this is not UTF-8; save the file as that".into(),
+                    }
                 });
             }
         };

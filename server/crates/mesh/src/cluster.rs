@@ -26,10 +26,13 @@ pub(crate) fn is_closed(error: &kube::Error) -> bool {
 /// The words of a credential's program are left out, since they can hold the credential.
 pub(crate) fn cause_of(error: &kube::Error) -> String {
     match error {
-        kube::Error::Api(status) if status.code == 404 => "the cluster does not know that kind; is Istio installed?".into(),
+        kube::Error::Api(status) if status.code == 404 => {
+            "the cluster does not know that kind; is Istio installed?".into()
+        }
         kube::Error::Api(status) => shortened(&status.message, 300),
         _ => {
-            let causes: Vec<_> = std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source()).collect();
+            let causes: Vec<_> =
+                std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source()).collect();
             match causes.iter().any(|it| it.is::<kube::client::AuthError>()) {
                 true => "the credential that the kubeconfig names could not be read or fetched".to_owned(),
                 false => causes.last().map(ToString::to_string).unwrap_or_default(),
@@ -43,7 +46,9 @@ pub(crate) fn object_of(kind: Kind, sent: &impl Serialize, policy: &Policy) -> A
 }
 
 pub(crate) async fn in_time<T>(call: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
-    tokio::time::timeout(CALL_LIMIT, call).await.unwrap_or_else(|_| Err(kube::Error::Service("no answer in 30 seconds".into())))
+    tokio::time::timeout(CALL_LIMIT, call)
+        .await
+        .unwrap_or_else(|_| Err(kube::Error::Service("no answer in 30 seconds".into())))
 }
 
 impl Cluster {
@@ -78,7 +83,8 @@ impl Cluster {
     pub(crate) fn api(&self, kind: Kind, namespace: Option<&str>) -> Api<DynamicObject> {
         let (group, version) = if kind.is_istio() { (Kind::ISTIO_GROUP, "v1beta1") } else { ("", "v1") };
         let plural = format!("{}s", kind.as_str().to_lowercase().replace("entry", "entrie"));
-        let resource = ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, kind.as_str()), &plural);
+        let resource =
+            ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, kind.as_str()), &plural);
         match namespace {
             Some(namespace) => Api::namespaced_with(self.0.clone(), namespace, &resource),
             None => Api::all_with(self.0.clone(), &resource),
@@ -90,7 +96,12 @@ impl Cluster {
         Ok(found.map(|it| object_of(key.kind, &it, policy)))
     }
 
-    pub(crate) async fn list(&self, kind: Kind, namespace: Option<&str>, policy: &Policy) -> kube::Result<Vec<Arc<Object>>> {
+    pub(crate) async fn list(
+        &self,
+        kind: Kind,
+        namespace: Option<&str>,
+        policy: &Policy,
+    ) -> kube::Result<Vec<Arc<Object>>> {
         let (api, mut page, mut objects) = (self.api(kind, namespace), ListParams::default().limit(PAGE), Vec::new());
         loop {
             let about = if kind == Kind::Pod {
@@ -121,7 +132,10 @@ impl Cluster {
                 }
                 Err(error) if is_closed(&error) && !kind.is_judged() => {}
                 Err(error) => {
-                    return Err(Error::unavailable(format!("cannot list the cluster's {kind} objects: {}", cause_of(&error))));
+                    return Err(Error::unavailable(format!(
+                        "cannot list the cluster's {kind} objects: {}",
+                        cause_of(&error)
+                    )));
                 }
             }
         }

@@ -18,7 +18,8 @@ fn failed(why: String) -> Error {
 
 fn edit(key: &Key, object: Option<&Arc<Object>>) -> Option<Edit> {
     let path = ["inventory", "namespace", &key.namespace, key.kind.api_version(), key.kind.as_str(), &key.name];
-    (key.kind != Kind::Pod).then(|| Edit { path: path.map(str::to_owned).into(), json: object.and_then(|it| it.json.clone()) })
+    (key.kind != Kind::Pod)
+        .then(|| Edit { path: path.map(str::to_owned).into(), json: object.and_then(|it| it.json.clone()) })
 }
 
 impl Custom {
@@ -39,7 +40,8 @@ impl Custom {
         let objects: Vec<_> = judged.objects().filter(|it| it.key.kind.is_judged()).collect();
         let mut findings = Vec::new();
         for portion in objects.chunks(ASKED_AT_ONCE) {
-            let edits = assuming.iter().flat_map(|layer| layer.entries()).filter_map(|(key, it)| edit(key, it)).collect();
+            let edits =
+                assuming.iter().flat_map(|layer| layer.entries()).filter_map(|(key, it)| edit(key, it)).collect();
             let inputs = portion.iter().map(|it| it.json.clone().unwrap_or_default()).collect();
             for (object, said) in portion.iter().zip(self.0.ask(edits, inputs).await.map_err(failed)?) {
                 findings.extend(said.into_iter().map(|it| {

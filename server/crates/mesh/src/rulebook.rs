@@ -31,10 +31,13 @@ impl Rulebook {
         };
         let mut rego = Files::new();
         for root in &policy.rego {
-            let refuse = |why: &dyn std::fmt::Display| Error::invalid("rego", format!("the policy's rego, {}, {why}", root.display()));
+            let refuse = |why: &dyn std::fmt::Display| {
+                Error::invalid("rego", format!("the policy's rego, {}, {why}", root.display()))
+            };
             fs::metadata(root).map_err(|cause| refuse(&format!("cannot be read: {cause}")))?;
             // A mounted ConfigMap has each file a second time, in a hidden folder.
-            let is_shown = |it: &walkdir::DirEntry| it.depth() == 0 || !it.file_name().to_string_lossy().starts_with('.');
+            let is_shown =
+                |it: &walkdir::DirEntry| it.depth() == 0 || !it.file_name().to_string_lossy().starts_with('.');
             let count = rego.len();
             for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_shown) {
                 let entry = entry.map_err(|cause| refuse(&cause))?;
@@ -67,7 +70,8 @@ impl Rulebook {
         cluster: Option<&Inventory>,
         now: Timestamp,
     ) -> Result<Vec<Finding>> {
-        let (before, after) = (View(base.into_iter().chain(cluster).collect()), View(cluster.into_iter().chain([files]).collect()));
+        let (before, after) =
+            (View(base.into_iter().chain(cluster).collect()), View(cluster.into_iter().chain([files]).collect()));
         let mut findings = check(&self.policy, files, &after, Some(&before).filter(|it| !it.0.is_empty()), false);
         if let Some(mut custom) = self.custom().await? {
             for layer in &after.0 {

@@ -11,7 +11,11 @@ use lockhouse_domain::Period;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
-use tokio::{io::AsyncWriteExt, process::{Child, Command}, sync::Semaphore};
+use tokio::{
+    io::AsyncWriteExt,
+    process::{Child, Command},
+    sync::Semaphore,
+};
 
 use crate::{Files, Outcome, rego, session};
 

@@ -50,7 +50,8 @@ impl Session {
     pub async fn start(evaluator: &Evaluator, files: Files) -> Result<Self, String> {
         let mut child = evaluator.spawn(&[FLAG])?;
         let (requests, answers) = child.stdin.take().zip(child.stdout.take()).ok_or("the evaluator has no pipes")?;
-        let mut session = Self { _child: child, requests, answers: BufReader::new(answers), time_limit: evaluator.time_limit };
+        let mut session =
+            Self { _child: child, requests, answers: BufReader::new(answers), time_limit: evaluator.time_limit };
         session.call(&Request::Load(files)).await?;
         Ok(session)
     }
@@ -89,7 +90,8 @@ pub(crate) fn serve() -> io::Result<()> {
             Request::Load(files) => rego::load(&files).map(|it| loaded = Some(it)).map(|()| Vec::new()),
             Request::Store(edits) => apply(&mut data, edits).map(|_| Vec::new()),
             Request::Ask { assuming, inputs } => apply(&mut data, assuming).and_then(|undo| {
-                let answer = loaded.as_ref().ok_or("no rules are loaded".to_owned()).and_then(|it| ask(it, &data, &inputs));
+                let answer =
+                    loaded.as_ref().ok_or("no rules are loaded".to_owned()).and_then(|it| ask(it, &data, &inputs));
                 undo.into_iter().rev().for_each(|(path, value)| drop(replace(&mut data, &path, value)));
                 answer
             }),

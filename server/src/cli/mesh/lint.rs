@@ -19,9 +19,11 @@ use crate::cli::console::{Console, Exit, Outcome, wrong_usage};
 const MOST_NAMED: usize = 20;
 
 #[derive(Args)]
-#[command(after_help = "It exits with 1 on an error or on a file that cannot be read. Warnings alone leave it at 0.\n\n\
+#[command(
+    after_help = "It exits with 1 on an error or on a file that cannot be read. Warnings alone leave it at 0.\n\n\
                         Examples:\n  lockhouse mesh lint manifests/\n  lockhouse mesh lint manifests/ --base ../main/manifests\n  \
-                        helm template chart | lockhouse mesh lint - --namespace payments")]
+                        helm template chart | lockhouse mesh lint - --namespace payments"
+)]
 pub struct Lint {
     /// Files, folders of .yaml, .yml and .json files, or - for stdin
     #[arg(required = true, value_name = "PATH")]
@@ -86,7 +88,8 @@ impl Lint {
         };
         files.inventory.hide_deleted_since(&base.inventory);
         let before = (!self.base.is_empty()).then_some(&base.inventory);
-        let findings = rulebook.lint(&files.inventory, before, cluster.as_ref(), Clock::system().now().timestamp()).await?;
+        let findings =
+            rulebook.lint(&files.inventory, before, cluster.as_ref(), Clock::default().now().timestamp()).await?;
 
         match self.format {
             Format::Sarif => console.print(&report::sarif(&findings, &[]), String::new),
@@ -113,9 +116,11 @@ impl Lint {
     }
 
     fn refuse(&self, unreadable: &[Unreadable], console: Console) -> Outcome {
-        let rest = unreadable.len().checked_sub(MOST_NAMED + 1).map(|more| format!("and {}", counted(more + 1, "more file")));
+        let rest =
+            unreadable.len().checked_sub(MOST_NAMED + 1).map(|more| format!("and {}", counted(more + 1, "more file")));
         let lines: Vec<_> = unreadable.iter().take(MOST_NAMED).map(ToString::to_string).chain(rest).collect();
-        let error = Error::invalid("path", lines.join("\n")).hint("nothing was checked; mend the file, or name it under `exclude` in the policy");
+        let error = Error::invalid("path", lines.join("\n"))
+            .hint("nothing was checked; mend the file, or name it under `exclude` in the policy");
         match self.format {
             Format::Sarif => console.print(&report::sarif(&[], unreadable), String::new)?,
             Format::Github => console.print(&(), || report::github(&[], unreadable))?,
@@ -161,5 +166,6 @@ fn replace(file: &Path, text: &str) -> Result<()> {
         draft.as_file().set_permissions(fs::metadata(&file)?.permissions())?;
         draft.persist(&file).map(drop).map_err(|failure| failure.error)
     };
-    write().map_err(|cause: std::io::Error| Error::unavailable(format!("cannot write {}: {cause}", file.display())).into())
+    write()
+        .map_err(|cause: std::io::Error| Error::unavailable(format!("cannot write {}: {cause}", file.display())).into())
 }

@@ -68,7 +68,9 @@ impl WhichMesh {
         }
         let mut names: Vec<_> = client.meshes().await?.into_iter().map(|it| it.name).collect();
         match names.len() {
-            0 => Err(Error::conflict("the server has no mesh").hint("an admin can add [[meshes]] to its configuration").into()),
+            0 => Err(Error::conflict("the server has no mesh")
+                .hint("an admin can add [[meshes]] to its configuration")
+                .into()),
             1 => Ok(names.remove(0)),
             _ => Err(wrong_usage(format!("give --mesh one of: {}", names.join(", ")))),
         }
@@ -76,7 +78,8 @@ impl WhichMesh {
 }
 
 fn rulebook(policy: Option<&Path>, time_limit: Period) -> Result<Rulebook> {
-    let program = std::env::current_exe().map_err(|cause| Error::unavailable(format!("cannot find this program: {cause}")))?;
+    let program =
+        std::env::current_exe().map_err(|cause| Error::unavailable(format!("cannot find this program: {cause}")))?;
     Ok(Rulebook::load(policy, Evaluator::new(program, time_limit))?)
 }
 

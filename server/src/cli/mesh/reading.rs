@@ -76,14 +76,18 @@ impl Command {
                 let mesh = client.audit_mesh(&which.name(client).await?).await?;
                 console.print(&mesh, || describe_meshes(std::slice::from_ref(&mesh)))
             }
-            Self::Findings(Narrowed { service, which }) => findings(client, &which.name(client).await?, service, console).await,
+            Self::Findings(Narrowed { service, which }) => {
+                findings(client, &which.name(client).await?, service, console).await
+            }
             Self::Refusals(Narrowed { service, which }) => {
                 let found = client.mesh_refusals(&which.name(client).await?, &MeshFilter { service }).await?;
                 let rows = found.iter().map(|it| {
                     let change = format!("{} {} {}/{}", it.operation.to_lowercase(), it.kind, it.namespace, it.name);
                     [it.at.to_string(), it.service.clone(), it.user.clone(), change, it.rules.join(", ")]
                 });
-                console.print(&found, || table(["AT", "SERVICE", "USER", "CHANGE", "RULES"], rows, "No change was refused lately."))
+                console.print(&found, || {
+                    table(["AT", "SERVICE", "USER", "CHANGE", "RULES"], rows, "No change was refused lately.")
+                })
             }
             Self::Hosts(Narrowed { service, which }) => {
                 let found = client.mesh_hosts(&which.name(client).await?, &MeshFilter { service }).await?;
@@ -91,7 +95,13 @@ impl Command {
                     let [routes, subsets] = [it.route_count, it.subset_count].map(|count| count.to_string());
                     [it.host.clone(), it.namespace.clone(), it.service.clone(), routes, subsets, yes_or_no(it.broken)]
                 });
-                console.print(&found, || table(["HOST", "NAMESPACE", "SERVICE", "ROUTES", "SUBSETS", "BROKEN"], rows, "There is no host that you may see."))
+                console.print(&found, || {
+                    table(
+                        ["HOST", "NAMESPACE", "SERVICE", "ROUTES", "SUBSETS", "BROKEN"],
+                        rows,
+                        "There is no host that you may see.",
+                    )
+                })
             }
             Self::Host { host, namespace, which } => {
                 let mesh = which.name(client).await?;
@@ -104,10 +114,16 @@ impl Command {
             }
             Self::Health { range, which } => {
                 let health = client.mesh_health(&which.name(client).await?, &MeshHealthQuery { range }).await?;
-                let rows = health.scenarios.iter().map(|it| [it.name.clone(), it.status.clone(), describe_measure(it.measure.as_ref())]);
-                console.print(&health, || table(["SCENARIO", "STATUS", "LATELY"], rows, "Unknown: no probe has reported."))?;
+                let rows = health
+                    .scenarios
+                    .iter()
+                    .map(|it| [it.name.clone(), it.status.clone(), describe_measure(it.measure.as_ref())]);
+                console.print(&health, || {
+                    table(["SCENARIO", "STATUS", "LATELY"], rows, "Unknown: no probe has reported.")
+                })?;
                 health.error.iter().for_each(|cause| console.note(&format!("warning: {cause}")));
-                let is_healthy = !health.scenarios.is_empty() && health.scenarios.iter().all(|it| it.status == "healthy");
+                let is_healthy =
+                    !health.scenarios.is_empty() && health.scenarios.iter().all(|it| it.status == "healthy");
                 Ok(if is_healthy { Exit::Done } else { Exit::Failed })
             }
             Self::Reviews { pull: Some(pull), which } => {
@@ -116,8 +132,12 @@ impl Command {
             }
             Self::Reviews { pull: None, which } => {
                 let found = client.mesh_reviews(&which.name(client).await?).await?;
-                let rows = found.iter().map(|it| [it.id.clone(), it.title.clone(), yes_or_no(!it.failed), it.headline.clone()]);
-                console.print(&found, || table(["ID", "TITLE", "PASSES", "REVIEW"], rows, "No open pull request touches the mesh."))
+                let rows = found
+                    .iter()
+                    .map(|it| [it.id.clone(), it.title.clone(), yes_or_no(!it.failed), it.headline.clone()]);
+                console.print(&found, || {
+                    table(["ID", "TITLE", "PASSES", "REVIEW"], rows, "No open pull request touches the mesh.")
+                })
             }
         }
     }
@@ -128,9 +148,13 @@ async fn findings(client: &Client, mesh: &str, service: Option<String>, console:
     // An empty list from a mesh that was never read must not pass for a clean one.
     match client.meshes().await?.into_iter().find(|it| it.name == mesh).map(|it| (it.audited_at, it.audit_error)) {
         Some((None, cause)) => {
-            return Err(Error::unavailable("no audit of this mesh has finished yet").hint(cause.unwrap_or_else(|| "try again shortly".to_owned())).into());
+            return Err(Error::unavailable("no audit of this mesh has finished yet")
+                .hint(cause.unwrap_or_else(|| "try again shortly".to_owned()))
+                .into());
         }
-        Some((Some(at), Some(cause))) => console.note(&format!("warning: this is from {at}; the last audit did not finish: {cause}")),
+        Some((Some(at), Some(cause))) => {
+            console.note(&format!("warning: this is from {at}; the last audit did not finish: {cause}"))
+        }
         _ => {}
     }
     console.print(&found, || if found.is_empty() { "No findings.".to_owned() } else { describe_findings(&found) })?;
@@ -149,8 +173,17 @@ async fn only_namespace(client: &Client, mesh: &str, host: &str) -> lockhouse_ap
 
 fn describe_meshes(meshes: &[Mesh]) -> String {
     let rows = meshes.iter().map(|it| {
-        let [objects, errors, warnings] = [it.objects, it.errors, it.warnings].map(|count| cell(it.audited_at.as_ref().map(|_| count)));
-        [it.name.clone(), it.service.clone(), objects, errors, warnings, cell(it.audited_at.as_ref()), cell(it.audit_error.as_ref())]
+        let [objects, errors, warnings] =
+            [it.objects, it.errors, it.warnings].map(|count| cell(it.audited_at.as_ref().map(|_| count)));
+        [
+            it.name.clone(),
+            it.service.clone(),
+            objects,
+            errors,
+            warnings,
+            cell(it.audited_at.as_ref()),
+            cell(it.audit_error.as_ref()),
+        ]
     });
     let empty = "The server has no mesh. An admin can add [[meshes]] to its configuration.";
     table(["NAME", "SERVICE", "OBJECTS", "ERRORS", "WARNINGS", "AUDITED", "PROBLEM"], rows, empty)
@@ -159,9 +192,17 @@ fn describe_meshes(meshes: &[Mesh]) -> String {
 fn describe_findings(findings: &[MeshFinding]) -> String {
     let describe = |it: &MeshFinding| {
         let place = it.file.as_ref().zip(it.line).map(|(file, line)| format!("{file}:{line}"));
-        let notes = [("service", cell(it.service.as_ref())), ("file", cell(place)), ("field", it.field.clone()), ("fix", it.fix.clone())];
-        let notes = notes.into_iter().filter(|(_, note)| !note.is_empty()).map(|(label, note)| format!("  = {label}: {note}"));
-        let lines = [format!("{}[{}]: {} {}/{}: {}", it.severity, it.rule, it.kind, it.namespace, it.name, it.message)].into_iter().chain(notes);
+        let notes = [
+            ("service", cell(it.service.as_ref())),
+            ("file", cell(place)),
+            ("field", it.field.clone()),
+            ("fix", it.fix.clone()),
+        ];
+        let notes =
+            notes.into_iter().filter(|(_, note)| !note.is_empty()).map(|(label, note)| format!("  = {label}: {note}"));
+        let lines = [format!("{}[{}]: {} {}/{}: {}", it.severity, it.rule, it.kind, it.namespace, it.name, it.message)]
+            .into_iter()
+            .chain(notes);
         lines.map(|line| line.replace('\n', " ") + "\n").collect::<String>() + "\n"
     };
     findings.iter().map(describe).collect()
@@ -176,18 +217,34 @@ fn describe_host(host: &MeshHost) -> String {
             words.into_iter().flatten().collect::<Vec<_>>().join(" ")
         });
         let takes = if it.condition.is_empty() { "everything" } else { &it.condition }.to_owned();
-        [it.name.clone(), it.virtual_service.clone(), it.gateways.join(", "), takes, targets.collect::<Vec<_>>().join(", ")]
+        [
+            it.name.clone(),
+            it.virtual_service.clone(),
+            it.gateways.join(", "),
+            takes,
+            targets.collect::<Vec<_>>().join(", "),
+        ]
     });
-    let subsets = host.subsets.iter().map(|it| [it.name.clone(), it.destination_rule.clone(), it.labels.clone(), yes_or_no(it.used)]);
+    let subsets = host
+        .subsets
+        .iter()
+        .map(|it| [it.name.clone(), it.destination_rule.clone(), it.labels.clone(), yes_or_no(it.used)]);
     let routes = table(["ROUTE", "VIRTUALSERVICE", "FROM", "TAKES", "SENDS TO"], routes, "No routes.\n");
     let subsets = table(["SUBSET", "DESTINATIONRULE", "LABELS", "IN USE"], subsets, "No subsets.\n");
     [routes, subsets, describe_findings(&host.findings)].join("\n")
 }
 
 fn describe_review(it: &MeshReviewDetail) -> String {
-    let said = it.errors.iter().map(|it| format!("error: {it}\n")).chain(it.notes.iter().map(|it| format!("note: {it}\n")));
+    let said =
+        it.errors.iter().map(|it| format!("error: {it}\n")).chain(it.notes.iter().map(|it| format!("note: {it}\n")));
     let changed = changes::describe(&Differences { resources: it.changes.clone(), outputs: Vec::new() });
-    format!("{}\n{}\n{}\n{}{changed}", it.review.url, it.review.headline, said.collect::<String>(), describe_findings(&it.findings))
+    format!(
+        "{}\n{}\n{}\n{}{changed}",
+        it.review.url,
+        it.review.headline,
+        said.collect::<String>(),
+        describe_findings(&it.findings)
+    )
 }
 
 pub(super) fn describe_measure(measure: Option<&ProbeMeasure>) -> String {

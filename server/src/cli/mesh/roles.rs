@@ -17,7 +17,7 @@ use lockhouse_mesh::{
     probe::{Prober, Scenario},
 };
 use lockhouse_web::Tls;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::rulebook;
@@ -45,15 +45,23 @@ pub struct Webhook {
     /// Allowed fields, levels, exemptions and your own rules
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Keep answering for this long after a signal, while the API server still sends requests here
+    #[command(flatten)]
+    ending: Ending,
+}
+
+#[derive(Args, Default)]
+struct Ending {
+    /// Keep answering for this long after a signal, while Kubernetes still sends requests here
     #[arg(long, value_name = "D")]
     drain: Option<Period>,
 }
 
 #[derive(Args)]
-#[command(after_help = "A URL starts with http:// or grpc://. With headless+ before that, each of the host's addresses gets \
+#[command(
+    after_help = "A URL starts with http:// or grpc://. With headless+ before that, each of the host's addresses gets \
                         a request. gRPC asks the standard health check, for the service that the path names.\n\n\
-                        Example: lockhouse mesh probe http=http://echo:8080/ pods=headless+grpc://echo-pods:8080")]
+                        Example: lockhouse mesh probe http=http://echo:8080/ pods=headless+grpc://echo-pods:8080"
+)]
 pub struct Probe {
     /// What to send traffic to
     #[arg(required = true, value_name = "NAME=URL")]
@@ -78,9 +86,11 @@ pub struct Probe {
 #[derive(Args)]
 #[command(after_help = "Example: lockhouse mesh echo --listen 0.0.0.0:8080")]
 pub struct Echo {
-    /// The address to listen on
+    /// An address to listen on; repeat it for more
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8081", value_parser = serve::listen_address)]
-    listen: SocketAddr,
+    listen: Vec<SocketAddr>,
+    #[command(flatten)]
+    ending: Ending,
 }
 
 fn known_host(text: &str) -> Result<(String, Vec<IpAddr>), &'static str> {
@@ -89,15 +99,25 @@ fn known_host(text: &str) -> Result<(String, Vec<IpAddr>), &'static str> {
     Ok((host.to_owned(), addresses.map_err(|_| "each address must be an IP address")?))
 }
 
-/// Also gives the signal to stop, which is heard from before the address is announced.
-async fn listen(address: SocketAddr, console: Console) -> Result<(TcpListener, impl Future<Output = ()>)> {
-    if console.json {
-        return Err(wrong_usage("--json cannot go with a command that runs until it is stopped"));
+impl Ending {
+    /// Starts the log, and gives what resolves when it is time to stop.
+    fn begin(self, console: Console) -> Result<impl Future<Output = ()>> {
+        if console.json {
+            return Err(wrong_usage("--json cannot go with a command that runs until it is stopped"));
+        }
+        serve::init_logging();
+        let signal = serve::wait_for_signal();
+        Ok(async move {
+            signal.await;
+            tokio::time::sleep(self.drain.map(Period::to_duration).unwrap_or_default()).await;
+        })
     }
-    serve::init_logging();
-    let (signal, (listener, address)) = (serve::wait_for_signal(), serve::bind(address).await?);
+}
+
+async fn listen(address: SocketAddr) -> Result<TcpListener> {
+    let (listener, address) = serve::bind(address).await?;
     tracing::info!(%address, "listening");
-    Ok((listener, signal))
+    Ok(listener)
 }
 
 impl Webhook {
@@ -105,10 +125,10 @@ impl Webhook {
         let tls = Tls::load([("--tls-cert", self.tls_cert), ("--tls-key", self.tls_key)])?;
         let rulebook = rulebook(self.policy.as_deref(), Period::seconds(3))?;
         let guard = Arc::new(Guard::new(Cluster::from_environment().await?, rulebook).await?);
-        let ((listener, signal), stop) = (listen(self.listen, console).await?, CancellationToken::new());
+        let (ended, listener, stop) =
+            (self.ending.begin(console)?, listen(self.listen).await?, CancellationToken::new());
         let until_stopped = async {
-            signal.await;
-            tokio::time::sleep(self.drain.map(Period::to_duration).unwrap_or_default()).await;
+            ended.await;
             stop.cancel();
         };
         let serving = lockhouse_web::serve_admission(guard.clone(), listener, tls, stop.clone());
@@ -138,9 +158,9 @@ impl Probe {
             console.print(&attempts, || table(["SCENARIO", "ADDRESS", "TIME", "RESULT"], rows, ""))?;
             return Ok(if attempts.iter().any(|it| it.error.is_some()) { Exit::Failed } else { Exit::Done });
         }
-        let (listener, signal) = listen(self.listen, console).await?;
+        let (ended, listener) = (Ending::default().begin(console)?, listen(self.listen).await?);
         tokio::select! {
-            () = signal => {}
+            () = ended => {}
             () = prober.run(listener) => {}
         }
         Ok(Exit::Done)
@@ -149,11 +169,11 @@ impl Probe {
 
 impl Echo {
     pub async fn run(self, console: Console) -> Outcome {
-        let (listener, signal) = listen(self.listen, console).await?;
-        tokio::select! {
-            () = signal => {}
-            () = echo::serve(listener) => {}
+        let (ended, mut serving) = (self.ending.begin(console)?, JoinSet::new());
+        for address in self.listen {
+            serving.spawn(echo::serve(listen(address).await?));
         }
+        ended.await;
         Ok(Exit::Done)
     }
 }

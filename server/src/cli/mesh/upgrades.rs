@@ -57,7 +57,9 @@ impl Command {
         let client = &connect()?;
         let (detail, wait) = match self {
             Self::Start { which, wait } => (client.start_mesh_upgrade(&which.name(client).await?).await?, wait),
-            Self::Confirm { id, code, wait } => (client.confirm_mesh_upgrade(&id, &MeshConfirmation { code }).await?, wait),
+            Self::Confirm { id, code, wait } => {
+                (client.confirm_mesh_upgrade(&id, &MeshConfirmation { code }).await?, wait)
+            }
             Self::Rollback { id, wait } => (client.roll_back_mesh_upgrade(&id).await?, wait),
             Self::Discard { id } => return show(&client.discard_mesh_upgrade(&id).await?, console),
             Self::Show { id } => {
@@ -68,8 +70,12 @@ impl Command {
             }
             Self::List(which) => {
                 let all = client.mesh_upgrades(&which.name(client).await?).await?;
-                let rows = all.iter().map(|it| [it.id.clone(), it.title.clone(), it.status.clone(), counts(it), it.created_at.to_string()]);
-                return console.print(&all, || table(["ID", "UPGRADE", "STATUS", "OBJECTS", "STARTED"], rows, "No upgrades yet."));
+                let rows = all.iter().map(|it| {
+                    [it.id.clone(), it.title.clone(), it.status.clone(), counts(it), it.created_at.to_string()]
+                });
+                return console.print(&all, || {
+                    table(["ID", "UPGRADE", "STATUS", "OBJECTS", "STARTED"], rows, "No upgrades yet.")
+                });
             }
         };
         if wait.no_wait { show(&detail, console) } else { follow(client, detail, console).await }
@@ -103,20 +109,36 @@ async fn log_changes(client: &Client, id: &str, console: Console) -> Result<()> 
 }
 
 fn counts(upgrade: &MeshUpgrade) -> String {
-    cell(upgrade.changes.as_ref().map(|it| format!("{} to remove, {} to change, {} to add", it.remove, it.change, it.add)))
+    cell(
+        upgrade
+            .changes
+            .as_ref()
+            .map(|it| format!("{} to remove, {} to change, {} to add", it.remove, it.change, it.add)),
+    )
 }
 
 fn show(detail: &MeshUpgradeDetail, console: Console) -> Outcome {
     let it = &detail.upgrade;
     let next = match (it.status.as_str(), &detail.rollback_to) {
         ("needs_confirmation", _) => {
-            format!("lockhouse mesh upgrade confirm {}{}", it.id, cell(it.destroy_code.as_ref().map(|code| format!(" --code {code}"))))
+            format!(
+                "lockhouse mesh upgrade confirm {}{}",
+                it.id,
+                cell(it.destroy_code.as_ref().map(|code| format!(" --code {code}")))
+            )
         }
-        ("regressed" | "failed" | "interrupted", Some(version)) => format!("to go back to {version}: lockhouse mesh upgrade rollback {}", it.id),
+        ("regressed" | "failed" | "interrupted", Some(version)) => {
+            format!("to go back to {version}: lockhouse mesh upgrade rollback {}", it.id)
+        }
         _ => String::new(),
     };
     let probes = it.probes.iter().map(|it| {
-        [it.scenario.clone(), it.status.clone(), describe_measure(it.before.as_ref()), describe_measure(it.after.as_ref())]
+        [
+            it.scenario.clone(),
+            it.status.clone(),
+            describe_measure(it.before.as_ref()),
+            describe_measure(it.after.as_ref()),
+        ]
     });
     let about = [
         ("Upgrade", format!("{} ({})", it.title, it.id)),

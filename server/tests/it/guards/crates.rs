@@ -12,15 +12,17 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("rewrite", &["domain"]),
     ("execution", &["domain", "rewrite"]),
     ("policy", &["domain"]),
+    ("mesh-rules", &["domain"]),
+    ("mesh", &["domain", "mesh-rules", "policy"]),
     ("migrate", &["api", "domain", "execution"]),
     ("access", &["domain", "kernel"]),
     ("notify", &["domain", "kernel"]),
-    ("infra", &["domain", "kernel", "execution", "policy"]),
-    ("web", &["app", "api", "domain", "kernel", "execution", "infra", "access", "notify"]),
+    ("infra", &["domain", "kernel", "execution", "policy", "mesh", "mesh-rules"]),
+    ("web", &["app", "api", "domain", "kernel", "execution", "infra", "access", "notify", "mesh", "mesh-rules"]),
 ];
 /// Each heavy library, and the crates that may use it.
 const FENCED: &[(&str, &[&str])] =
-    &[("leptos", &["app"]), ("axum", &["web"]), ("kube", &["access", "operator"]), ("regorus", &["policy"])];
+    &[("leptos", &["app"]), ("axum", &["web"]), ("kube", &["access", "operator", "mesh"]), ("regorus", &["policy"])];
 
 #[test]
 fn crates_depend_only_downwards() {

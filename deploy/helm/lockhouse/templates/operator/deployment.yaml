@@ -15,22 +15,12 @@ spec:
         {{- include "lockhouse.operator.labels" . | nindent 8 }}
     spec:
       serviceAccountName: {{ include "lockhouse.operator.name" . }}
-      # A Service named lockhouse would otherwise add LOCKHOUSE_* variables.
-      enableServiceLinks: false
-      imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+      {{- include "lockhouse.pod" . | nindent 6 }}
       nodeSelector: {{ toJson $operator.nodeSelector }}
       tolerations: {{ toJson $operator.tolerations }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65534
-        runAsGroup: 65534
-        fsGroup: 65534
-        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: operator
-          image: {{ include "lockhouse.image" . | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [lockhouse]
+          {{- include "lockhouse.container" . | nindent 10 }}
           args:
             - operator
             - --namespace={{ .Release.Namespace }}
@@ -55,10 +45,6 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: health}
           resources: {{ toJson $operator.resources }}
-          securityContext:
-            readOnlyRootFilesystem: true
-            allowPrivilegeEscalation: false
-            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: terraformrc, mountPath: /etc/terraform, readOnly: true}
             {{- range $index, $secret := $operator.secrets }}

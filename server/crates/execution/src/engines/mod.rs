@@ -7,8 +7,8 @@ mod release;
 use std::{path::PathBuf, sync::Arc};
 
 use discover::Probes;
-use lockhouse_domain::EngineKind;
 pub use discover::programs_named;
+use lockhouse_domain::EngineKind;
 pub use release::Release;
 use tokio::sync::Mutex;
 

@@ -78,18 +78,21 @@ impl Scratch {
         let readable = own.chain(settings.readable.iter().cloned()).chain(certificate_paths()).collect();
         let policy = Policy { hidden: settings.hidden.clone(), readable, writable: self.folder.writable() };
         let sandbox =
-            blocking(move || Sandbox::new(&policy, &isolation).map_err(|e| Failure::internal("isolate a tool", e))).await?;
+            blocking(move || Sandbox::new(&policy, &isolation).map_err(|e| Failure::internal("isolate a tool", e)))
+                .await?;
 
         let mut command = Command::new(program);
         command.args(args).current_dir(self.folder.tree().root()).env_clear().envs(inherited());
         command.envs([("HOME", self.folder.home()), ("TMPDIR", self.folder.tmp())]);
         command.envs(kubeconfig.map(|file| ("KUBECONFIG", file)));
         sandbox.confine(&mut command);
-        let limits = Limits { cancel: cancel.clone(), deadline: Instant::now() + time_limit, grace: settings.cancel_grace };
+        let limits =
+            Limits { cancel: cancel.clone(), deadline: Instant::now() + time_limit, grace: settings.cancel_grace };
         let name = program.file_name().unwrap_or_default().to_string_lossy();
         let failure = |what: String| Failure::new(class::ENGINE, format!("{name} {what}"), "");
         let stdout = if kubeconfig.is_some() { Stdout::Lines } else { Stdout::Captured };
-        let mut process = Process::spawn(command, stdout, limits).map_err(|cause| failure(format!("did not start: {cause}")))?;
+        let mut process =
+            Process::spawn(command, stdout, limits).map_err(|cause| failure(format!("did not start: {cause}")))?;
         self.folder.note_processes(&process.pids).ok();
 
         let mut last = VecDeque::new();
@@ -100,7 +103,9 @@ impl Scratch {
         let exit = process.exit().await.map_err(|cause| Failure::internal("wait for a process", cause))?;
         match exit.interruption {
             Some(Interruption::Canceled) => Err(Stopped::Canceled),
-            Some(Interruption::TimedOut) => Err(failure(format!("did not finish in {} seconds", time_limit.as_secs())).into()),
+            Some(Interruption::TimedOut) => {
+                Err(failure(format!("did not finish in {} seconds", time_limit.as_secs())).into())
+            }
             None if exit.status.success() => Ok(exit.captured),
             None => Err(failure(format!("failed: {}", Vec::from(last).join("\n").trim())).into()),
         }

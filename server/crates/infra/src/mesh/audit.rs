@@ -47,7 +47,10 @@ pub(super) async fn repeat(infra: &Infra, mesh: &Mesh) {
 async fn run(ctx: &Ctx, infra: &Infra, mesh: &Mesh) -> Result<()> {
     let outcome = pass(ctx, infra, mesh).await;
     let note = sql("UPDATE meshes SET audit_error = $1 WHERE name = $2");
-    note.bind(outcome.as_ref().err().map(|error| storable(&error.message, 2_000))).bind(&mesh.name).execute(ctx.db()).await?;
+    note.bind(outcome.as_ref().err().map(|error| storable(&error.message, 2_000)))
+        .bind(&mesh.name)
+        .execute(ctx.db())
+        .await?;
     outcome
 }
 
@@ -103,7 +106,8 @@ async fn save(ctx: &Ctx, mesh: &Mesh, owners: &Owners<'_>, namespaces: BTreeMap<
     let mut stored: HashMap<String, String> = stored.all(ctx.db()).await?.into_iter().collect();
     let mut changes = Vec::new();
     for (name, namespace) in namespaces {
-        let digest = sha256_hex(&serde_json::to_vec(&(owners.of_namespace(&name), &namespace)).map_err(Error::internal)?);
+        let digest =
+            sha256_hex(&serde_json::to_vec(&(owners.of_namespace(&name), &namespace)).map_err(Error::internal)?);
         if stored.remove(&name).as_ref() != Some(&digest) {
             changes.push((name, Some((namespace, digest))));
         }
@@ -112,7 +116,11 @@ async fn save(ctx: &Ctx, mesh: &Mesh, owners: &Owners<'_>, namespaces: BTreeMap<
     for portion in changes.chunks(WRITTEN_AT_ONCE) {
         let mut tx = ctx.begin().await?;
         for (name, contents) in portion {
-            sql("DELETE FROM mesh_namespaces WHERE mesh = $1 AND namespace = $2").bind(&mesh.name).bind(name).execute(&mut tx).await?;
+            sql("DELETE FROM mesh_namespaces WHERE mesh = $1 AND namespace = $2")
+                .bind(&mesh.name)
+                .bind(name)
+                .execute(&mut tx)
+                .await?;
             if let Some((namespace, digest)) = contents {
                 insert(&mut tx, mesh, owners, name, namespace, digest).await?;
             }
@@ -122,7 +130,14 @@ async fn save(ctx: &Ctx, mesh: &Mesh, owners: &Owners<'_>, namespaces: BTreeMap<
     Ok(())
 }
 
-async fn insert(tx: &mut Tx, mesh: &Mesh, owners: &Owners<'_>, name: &str, found: &Namespace, digest: &str) -> Result<()> {
+async fn insert(
+    tx: &mut Tx,
+    mesh: &Mesh,
+    owners: &Owners<'_>,
+    name: &str,
+    found: &Namespace,
+    digest: &str,
+) -> Result<()> {
     let errors = found.findings.iter().filter(|it| it.is_error()).count() as i64;
     sql("INSERT INTO mesh_namespaces (mesh, namespace, service, errors, warnings, findings, digest) VALUES ($1, $2, $3, $4, $5, $6, $7)")
         .bind(&mesh.name)

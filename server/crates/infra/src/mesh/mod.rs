@@ -9,7 +9,10 @@ pub mod reviews;
 pub mod upgrades;
 
 use futures_util::future::join_all;
-use lockhouse_domain::{Error, Result, text::{counted, quoted}};
+use lockhouse_domain::{
+    Error, Result,
+    text::{counted, quoted},
+};
 use lockhouse_execution::{AttributeChange, ChangeAction, ResourceChange, Shown};
 use lockhouse_kernel::{Ctx, Kernel, config::Mesh, jobs::Handlers, sql};
 use lockhouse_mesh::Rulebook;
@@ -27,8 +30,8 @@ pub fn named<'a>(ctx: &'a Ctx, name: &str) -> Result<&'a Mesh> {
 /// In the form of a plan's changes, so that they are shown as those are.
 pub fn as_resources(changes: Vec<ObjectChange>) -> Vec<ResourceChange> {
     let attribute = |FieldChange { path, before, after, is_secret }| {
-        let [before, after] =
-            [before, after].map(|side| side.map_or(Shown::Absent, |it| if is_secret { Shown::Sensitive } else { Shown::Value(it) }));
+        let [before, after] = [before, after]
+            .map(|side| side.map_or(Shown::Absent, |it| if is_secret { Shown::Sensitive } else { Shown::Value(it) }));
         AttributeChange { path, before, after, changed: true, forces_replacement: false }
     };
     let resource = |it: ObjectChange| ResourceChange {
@@ -77,6 +80,7 @@ pub(crate) async fn reconcile(kernel: &Kernel) -> Result<()> {
 pub(crate) async fn work(infra: &Infra, stop: &CancellationToken) {
     let meshes = &infra.kernel.config().meshes;
     let audits = join_all(meshes.iter().map(|mesh| stop.run_until_cancelled(audit::repeat(infra, mesh))));
-    let upgrades = join_all(meshes.iter().filter_map(|mesh| Some(upgrades::work(infra, mesh, mesh.install.as_ref()?, stop))));
+    let upgrades =
+        join_all(meshes.iter().filter_map(|mesh| Some(upgrades::work(infra, mesh, mesh.install.as_ref()?, stop))));
     tokio::join!(audits, upgrades);
 }

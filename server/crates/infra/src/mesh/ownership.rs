@@ -17,10 +17,18 @@ impl<'a> Owners<'a> {
         let specs = || services.iter().map(|service| &service.spec);
         let is_here = |target: &String| mesh.target.as_ref() == Some(target);
         let operated = specs().flat_map(|spec| {
-            spec.operations.namespaces.iter().filter(move |it| is_here(&it.target)).map(move |it| (it.name.as_str(), spec))
+            spec.operations
+                .namespaces
+                .iter()
+                .filter(move |it| is_here(&it.target))
+                .map(move |it| (it.name.as_str(), spec))
         });
         let granted = specs().flat_map(|spec| {
-            spec.access.roles.iter().filter(move |it| is_here(&it.target)).filter_map(move |it| Some((it.scope.as_deref()?, spec)))
+            spec.access
+                .roles
+                .iter()
+                .filter(move |it| is_here(&it.target))
+                .filter_map(move |it| Some((it.scope.as_deref()?, spec)))
         });
         for (namespace, spec) in operated.chain(granted).chain(specs().map(|spec| (spec.id.as_str(), spec))) {
             by_namespace.entry(namespace.to_owned()).or_insert_with(|| spec.id.clone());

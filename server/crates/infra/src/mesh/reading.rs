@@ -61,7 +61,15 @@ pub async fn summary(ctx: &Ctx, name: &str) -> Result<Summary> {
         true => cause,
         false => format!("the owners of {} can see why", mesh.service),
     });
-    Ok(Summary { name: mesh.name.clone(), service: mesh.service.clone(), audited_at, audit_error, objects, errors, warnings })
+    Ok(Summary {
+        name: mesh.name.clone(),
+        service: mesh.service.clone(),
+        audited_at,
+        audit_error,
+        objects,
+        errors,
+        warnings,
+    })
 }
 
 pub async fn summaries(ctx: &Ctx) -> Result<Vec<Summary>> {
@@ -77,8 +85,10 @@ pub async fn findings(ctx: &Ctx, name: &str, service: Option<&ServiceId>) -> Res
     let query = sql("SELECT service, findings FROM mesh_namespaces WHERE errors + warnings > 0 AND");
     let query = visible(ctx, named(ctx, name)?, query, service).push(" ORDER BY service, namespace");
     let rows: Vec<(ServiceId, Json<Vec<Finding>>)> = query.all(ctx.db()).await?;
-    let mut all: Vec<_> =
-        rows.into_iter().flat_map(|(service, Json(found))| found.into_iter().map(move |it| (service.clone(), it))).collect();
+    let mut all: Vec<_> = rows
+        .into_iter()
+        .flat_map(|(service, Json(found))| found.into_iter().map(move |it| (service.clone(), it)))
+        .collect();
     all.sort_by_key(|(_, it)| it.severity);
     Ok(all)
 }
@@ -92,17 +102,26 @@ pub async fn refusals(ctx: &Ctx, name: &str, service: Option<&ServiceId>) -> Res
 pub async fn hosts(ctx: &Ctx, name: &str, service: Option<&ServiceId>) -> Result<Vec<ListedHost>> {
     let query = sql("SELECT service, namespace, host, routes, subsets, is_broken
                      FROM mesh_hosts JOIN mesh_namespaces USING (mesh, namespace) WHERE");
-    visible(ctx, named(ctx, name)?, query, service).push(" ORDER BY is_broken DESC, namespace, host").all(ctx.db()).await
+    visible(ctx, named(ctx, name)?, query, service)
+        .push(" ORDER BY is_broken DESC, namespace, host")
+        .all(ctx.db())
+        .await
 }
 
 /// Also gives its service, and the findings about the objects that configure it.
-pub async fn host(ctx: &Ctx, name: &str, namespace: &str, host: &str) -> Result<(ServiceId, picture::Host, Vec<Finding>)> {
+pub async fn host(
+    ctx: &Ctx,
+    name: &str,
+    namespace: &str,
+    host: &str,
+) -> Result<(ServiceId, picture::Host, Vec<Finding>)> {
     let mesh = named(ctx, name)?;
     let query = sql("SELECT service, picture, findings FROM mesh_hosts JOIN mesh_namespaces USING (mesh, namespace)
                      WHERE mesh = $1 AND namespace = $2 AND host = $3");
-    let found = query.bind(name).bind(namespace.replace('\0', "")).bind(host.replace('\0', "")).optional(ctx.db()).await?;
-    let (service, Json(picture), Json(mut findings)): (ServiceId, Json<picture::Host>, Json<Vec<Finding>>) =
-        found.ok_or_else(|| {
+    let found =
+        query.bind(name).bind(namespace.replace('\0', "")).bind(host.replace('\0', "")).optional(ctx.db()).await?;
+    let (service, Json(picture), Json(mut findings)): (ServiceId, Json<picture::Host>, Json<Vec<Finding>>) = found
+        .ok_or_else(|| {
             Error::not_found(format_args!("host {} of the namespace {}", quoted(host), quoted(namespace)))
                 .hint("see them: lockhouse mesh hosts")
         })?;

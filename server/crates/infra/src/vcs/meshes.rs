@@ -60,7 +60,13 @@ pub(crate) async fn open_for_mesh(infra: &Infra, repo: &str) -> Result<Mirror> {
     infra.executor.mirror(source.map_err(unreadable)?).await.map_err(unreadable)
 }
 
-pub(super) async fn follow(ctx: &Ctx, infra: &Infra, repository: &Repository, view: &View, open: &[Pull]) -> Result<()> {
+pub(super) async fn follow(
+    ctx: &Ctx,
+    infra: &Infra,
+    repository: &Repository,
+    view: &View,
+    open: &[Pull],
+) -> Result<()> {
     let is_here = |repo: &str| infra.forges.address(repo) == repository.address;
     for mesh in ctx.kernel().config().meshes.iter().filter(|mesh| mesh.repositories().any(is_here)) {
         for pull in open {
@@ -91,7 +97,8 @@ pub(super) async fn follow(ctx: &Ctx, infra: &Infra, repository: &Repository, vi
 pub(super) async fn review(ctx: Ctx, infra: Infra, job: ReviewPull) -> Result<()> {
     let mesh = ctx.kernel().config().meshes.iter().find(|it| it.name == job.mesh);
     let pull = pulls::store::find(ctx.db(), &job.pull).await?.filter(|it| it.facts.state == State::Open);
-    let Some(((mesh, pull), repo)) = mesh.zip(pull.as_ref()).zip(pull.as_ref().and_then(|it| infra.forges.find(&it.address)))
+    let Some(((mesh, pull), repo)) =
+        mesh.zip(pull.as_ref()).zip(pull.as_ref().and_then(|it| infra.forges.find(&it.address)))
     else {
         return Ok(());
     };

@@ -83,7 +83,8 @@ impl Mesh {
         if self.kubeconfig.is_some() && self.manifests.is_some() {
             return Err(Error::invalid("manifests", "give either this or kubeconfig, not both"));
         }
-        let paths = [("kubeconfig", &mut self.kubeconfig), ("manifests", &mut self.manifests), ("policy", &mut self.policy)];
+        let paths =
+            [("kubeconfig", &mut self.kubeconfig), ("manifests", &mut self.manifests), ("policy", &mut self.policy)];
         for (key, path) in paths {
             path.as_mut().map_or(Ok(()), |path| existing(key, path, folder))?;
         }

@@ -21,8 +21,12 @@ pub(super) fn check(Lookup { view, .. }: Lookup, object: &Object, found: &mut Ve
             return false;
         }
         let message = format!("{} {how} {}", host.full, named(&rivals));
-        let fix = format!("Keep one {} for it: first move what is needed into that one, then delete the other.", object.key.kind);
-        let finding = Finding::new(Rule::DuplicateHost, object, &host.place, &host.full, message, fix).involving(rivals);
+        let fix = format!(
+            "Keep one {} for it: first move what is needed into that one, then delete the other.",
+            object.key.kind
+        );
+        let finding =
+            Finding::new(Rule::DuplicateHost, object, &host.place, &host.full, message, fix).involving(rivals);
         found.push(if is_error { finding } else { finding.warning() });
         true
     };
@@ -40,7 +44,11 @@ pub(super) fn check(Lookup { view, .. }: Lookup, object: &Object, found: &mut Ve
         let wildcards = view.wildcards_over(&host.full);
         for gateway in service.gateway_names() {
             for shelf in audiences.iter().map(|audience| Shelf::Routed { gateway, audience }) {
-                if gateway == MESH { &mut on_mesh } else { &mut on_gateways }.extend(view.on(shelf, &host.full, MOST_RIVALS));
+                if gateway == MESH { &mut on_mesh } else { &mut on_gateways }.extend(view.on(
+                    shelf,
+                    &host.full,
+                    MOST_RIVALS,
+                ));
                 overlapping.extend(wildcards.iter().flat_map(|it| view.on(shelf, it, MOST_RIVALS)));
                 if host.full.starts_with('*') {
                     let own_hosts = service.hosts.len();

@@ -41,14 +41,18 @@ pub(super) fn check<'a>(
     for (key, user) in users {
         let Some(earlier) = before.view.get(key).and_then(Object::virtual_service) else { continue };
         for to in user.destinations() {
-            let Some((subset, _)) = to.subset.as_ref().filter(|(it, _)| earlier.uses(&to.host.full, it)) else { continue };
+            let Some((subset, _)) = to.subset.as_ref().filter(|(it, _)| earlier.uses(&to.host.full, it)) else {
+                continue;
+            };
             let (caller, host) = (&key.namespace, to.host.full.as_str());
             let resolve = |lookup: Lookup<'a>| {
                 let rules = lookup.rules(caller, host);
                 let for_all = defining(&rules, subset).map(|found| (found, true));
                 (rules, for_all.or_else(|| lookup.selective(caller, host, subset).map(|found| (found, false))))
             };
-            let ((_, Some(((old_rule, old), was_for_all))), (rules, new)) = (resolve(before), resolve(after)) else { continue };
+            let ((_, Some(((old_rule, old), was_for_all))), (rules, new)) = (resolve(before), resolve(after)) else {
+                continue;
+            };
             let harm = match new {
                 Some((_, false)) if was_for_all => Harm::Lost,
                 Some(((_, new), _)) if new.labels == old.labels || may_change_labels => continue,
@@ -82,13 +86,16 @@ fn report(
     let (deed, fix) = match (harm, subset_in(old, subset), subset_in(new, subset)) {
         (Harm::Relabelled, ..) => (
             "changes the labels of",
-            format!("First add a subset with the new labels under a new name, then move the routes to it, then remove {subset}."),
+            format!(
+                "First add a subset with the new labels under a new name, then move the routes to it, then remove {subset}."
+            ),
         ),
-        (Harm::Lost, None, _) => (
-            "hides",
-            format!("Define {subset} here too; or first remove the routes to it, then make this change."),
-        ),
-        (Harm::Lost, Some(_), None) => ("removes", format!("First remove the routes to {subset}, then remove the subset.")),
+        (Harm::Lost, None, _) => {
+            ("hides", format!("Define {subset} here too; or first remove the routes to it, then make this change."))
+        }
+        (Harm::Lost, Some(_), None) => {
+            ("removes", format!("First remove the routes to {subset}, then remove the subset."))
+        }
         (Harm::Lost, Some(_), Some(_)) => (
             "takes away",
             format!("First remove the routes to {subset}, then change the host, exportTo or workloadSelector."),

@@ -1,11 +1,6 @@
 //! `host-namespace`: an object configures only its own namespace's hosts, and writes every host in full.
 
-use crate::{
-    Finding, Object, Rule, hosts,
-    inventory::Shelf,
-    lookup::Lookup,
-    object::Mention,
-};
+use crate::{Finding, Object, Rule, hosts, inventory::Shelf, lookup::Lookup, object::Mention};
 
 pub(super) fn check(lookup: Lookup, object: &Object, found: &mut Vec<Finding>) {
     let (own, domain) = (&object.key.namespace, &lookup.policy.cluster_domain);
@@ -24,13 +19,16 @@ pub(super) fn check(lookup: Lookup, object: &Object, found: &mut Vec<Finding>) {
                 format!("Configure it in {home}, or name a host that ends in .{own}.svc.{domain}."),
             ),
             None => match completed(lookup, own, host) {
-                Some(full) => {
-                    (format!("{written} is a partial name, which Istio does not complete to {full}"), format!("Write {full}."))
-                }
+                Some(full) => (
+                    format!("{written} is a partial name, which Istio does not complete to {full}"),
+                    format!("Write {full}."),
+                ),
                 None if !is_claim => continue,
                 None => (
                     format!("{written} is not a host of the namespace {own}"),
-                    format!("Name a host that ends in .{own}.svc.{domain}, or ask the mesh's owners to allow this one for {own}."),
+                    format!(
+                        "Name a host that ends in .{own}.svc.{domain}, or ask the mesh's owners to allow this one for {own}."
+                    ),
                 ),
             },
         };

@@ -14,7 +14,8 @@ pub(super) fn check(lookup: Lookup, object: &Object, found: &mut Vec<Finding>) {
     if lookup.view.knows(Kind::Service) && lookup.view.knows(Kind::ServiceEntry) {
         let is_unknown = |host: &&Mention| lookup.services(&object.key.namespace, &host.full).is_empty();
         found.extend(service.destinations().map(|to| &to.host).filter(is_unknown).map(|host| {
-            let message = format!("no Service or ServiceEntry that {} can see has the host {}", object.key.namespace, host.full);
+            let message =
+                format!("no Service or ServiceEntry that {} can see has the host {}", object.key.namespace, host.full);
             let fix = "Correct the name; or first add the Service or ServiceEntry, then the route to it.".to_owned();
             Finding::new(Rule::UnknownHost, object, &host.place, &host.full, message, fix)
         }));
@@ -33,7 +34,8 @@ pub(super) fn check(lookup: Lookup, object: &Object, found: &mut Vec<Finding>) {
             Some(it) if !it.audience.includes(&object.key.namespace) => "is not exported to this namespace",
             _ => continue,
         };
-        let fix = "First add a VirtualService with HTTP routes and no hosts or gateways, then delegate to it.".to_owned();
+        let fix =
+            "First add a VirtualService with HTTP routes and no hosts or gateways, then delegate to it.".to_owned();
         let message = format!("the delegate, {key}, {why}");
         found.push(Finding::new(Rule::BadDelegate, object, place, &key.to_string(), message, fix).involving(delegate));
     }
@@ -45,12 +47,16 @@ fn gateway(lookup: Lookup, object: &Object, service: &VirtualService, named: &Me
     let finding = |rule, message, fix| Finding::new(rule, object, &named.place, &named.full, message, fix);
     let Some(found @ Object { body: Body::Gateway { hosts: offered }, .. }) = lookup.view.get(&key) else {
         let fix = "Correct the name, as NAMESPACE/NAME for another namespace's; or first add the Gateway.".to_owned();
-        return lookup.view.knows(Kind::Gateway).then(|| finding(Rule::UnknownGateway, format!("{key} does not exist"), fix));
+        return lookup
+            .view
+            .knows(Kind::Gateway)
+            .then(|| finding(Rule::UnknownGateway, format!("{key} does not exist"), fix));
     };
     let is_served = |host: &&Mention| {
         offered.iter().any(|entry| {
             let (open_to, pattern) = entry.split_once('/').unwrap_or(("*", entry));
-            hosts::Audience::new([open_to], namespace).includes(&object.key.namespace) && hosts::overlap(pattern, &host.full)
+            hosts::Audience::new([open_to], namespace).includes(&object.key.namespace)
+                && hosts::overlap(pattern, &host.full)
         })
     };
     // A host that only the sidecars use need not be on the gateway, so one is enough.

@@ -39,7 +39,8 @@ pub(super) fn check(lookup: Lookup, object: &Object, found: &mut Vec<Finding>) {
 
 fn explain(caller: &str, host: &str, subset: &str, rules: &[&Object], elsewhere: Option<&Object>) -> (String, String) {
     let mut message = format!("{host} has no subset {subset}");
-    let present: Vec<_> = rules.iter().flat_map(|it| it.destination_rule()).flat_map(|it| &it.subsets).take(20).collect();
+    let present: Vec<_> =
+        rules.iter().flat_map(|it| it.destination_rule()).flat_map(|it| &it.subsets).take(20).collect();
     let names: Vec<_> = present.iter().map(|it| it.name.as_str()).collect();
     message += &match (rules, &names[..]) {
         ([], _) => format!(": no DestinationRule for it reaches {caller}"),
@@ -64,11 +65,11 @@ fn selects_no_pod(lookup: Lookup, caller: &str, host: &str, subset: &Subset) -> 
     }
     let has = |labels: &Labels, wanted: &Labels| wanted.iter().all(|(key, value)| labels.get(key) == Some(value));
     // Istio takes these from the pod's node or network, where no pod shows them.
-    let is_topological = subset.labels.keys().any(|key| key.starts_with("topology.") || key == "kubernetes.io/hostname");
+    let is_topological =
+        subset.labels.keys().any(|key| key.starts_with("topology.") || key == "kubernetes.io/hostname");
     match &lookup.services(caller, host)[..] {
         [Object { key, body: Body::Service { selector, .. }, .. }] if !selector.is_empty() && !is_topological => {
-            let is_selected =
-                |pod: &&Object| matches!(&pod.body, Body::Pod { labels } if has(labels, selector) && has(labels, &subset.labels));
+            let is_selected = |pod: &&Object| matches!(&pod.body, Body::Pod { labels } if has(labels, selector) && has(labels, &subset.labels));
             !lookup.view.in_namespace(&key.namespace, Kind::Pod).iter().any(is_selected)
         }
         _ => false,

@@ -15,7 +15,8 @@ pub(super) fn check(_: Lookup, object: &Object, found: &mut Vec<Finding>) {
     let everything = [Labels::new()];
     for (at, route) in service.routes.iter().enumerate().take(MOST_ROUTES).skip(1) {
         // A delegate takes only what its own routes match.
-        let earlier = || service.routes[..at].iter().filter(|it| it.protocol == route.protocol && it.delegate.is_none());
+        let earlier =
+            || service.routes[..at].iter().filter(|it| it.protocol == route.protocol && it.delegate.is_none());
         let taker = |narrow: &Labels| {
             earlier().find(|it| it.matches.is_empty() || it.matches.iter().any(|wide| includes(wide, narrow)))
         };
@@ -36,9 +37,9 @@ fn includes(wide: &Labels, narrow: &Labels) -> bool {
     let holds = |(path, value): (&String, &String)| match path.strip_suffix(".prefix") {
         _ if path == IGNORES_CASE || (path.as_str(), value.as_str()) == ("uri.prefix", "/") => true,
         _ if path.starts_with("uri.") && ignores_case(narrow) && !ignores_case(wide) => false,
-        Some(part) if !part.starts_with("withoutHeaders") => {
-            [path, &format!("{part}.exact")].iter().any(|path| narrow.get(*path).is_some_and(|it| it.starts_with(value)))
-        }
+        Some(part) if !part.starts_with("withoutHeaders") => [path, &format!("{part}.exact")]
+            .iter()
+            .any(|path| narrow.get(*path).is_some_and(|it| it.starts_with(value))),
         _ => narrow.get(path) == Some(value),
     };
     wide.iter().all(holds)

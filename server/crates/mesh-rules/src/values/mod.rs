@@ -36,6 +36,12 @@ fn take(from: &mut Value, path: &str) -> Option<Value> {
     parent.as_object_mut()?.remove(key).filter(|value| !is_unset(value))
 }
 
+/// Anything but a boolean stays.
+fn take_switch(from: &mut Value, path: &str) -> Option<bool> {
+    let value = take(from, path)?;
+    value.as_bool().or_else(|| place(from, path, value).and(None))
+}
+
 fn is_unset(value: &Value) -> bool {
     match value {
         Value::Object(fields) => fields.values().all(|it| it.is_null()),
@@ -92,7 +98,8 @@ pub fn convert(source: &Source) -> Result<Converted, Unreadable> {
     for (path, to) in MOVED {
         carry(&mut values, path, &mut spec, to);
     }
-    let defaults = SHARED_PLACEMENT.map(|(key, to)| (to, take(&mut values, key)));
+    let defaults = SHARED_PLACEMENT.map(|(key, to)| (key, to, take(&mut values, key)));
+    let mut taken_up = [false; SHARED_PLACEMENT.len()];
     let mut pilot = json!({});
     for prefix in ["pilot.", ""] {
         for (key, to) in [("enabled", "enabled")].iter().chain(WORKLOAD) {
@@ -103,9 +110,9 @@ pub fn convert(source: &Source) -> Result<Converted, Unreadable> {
         }
     }
     place(&mut pilot, "enabled", true.into());
-    let with_defaults = |mut component: Value| {
-        for (to, value) in &defaults {
-            value.clone().and_then(|value| place(&mut component, to, value));
+    let mut with_defaults = |mut component: Value| {
+        for ((_, to, value), is_taken_up) in defaults.iter().zip(&mut taken_up) {
+            *is_taken_up |= value.clone().and_then(|value| place(&mut component, to, value)).is_none();
         }
         component
     };
@@ -114,6 +121,9 @@ pub fn convert(source: &Source) -> Result<Converted, Unreadable> {
         let known = spec["components"][list].as_array().cloned().unwrap_or_default();
         let gateway = if gateway["enabled"] == true { with_defaults(gateway) } else { gateway };
         spec["components"][list] = known.into_iter().chain([gateway]).collect();
+    }
+    for ((key, _, value), _) in defaults.into_iter().zip(taken_up).filter(|(_, is_taken_up)| !is_taken_up) {
+        value.and_then(|value| place(&mut values, key, value));
     }
     for (parent, keys) in KEPT {
         for path in keys.split_whitespace().map(|key| format!("{parent}{key}")) {
@@ -128,7 +138,7 @@ pub fn convert(source: &Source) -> Result<Converted, Unreadable> {
 
 /// Both usual gateways are always named, since the default profile would otherwise add one that the chart did not.
 fn gateways(values: &mut Value, spec: &mut Value, is_on_by_default: bool) -> Vec<(&'static str, Value)> {
-    let are_off = take(values, "gateways.enabled") == Some(false.into());
+    let are_off = take_switch(values, "gateways.enabled") == Some(false);
     let others = values["gateways"].as_object().into_iter().flat_map(Map::keys).filter(|it| it.contains("gateway"));
     let mut names: Vec<String> = [INGRESS, EGRESS].map(str::to_owned).into_iter().chain(others.cloned()).collect();
     names.sort();
@@ -136,8 +146,8 @@ fn gateways(values: &mut Value, spec: &mut Value, is_on_by_default: bool) -> Vec
     let converted = names.into_iter().filter(|name| !name.contains('.')).map(|name| {
         let at = format!("gateways.{name}");
         let is_described = values["gateways"].get(&name).is_some();
-        let is_enabled = take(values, &format!("{at}.enabled"))
-            .map_or(name == INGRESS && (is_on_by_default || is_described), |it| it == true);
+        let is_enabled = take_switch(values, &format!("{at}.enabled"))
+            .unwrap_or(name == INGRESS && (is_on_by_default || is_described));
         let mut gateway = json!({ "name": name, "enabled": is_enabled && !are_off });
         for (key, to) in WORKLOAD.iter().chain(GATEWAY) {
             carry(values, &format!("{at}.{key}"), &mut gateway, to);
@@ -159,9 +169,11 @@ fn list_left(path: &str, value: &Value, left: &mut Vec<Left>) {
             }
         }
         _ => {
-            let is_under = |key: &str| path.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+            let is_under =
+                |key: &str| path.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
             let known = REMOVED.iter().chain(RETIRED).find(|(key, _)| is_under(key));
-            let reason = known.map_or("IstioOperator has no place for it, or another key sets the same", |(_, why)| why);
+            let reason =
+                known.map_or("IstioOperator has no place for it, or another key sets the same", |(_, why)| why);
             left.push(Left { key: path.to_owned(), reason: reason.to_owned() });
         }
     }

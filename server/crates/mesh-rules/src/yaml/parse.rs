@@ -79,7 +79,9 @@ fn spot_of(span: &Span) -> Spot {
 /// A template's action outside quotes is the likely cause of a mistake near it.
 fn broken(source: &Source, line: u32, cause: &str) -> Unreadable {
     let has_action = |text: &str| {
-        ["{{", "{%"].iter().any(|sign| text.split_once(sign).is_some_and(|(start, _)| !start.contains(['#', '"', '\''])))
+        ["{{", "{%"]
+            .iter()
+            .any(|sign| text.split_once(sign).is_some_and(|(start, _)| !start.contains(['#', '"', '\''])))
     };
     let near = source.text.lines().zip(1..=line).skip(line.saturating_sub(3) as usize);
     match near.filter(|(text, _)| has_action(text)).map(|(_, number)| number).next() {
@@ -129,8 +131,10 @@ impl<'a> Builder<'a> {
             self.anchors.insert(anchor, (at, extent));
         }
         let Some(parent) = self.open.last_mut() else { return Ok(()) };
-        let (node, is_key) =
-            (Node::new(&self.entries, at), matches!(self.entries[parent.at].shape, Shape::Map) && parent.children % 2 == 0);
+        let (node, is_key) = (
+            Node::new(&self.entries, at),
+            matches!(self.entries[parent.at].shape, Shape::Map) && parent.children % 2 == 0,
+        );
         // To YAML, `{{ .Values.host }}` is a map whose key is a map.
         if is_key && (node.is_map() || node.is_list()) {
             return Err(broken(self.source, node.spot().line, "a key must be a single value"));

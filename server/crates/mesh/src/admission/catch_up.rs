@@ -53,8 +53,10 @@ impl Guard {
             let shares_a_host = |theirs: &Arc<Object>| change.versions().any(|own| own.shares_a_host_with(theirs));
             **key != change.key && it.at.elapsed() < REMEMBERED_FOR && it.old.iter().chain(&it.new).any(shares_a_host)
         };
-        let keys: Vec<Key> = locked(&self.allowed).iter().filter(is_related).take(MOST_ASKED).map(|(key, _)| key.clone()).collect();
-        let answers = join_all(keys.iter().map(|key| timeout(TIME_LIMIT, self.cluster.get(key, &self.rulebook.policy)))).await;
+        let keys: Vec<Key> =
+            locked(&self.allowed).iter().filter(is_related).take(MOST_ASKED).map(|(key, _)| key.clone()).collect();
+        let answers =
+            join_all(keys.iter().map(|key| timeout(TIME_LIMIT, self.cluster.get(key, &self.rulebook.policy)))).await;
         let mut fresh = Inventory::default();
         for (key, answer) in keys.iter().zip(answers) {
             if let Ok(Ok(object)) = answer {
@@ -77,10 +79,12 @@ impl Guard {
         let wanted: Vec<(String, Kind)> = {
             let inventory = self.inventory();
             let view = View(vec![&inventory, &fresh]);
-            let mut namespaces: Vec<_> = change.versions().flat_map(|it| namespaces_around(policy, &view, it, findings)).collect();
+            let mut namespaces: Vec<_> =
+                change.versions().flat_map(|it| namespaces_around(policy, &view, it, findings)).collect();
             namespaces.sort_by_key(|it| (*it != change.key.namespace, it.clone()));
             namespaces.dedup();
-            let kinds = inventory.complete.iter().filter(|it| it.is_judged() || **it == Kind::ServiceEntry || needs_all_kinds);
+            let kinds =
+                inventory.complete.iter().filter(|it| it.is_judged() || **it == Kind::ServiceEntry || needs_all_kinds);
             let names = namespaces.iter().filter(|it| is_a_name(it)).take(MOST_ASKED);
             names.flat_map(|name| kinds.clone().map(move |kind| (name.clone(), *kind))).collect()
         };
@@ -88,7 +92,9 @@ impl Guard {
             if change.new.is_none() && self.is_ending(&change.key.namespace).await {
                 return Ok(None);
             }
-            try_join_all(wanted.iter().map(|(namespace, kind)| self.cluster.list(*kind, Some(namespace), policy))).await.map(Some)
+            try_join_all(wanted.iter().map(|(namespace, kind)| self.cluster.list(*kind, Some(namespace), policy)))
+                .await
+                .map(Some)
         };
         let lists = timeout(TIME_LIMIT, asking).await.map_err(|_| "the API server is slow to answer")?;
         let Some(lists) = lists.map_err(|error| cause_of(&error))? else { return Ok(None) };
@@ -108,5 +114,6 @@ impl Guard {
 
 /// Some of them come out of hosts that anyone can write, and each becomes a part of an address.
 fn is_a_name(namespace: &str) -> bool {
-    (1..=63).contains(&namespace.len()) && namespace.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
+    (1..=63).contains(&namespace.len())
+        && namespace.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
 }

@@ -76,7 +76,9 @@ impl Guard {
         let (uid, change) = review::read(review, &self.rulebook.policy)?;
         let Some(change) = change else { return Ok(review::answer(&uid, None, &[])) };
         if timeout(WAIT_FOR_SYNC, self.until_ready()).await.is_err() {
-            return Err(Error::unavailable("the webhook has not yet read the cluster's objects").hint("try again shortly"));
+            return Err(
+                Error::unavailable("the webhook has not yet read the cluster's objects").hint("try again shortly")
+            );
         }
         let (findings, refusal) = match self.judge(&change).await {
             Ok((findings, caveat)) => {

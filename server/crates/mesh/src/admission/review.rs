@@ -24,14 +24,19 @@ pub(super) struct Change {
 
 /// Gives the request's id, and its change unless no rule is about it.
 pub(super) fn read(mut review: Value, policy: &Policy) -> Result<(String, Option<Change>)> {
-    let mut request = review.get_mut("request").map(Value::take).filter(|it| it["uid"].is_string()).ok_or_else(|| {
-        Error::invalid("request.uid", "this is not an AdmissionReview of admission.k8s.io/v1: it has no request.uid")
-    })?;
+    let mut request =
+        review.get_mut("request").map(Value::take).filter(|it| it["uid"].is_string()).ok_or_else(|| {
+            Error::invalid(
+                "request.uid",
+                "this is not an AdmissionReview of admission.k8s.io/v1: it has no request.uid",
+            )
+        })?;
     let mut objects = ["oldObject", "object"].map(|key| Some(request[key].take()).filter(Value::is_object));
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let (uid, operation) = (text(&request["uid"]), text(&request["operation"]));
     let is_ours = request["kind"]["group"] == Kind::ISTIO_GROUP && text(&request["subResource"]).is_empty();
-    let Some(kind) = text(&request["kind"]["kind"]).parse::<Kind>().ok().filter(|kind| is_ours && kind.is_judged()) else {
+    let Some(kind) = text(&request["kind"]["kind"]).parse::<Kind>().ok().filter(|kind| is_ours && kind.is_judged())
+    else {
         return Ok((uid, None));
     };
     for about in objects.iter_mut().flatten().filter_map(|it| it.get_mut("metadata")?.as_object_mut()) {
@@ -77,16 +82,23 @@ impl Change {
 pub(super) fn refusal(findings: &[Finding], unconfirmed: Option<String>) -> Option<String> {
     let errors: Vec<_> = findings.iter().filter(|it| it.is_error()).collect();
     let said = errors.iter().take(MOST_SAID).map(|it| {
-        let place = if it.field.is_empty() || it.message.contains(&it.field) { String::new() } else { format!("{}: ", it.field) };
+        let place = if it.field.is_empty() || it.message.contains(&it.field) {
+            String::new()
+        } else {
+            format!("{}: ", it.field)
+        };
         format!("[{}] {place}{}. {}", it.rule, it.message, it.fix).trim_end().replace(char::is_control, " ")
     });
     let more = errors.len().checked_sub(MOST_SAID + 1).map(|more| format!("And {} more.", more + 1));
-    let caveat = unconfirmed.map(|cause| format!("The very latest changes could not be read ({cause}); if you just made one, try again."));
+    let caveat = unconfirmed
+        .map(|cause| format!("The very latest changes could not be read ({cause}); if you just made one, try again."));
     (!errors.is_empty()).then(|| said.chain(more).chain(caveat).collect::<Vec<_>>().join("\n"))
 }
 
 pub(super) fn answer(uid: &str, refusal: Option<&str>, findings: &[Finding]) -> Value {
-    let warning = |it: &Finding| shortened(&format!("[{}] {}", it.rule, it.message).replace(char::is_control, " "), LONGEST_WARNING);
+    let warning = |it: &Finding| {
+        shortened(&format!("[{}] {}", it.rule, it.message).replace(char::is_control, " "), LONGEST_WARNING)
+    };
     let warnings: Vec<_> = findings.iter().filter(|it| !it.is_error()).take(MOST_SAID).map(warning).collect();
     let mut response = json!({ "uid": uid, "allowed": refusal.is_none() });
     if !warnings.is_empty() {

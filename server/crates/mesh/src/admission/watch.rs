@@ -35,7 +35,8 @@ impl Guard {
     }
 
     async fn watch_kind(&self, kind: Kind) {
-        let mut events = pin!(watcher::watcher(self.cluster.api(kind, None), watcher::Config::default()).default_backoff());
+        let mut events =
+            pin!(watcher::watcher(self.cluster.api(kind, None), watcher::Config::default()).default_backoff());
         let (mut listed, policy) = (BTreeMap::new(), &self.rulebook.policy);
         while let Some(event) = events.next().await {
             match event {

@@ -28,7 +28,8 @@ async fn http(scenario: &Scenario, stream: TcpStream) -> Outcome {
     let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
     let _connection = AbortOnDropHandle::new(tokio::spawn(connection));
     let request = Request::get(format!("/{}", scenario.path)).header(header::HOST, &scenario.authority);
-    let response = sender.send_request(request.header(header::USER_AGENT, "lockhouse-probe").body(String::new())?).await?;
+    let response =
+        sender.send_request(request.header(header::USER_AGENT, "lockhouse-probe").body(String::new())?).await?;
     if !response.status().is_success() {
         return Err(format!("the answer was {}", response.status()).into());
     }
@@ -42,7 +43,8 @@ async fn grpc(scenario: &Scenario, stream: TcpStream) -> Outcome {
     let channel = tower::service_fn(move |request: Request<Body>| sender.send_request(request));
     let mut client = HealthClient::with_origin(channel, format!("http://{}", scenario.authority).parse()?);
     let answer = client.check(HealthCheckRequest { service: scenario.path.clone() }).await;
-    match answer.map_err(|status| format!("gRPC said {:?}: {}", status.code(), status.message()))?.into_inner().status() {
+    match answer.map_err(|status| format!("gRPC said {:?}: {}", status.code(), status.message()))?.into_inner().status()
+    {
         ServingStatus::Serving => Ok(()),
         other => Err(format!("the service is {}", other.as_str_name()).into()),
     }

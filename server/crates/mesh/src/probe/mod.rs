@@ -85,7 +85,9 @@ impl Prober {
         match self.addresses(scenario).await {
             Ok(all) if scenario.is_headless => join_all(all.chunks(1).map(|one| self.attempt(scenario, one))).await,
             Ok(all) => vec![self.attempt(scenario, &all).await],
-            Err(cause) => vec![Attempt { scenario: scenario.name.clone(), address: None, seconds: 0.0, error: Some(cause) }],
+            Err(cause) => {
+                vec![Attempt { scenario: scenario.name.clone(), address: None, seconds: 0.0, error: Some(cause) }]
+            }
         }
     }
 
@@ -103,7 +105,11 @@ impl Prober {
         };
         let mut registry = Registry::with_prefix("lockhouse_mesh_probe");
         registry.register("requests", "Requests sent, by their result", metrics.requests.clone());
-        registry.register("duration_seconds", "Time of a request that succeeded, connecting included", metrics.durations.clone());
+        registry.register(
+            "duration_seconds",
+            "Time of a request that succeeded, connecting included",
+            metrics.durations.clone(),
+        );
         registry.register("addresses", "Addresses of a headless service in the last round", metrics.addresses.clone());
         let registry = Arc::new(registry);
         let answer = move |request: Request<Incoming>| {
@@ -116,14 +122,18 @@ impl Prober {
                 _ => listen::text(StatusCode::NOT_FOUND, "text/plain", "see /metrics\n".to_owned()),
             }))
         };
-        tokio::join!(join_all(self.scenarios.iter().map(|it| self.repeat(it, &metrics))), listen::serve(listener, answer));
+        tokio::join!(
+            join_all(self.scenarios.iter().map(|it| self.repeat(it, &metrics))),
+            listen::serve(listener, answer)
+        );
     }
 
     async fn repeat(&self, scenario: &Scenario, metrics: &Metrics) {
         let named = vec![("scenario", scenario.name.clone())];
         // Both exist from the start: a series that appears with its first failure would not show that as an increase.
-        let [ok, failed] = ["ok", "failed"]
-            .map(|result| metrics.requests.get_or_create(&[&named[..], &[("result", result.to_owned())]].concat()).clone());
+        let [ok, failed] = ["ok", "failed"].map(|result| {
+            metrics.requests.get_or_create(&[&named[..], &[("result", result.to_owned())]].concat()).clone()
+        });
         let durations = metrics.durations.get_or_create(&named).clone();
         let (mut ticks, mut was_failing) = (interval(self.interval), false);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -141,7 +151,9 @@ impl Prober {
             }
             let failure = attempts.iter().find(|it| it.error.is_some());
             match failure {
-                Some(it) if !was_failing => tracing::warn!(scenario = it.scenario, address = ?it.address, error = it.error, "a scenario is failing"),
+                Some(it) if !was_failing => {
+                    tracing::warn!(scenario = it.scenario, address = ?it.address, error = it.error, "a scenario is failing")
+                }
                 None if was_failing => tracing::info!(scenario = scenario.name, "a scenario works again"),
                 _ => {}
             }

@@ -29,7 +29,9 @@ impl FromStr for Scenario {
         let url = Url::parse(address).map_err(|cause| refuse(&format!("has no valid URL: {cause}")))?;
         let protocol = url.scheme().trim_start_matches("headless+");
         if !matches!(protocol, "http" | "grpc") || !url.username().is_empty() || url.password().is_some() {
-            return Err(refuse("must start with http://, grpc://, headless+http:// or headless+grpc://, and name no user"));
+            return Err(refuse(
+                "must start with http://, grpc://, headless+http:// or headless+grpc://, and name no user",
+            ));
         }
         let host = url.host_str().filter(|it| !it.is_empty()).ok_or_else(|| refuse("has no host"))?;
         Ok(Self {

@@ -67,8 +67,10 @@ pub async fn read(ctx: &Ctx, name: &str, range: Period) -> Result<Health> {
     let start = now - Period::seconds(step.as_secs() * STEPS as i64);
     let (measured, drawn) =
         tokio::join!(probes::measure(mesh, now), join_all(PANELS.iter().map(|panel| chart(mesh, panel, start, step))));
-    let error = measured.as_ref().err().or(drawn.iter().find_map(|it| it.as_ref().err())).map(|error| error.message.clone());
-    let charts: Vec<_> = PANELS.iter().zip(drawn).map(|(panel, it)| Chart { panel, series: it.unwrap_or_default() }).collect();
+    let error =
+        measured.as_ref().err().or(drawn.iter().find_map(|it| it.as_ref().err())).map(|error| error.message.clone());
+    let charts: Vec<_> =
+        PANELS.iter().zip(drawn).map(|(panel, it)| Chart { panel, series: it.unwrap_or_default() }).collect();
 
     // One that has fallen silent stays listed, as unknown.
     let measured = measured.unwrap_or_default();

@@ -65,9 +65,13 @@ fn judge(before: Option<&Measure>, after: Option<&Measure>) -> (Verdict, &'stati
     let Some(after) = after else { return (Verdict::Unknown, "there is no data since the upgrade") };
     let is_slower = |(old, new): (f64, f64)| new > old * SLOWER.0 && new > old + SLOWER.1;
     match before {
-        _ if after.success < before.map_or(1.0, |it| it.success) - LARGEST_DROP => (Verdict::Failing, "more requests fail"),
+        _ if after.success < before.map_or(1.0, |it| it.success) - LARGEST_DROP => {
+            (Verdict::Failing, "more requests fail")
+        }
         Some(it) if it.p99.zip(after.p99).is_some_and(is_slower) => (Verdict::Failing, "requests are slower"),
-        Some(it) if after.requests < it.requests * LEAST_SHARE => (Verdict::Unknown, "too few requests were sent since the upgrade"),
+        Some(it) if after.requests < it.requests * LEAST_SHARE => {
+            (Verdict::Unknown, "too few requests were sent since the upgrade")
+        }
         _ if after.success < LEAST_SUCCESS => (Verdict::Unknown, "it was failing before too"),
         _ => (Verdict::Healthy, "it works"),
     }
@@ -78,7 +82,13 @@ pub(in crate::mesh) fn compare(before: &BTreeMap<String, Measure>, after: &BTree
     let compared = before.keys().chain(after.keys()).collect::<BTreeSet<_>>().into_iter().map(|name| {
         let (before, after) = (before.get(name), after.get(name));
         let (verdict, reason) = judge(before, after);
-        Compared { scenario: name.clone(), before: before.copied(), after: after.copied(), verdict, reason: reason.to_owned() }
+        Compared {
+            scenario: name.clone(),
+            before: before.copied(),
+            after: after.copied(),
+            verdict,
+            reason: reason.to_owned(),
+        }
     });
     let mut compared: Vec<_> = compared.collect();
     compared.sort_by_key(|it| it.verdict);

@@ -26,7 +26,8 @@ async fn ask(mesh: &Mesh, path: &str, form: &[(&str, String)]) -> Result<Vec<Val
     let url = mesh.prometheus_url.as_ref().ok_or_else(|| Error::conflict("this mesh has no prometheus_url"))?;
     let sent = async {
         let request = outbound::request(Method::GET, &format!("{url}/api/v1/{path}"))?.query(form);
-        outbound::send(mesh.prometheus_token.iter().fold(request, |request, token| request.bearer_auth(token.expose()))).await
+        outbound::send(mesh.prometheus_token.iter().fold(request, |request, token| request.bearer_auth(token.expose())))
+            .await
     };
     let answer = sent.await.map_err(|it| Error::unavailable(format!("Prometheus cannot be reached: {}", it.cause)))?;
     let mut json = answer.json();
@@ -56,7 +57,8 @@ pub(super) async fn at(mesh: &Mesh, query: String, time: Time) -> Result<BTreeMa
 
 pub(super) async fn over(mesh: &Mesh, query: String, start: Time, step: Period) -> Result<Vec<Series>> {
     let end = start + Period::seconds(step.as_secs() * STEPS as i64);
-    let form = [("query", query), ("start", seconds(start)), ("end", seconds(end)), ("step", step.as_secs().to_string())];
+    let form =
+        [("query", query), ("start", seconds(start)), ("end", seconds(end)), ("step", step.as_secs().to_string())];
     let series = |result: &Value| {
         let mut values = vec![None; STEPS + 1];
         for sample in result["values"].as_array().into_iter().flatten() {
@@ -67,5 +69,10 @@ pub(super) async fn over(mesh: &Mesh, query: String, start: Time, step: Period) 
         }
         Series { name: name_of(result), values }
     };
-    Ok(ask(mesh, "query_range", &form).await?.iter().map(series).filter(|it| it.values.iter().any(Option::is_some)).collect())
+    Ok(ask(mesh, "query_range", &form)
+        .await?
+        .iter()
+        .map(series)
+        .filter(|it| it.values.iter().any(Option::is_some))
+        .collect())
 }

@@ -38,7 +38,8 @@ fn istio_system() -> String {
 }
 
 fn exact(version: &str) -> Result<String> {
-    check_version(version).map_err(|_| Error::invalid("version", format!("{} is not an exact version, such as 1.27.1", quoted(version))))
+    check_version(version)
+        .map_err(|_| Error::invalid("version", format!("{} is not an exact version, such as 1.27.1", quoted(version))))
 }
 
 /// With `./` before it, no tool takes a path for a flag or for a chart's name.
@@ -67,7 +68,12 @@ impl InstallFile {
         match (&mut self.operator, self.charts.len()) {
             (Some(path), 0) => return settle_path("operator", path, "", files),
             (None, 1..=MOST_CHARTS) => {}
-            _ => return Err(Error::invalid("operator", format!("give either this, or from 1 to {MOST_CHARTS} [[charts]]"))),
+            _ => {
+                return Err(Error::invalid(
+                    "operator",
+                    format!("give either this, or from 1 to {MOST_CHARTS} [[charts]]"),
+                ));
+            }
         }
         for index in 0..self.charts.len() {
             let is_repeated = self.charts[..index].iter().any(|it| it.is_release_of(&self.charts[index]));

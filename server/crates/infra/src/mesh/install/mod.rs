@@ -81,12 +81,17 @@ impl<'a> Installation<'a> {
             }
         }
         let wanted = if name == "helm" { name.to_owned() } else { format!("{name} {}", self.version()) };
-        Err(Error::unavailable(format!("the server has no {wanted}; an admin can put it in a folder of execution.engine_dirs")))
+        Err(Error::unavailable(format!(
+            "the server has no {wanted}; an admin can put it in a folder of execution.engine_dirs"
+        )))
     }
 
     async fn call(&self, program: &Path, args: Vec<String>, kubeconfig: Option<&Path>) -> Result<Vec<u8>> {
         let time_limit = if kubeconfig.is_some() { TIME_TO_APPLY } else { TIME_TO_RENDER };
-        let outcome = self.scratch.run(ToolCall { program, args, kubeconfig, time_limit }, self.tools.cancel, self.tools.log).await;
+        let outcome = self
+            .scratch
+            .run(ToolCall { program, args, kubeconfig, time_limit }, self.tools.cancel, self.tools.log)
+            .await;
         outcome.map_err(|stopped| match stopped {
             Stopped::Failed(failure) => Error::unavailable(failure.message),
             Stopped::Canceled => Error::unavailable("it was stopped"),
@@ -103,10 +108,18 @@ impl<'a> Installation<'a> {
         let (folder, version) = (self.scratch.downloads().join(index.to_string()), chart.version.as_deref());
         fs::create_dir(&folder)?;
         let mut args = words(["pull", &chart.chart, "--version", version.unwrap_or(self.version())]);
-        args.extend(chart.repository.iter().map(|url| format!("--repo={url}")).chain([format!("--destination={}", folder.display())]));
+        args.extend(
+            chart
+                .repository
+                .iter()
+                .map(|url| format!("--repo={url}"))
+                .chain([format!("--destination={}", folder.display())]),
+        );
         self.run(args, None).await?;
         let archive = fs::read_dir(folder)?.next().transpose()?;
-        archive.map(|it| it.path()).ok_or_else(|| Error::unavailable(format!("helm downloaded nothing for {}", chart.release)))
+        archive
+            .map(|it| it.path())
+            .ok_or_else(|| Error::unavailable(format!("helm downloaded nothing for {}", chart.release)))
     }
 
     fn about(verb: &[&str], chart: &Chart) -> Vec<String> {
@@ -144,15 +157,27 @@ impl<'a> Installation<'a> {
         let context = |flag: &str| install.context.as_ref().map(|name| format!("{flag}={name}"));
         let mut steps = Vec::new();
         if let Some(file) = &self.file.operator {
-            steps.push([words(["install", "--skip-confirmation", "--filename", file]), Vec::from_iter(context("--context"))].concat());
+            steps.push(
+                [words(["install", "--skip-confirmation", "--filename", file]), Vec::from_iter(context("--context"))]
+                    .concat(),
+            );
         }
         let waiting = [words(["--wait", "--timeout=10m"]), Vec::from_iter(context("--kube-context"))].concat();
         for chart in &self.file.charts {
-            steps.push([Self::about(&["upgrade", "--install", "--create-namespace", "--reset-values"], chart), waiting.clone()].concat());
+            steps.push(
+                [
+                    Self::about(&["upgrade", "--install", "--create-namespace", "--reset-values"], chart),
+                    waiting.clone(),
+                ]
+                .concat(),
+            );
         }
         let kept = self.releases();
         for (release, namespace) in earlier.iter().rev().filter(|it| !kept.contains(it)) {
-            steps.push([words(["uninstall", release, "--namespace", namespace, "--ignore-not-found"]), waiting.clone()].concat());
+            steps.push(
+                [words(["uninstall", release, "--namespace", namespace, "--ignore-not-found"]), waiting.clone()]
+                    .concat(),
+            );
         }
         for args in steps {
             self.run(args, Some(&install.kubeconfig)).await?;

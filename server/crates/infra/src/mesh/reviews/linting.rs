@@ -38,24 +38,37 @@ impl Manifests {
         changed: &[String],
     ) -> Result<Option<Self>> {
         let rulebook = rulebook(&infra.evaluator, mesh)?;
-        let is_installation = |path: &str| proposed.install.is_some_and(|it| !it.dir.is_empty() && is_within(&it.dir, path));
+        let is_installation =
+            |path: &str| proposed.install.is_some_and(|it| !it.dir.is_empty() && is_within(&it.dir, path));
         let folder_of = |path: &str| {
             let has = |folder: &&LintedFolder| {
                 let inner = Path::new(path).strip_prefix(&folder.dir).ok();
-                let is_passed_over =
-                    |it: &Path| rulebook.policy.excludes(it) || it.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
+                let is_passed_over = |it: &Path| {
+                    rulebook.policy.excludes(it)
+                        || it.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
+                };
                 inner.is_some_and(|inner| !inner.ancestors().any(is_passed_over))
             };
-            proposed.linted.iter().copied().filter(has).max_by_key(|it| it.dir.len()).filter(|_| is_manifest(path) && !is_installation(path))
+            proposed
+                .linted
+                .iter()
+                .copied()
+                .filter(has)
+                .max_by_key(|it| it.dir.len())
+                .filter(|_| is_manifest(path) && !is_installation(path))
         };
         if changed.iter().all(|path| folder_of(path).is_none()) {
             return Ok(None);
         }
         let is_changed = |path: &str| changed.iter().any(|it| it == path);
         let base = mirror.snapshot(proposed.base, |path| folder_of(path).is_some()).await.map_err(unreadable)?;
-        let Snapshot { files: mut merged, left_out: mut too_large, .. } =
-            mirror.snapshot(proposed.commit, |path| folder_of(path).is_some() && is_changed(path)).await.map_err(unreadable)?;
-        merged.extend(base.files.iter().filter(|(path, _)| !is_changed(path)).map(|(path, text)| (path.clone(), text.clone())));
+        let Snapshot { files: mut merged, left_out: mut too_large, .. } = mirror
+            .snapshot(proposed.commit, |path| folder_of(path).is_some() && is_changed(path))
+            .await
+            .map_err(unreadable)?;
+        merged.extend(
+            base.files.iter().filter(|(path, _)| !is_changed(path)).map(|(path, text)| (path.clone(), text.clone())),
+        );
         too_large.extend(base.left_out.into_iter().filter(|path| !is_changed(path)));
         let read = |files: BTreeMap<String, String>| {
             let mut reading = Reading::default();
@@ -71,8 +84,10 @@ impl Manifests {
 
     /// What a stranger's pull request is told names no object of the cluster.
     pub async fn judge(mut self, ctx: &Ctx, mesh: &Mesh, is_fork: bool, review: &mut Review) {
-        let too_large = self.too_large.iter().map(|path| format!("{path}: is over the limit of 4 MiB a file, or 64 MiB in all"));
-        let broken: Vec<_> = too_large.chain(self.merged.unreadable.iter().map(ToString::to_string)).take(MOST_ERRORS).collect();
+        let too_large =
+            self.too_large.iter().map(|path| format!("{path}: is over the limit of 4 MiB a file, or 64 MiB in all"));
+        let broken: Vec<_> =
+            too_large.chain(self.merged.unreadable.iter().map(ToString::to_string)).take(MOST_ERRORS).collect();
         if !broken.is_empty() {
             return review.errors.extend(broken);
         }

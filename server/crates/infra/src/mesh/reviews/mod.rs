@@ -84,7 +84,11 @@ fn context(mesh: &Mesh, pull: &PullId) -> String {
 /// Those of open pull requests that touch the mesh, newest first.
 pub async fn list(ctx: &Ctx, name: &str) -> Result<Vec<Listed>> {
     ctx.authorize(Permission::Read, &named(ctx, name)?.service)?;
-    sql(SELECT).bind(name).push(" AND is_open AND headline IS NOT NULL ORDER BY reviewed_at DESC LIMIT 200").all(ctx.db()).await
+    sql(SELECT)
+        .bind(name)
+        .push(" AND is_open AND headline IS NOT NULL ORDER BY reviewed_at DESC LIMIT 200")
+        .all(ctx.db())
+        .await
 }
 
 /// Each of the mesh's repositories that cannot be followed, and why.
@@ -98,13 +102,15 @@ pub async fn get(ctx: &Ctx, name: &str, pull: &PullId) -> Result<(Listed, Review
     let mesh = named(ctx, name)?;
     ctx.authorize(Permission::Read, &mesh.service)?;
     let listed = sql(SELECT).bind(name).push_bind(" AND pull_id = ", pull).optional(ctx.db()).await?;
-    let listed = listed.ok_or_else(|| Error::not_found(format_args!("a review of {pull}")).hint("see them: lockhouse mesh reviews"))?;
+    let listed = listed
+        .ok_or_else(|| Error::not_found(format_args!("a review of {pull}")).hint("see them: lockhouse mesh reviews"))?;
     let sealed = sql("SELECT sealed FROM mesh_reviews WHERE mesh = $1 AND pull_id = $2").bind(name).bind(pull);
     Ok((listed, ctx.kernel().vault().open_json(&context(mesh, pull), &sealed.scalar::<Vec<u8>>(ctx.db()).await?)?))
 }
 
 pub(crate) async fn is_current(ctx: &Ctx, mesh: &Mesh, pull: &PullId, commit: &str, base: &str) -> Result<bool> {
-    let query = sql("SELECT mesh FROM mesh_reviews WHERE mesh = $1 AND pull_id = $2 AND git_commit = $3 AND base_commit = $4");
+    let query =
+        sql("SELECT mesh FROM mesh_reviews WHERE mesh = $1 AND pull_id = $2 AND git_commit = $3 AND base_commit = $4");
     query.bind(&mesh.name).bind(pull).bind(commit).bind(base).exists(ctx.db()).await
 }
 
@@ -139,7 +145,13 @@ pub(crate) async fn save(
 }
 
 /// Takes the repository's copy, to give it up before the slow part.
-pub(crate) async fn make(ctx: &Ctx, infra: &Infra, mesh: &Mesh, proposed: &Proposed<'_>, mirror: Mirror) -> Result<Review> {
+pub(crate) async fn make(
+    ctx: &Ctx,
+    infra: &Infra,
+    mesh: &Mesh,
+    proposed: &Proposed<'_>,
+    mirror: Mirror,
+) -> Result<Review> {
     let start = mirror.merge_base(proposed.base, proposed.commit).await.map_err(unreadable)?;
     let start = start.as_deref().unwrap_or(proposed.base);
     let changed = mirror.changed(start, proposed.commit).await.map_err(unreadable)?;
@@ -150,10 +162,18 @@ pub(crate) async fn make(ctx: &Ctx, infra: &Infra, mesh: &Mesh, proposed: &Propo
     let mut sides = None;
     match proposed.install.filter(|it| changed.iter().any(|path| is_within(&it.dir, path))) {
         Some(_) if proposed.is_fork => {
-            review.errors.push("a fork's change to the installation is not rendered; push it to a branch of this repository".to_owned());
+            review.errors.push(
+                "a fork's change to the installation is not rendered; push it to a branch of this repository"
+                    .to_owned(),
+            );
         }
         Some(it) => {
-            let both = async { Ok::<_, Error>([install::files_at(&mirror, it, start).await?, install::files_at(&mirror, it, proposed.commit).await?]) };
+            let both = async {
+                Ok::<_, Error>([
+                    install::files_at(&mirror, it, start).await?,
+                    install::files_at(&mirror, it, proposed.commit).await?,
+                ])
+            };
             match both.await {
                 Err(error) if error.kind == ErrorKind::Invalid => review.errors.push(error.message),
                 read => sides = Some(read?),
@@ -180,7 +200,11 @@ pub(crate) async fn make(ctx: &Ctx, infra: &Infra, mesh: &Mesh, proposed: &Propo
     Ok(review)
 }
 
-async fn difference(infra: &Infra, [before, after]: [Vec<ModuleFile>; 2], notes: &mut Vec<String>) -> Result<Difference> {
+async fn difference(
+    infra: &Infra,
+    [before, after]: [Vec<ModuleFile>; 2],
+    notes: &mut Vec<String>,
+) -> Result<Difference> {
     let tools = Tools { infra, cancel: &CancellationToken::new(), log: &|_| {} };
     let later = Installation::open(tools, after).await?.ok_or_else(install::missing_file)?;
     // A pull request that mends a broken base must be able to pass.
@@ -193,5 +217,9 @@ async fn difference(infra: &Infra, [before, after]: [Vec<ModuleFile>; 2], notes:
         None
     });
     let changes = install::difference(earlier.as_ref(), &later).await?;
-    Ok(Difference { from_version: earlier.map(|it| it.version().to_owned()), version: later.version().to_owned(), changes })
+    Ok(Difference {
+        from_version: earlier.map(|it| it.version().to_owned()),
+        version: later.version().to_owned(),
+        changes,
+    })
 }

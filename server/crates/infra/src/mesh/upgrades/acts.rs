@@ -24,7 +24,9 @@ fn installation(mesh: &Mesh) -> Result<&MeshInstall> {
 /// It takes the place of any that has not been confirmed.
 async fn place(tx: &mut Tx, mesh: &Mesh, cause: Cause, commit: &str) -> Result<Upgrade> {
     let id = MeshUpgradeId::random();
-    for mut earlier in store::with_status(&mut *tx, &mesh.name, &[Status::Queued, Status::Planning, Status::NeedsConfirmation]).await? {
+    for mut earlier in
+        store::with_status(&mut *tx, &mesh.name, &[Status::Queued, Status::Planning, Status::NeedsConfirmation]).await?
+    {
         store::advance(tx, &mut earlier, Status::Discarded, Some(&format!("{id} took its place"))).await?;
     }
     sql("INSERT INTO mesh_upgrades (id, mesh, seq, service, cause, status, git_commit, author, created_at)
@@ -50,7 +52,13 @@ pub(crate) async fn seen_commit(ctx: &Ctx, mesh: &Mesh) -> Result<Option<String>
 }
 
 /// Of several servers that see one push, the first starts its upgrade.
-pub(crate) async fn notice_push(ctx: &Ctx, mesh: &Mesh, seen: Option<&str>, commit: &str, is_touched: bool) -> Result<()> {
+pub(crate) async fn notice_push(
+    ctx: &Ctx,
+    mesh: &Mesh,
+    seen: Option<&str>,
+    commit: &str,
+    is_touched: bool,
+) -> Result<()> {
     let mut tx = ctx.begin().await?;
     let advance = sql("UPDATE meshes SET seen_commit = $1 WHERE name = $2 AND COALESCE(seen_commit, '') = $3");
     if advance.bind(commit).bind(&mesh.name).bind(seen.unwrap_or_default()).execute(&mut tx).await? == 1 && is_touched {
@@ -89,8 +97,9 @@ pub async fn confirm(ctx: &Ctx, id: &MeshUpgradeId, code: Option<&str>) -> Resul
     if let Some(needed) = needed.filter(|_| upgrade.status == Status::NeedsConfirmation)
         && !code.unwrap_or_default().trim().eq_ignore_ascii_case(&needed)
     {
-        let error = Error::invalid("code", "this upgrade removes objects from the cluster, so it needs its one-time code")
-            .hint(format!("type the code that is shown with the plan of {id}"));
+        let error =
+            Error::invalid("code", "this upgrade removes objects from the cluster, so it needs its one-time code")
+                .hint(format!("type the code that is shown with the plan of {id}"));
         return Err(ctx.refuse(error, store::entry("mesh_upgrade.confirmed", &upgrade)));
     }
     upgrade.confirmed_by = Some(ctx.actor_name().to_owned());
@@ -100,7 +109,8 @@ pub async fn confirm(ctx: &Ctx, id: &MeshUpgradeId, code: Option<&str>) -> Resul
 
 pub async fn discard(ctx: &Ctx, id: &MeshUpgradeId) -> Result<Upgrade> {
     let (mut tx, mut upgrade) = begin(ctx, id).await?;
-    store::advance(&mut tx, &mut upgrade, Status::Discarded, Some(&format!("{} discarded it", ctx.actor_name()))).await?;
+    store::advance(&mut tx, &mut upgrade, Status::Discarded, Some(&format!("{} discarded it", ctx.actor_name())))
+        .await?;
     tx.commit_bookkeeping().await.map(|()| upgrade)
 }
 

@@ -23,7 +23,13 @@ impl Job for Check {
 pub(super) async fn begin(tx: &mut Tx, mesh: &Mesh, upgrade: &mut Upgrade) -> Result<()> {
     store::advance(tx, upgrade, Status::Checking, None).await?;
     if mesh.prometheus_url.is_none() {
-        return store::advance(tx, upgrade, Status::Unverified, Some("the mesh has no prometheus_url, so no probes were compared")).await;
+        return store::advance(
+            tx,
+            upgrade,
+            Status::Unverified,
+            Some("the mesh has no prometheus_url, so no probes were compared"),
+        )
+        .await;
     }
     tx.enqueue_at(&Check { upgrade: upgrade.id.clone() }, tx.now() + mesh.probe_window).await
 }

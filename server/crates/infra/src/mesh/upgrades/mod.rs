@@ -35,7 +35,8 @@ pub async fn list(ctx: &Ctx, name: &str) -> Result<Vec<Upgrade>> {
 pub async fn get(ctx: &Ctx, id: &MeshUpgradeId) -> Result<Detail> {
     let upgrade = store::get(ctx.db(), id).await?;
     ctx.authorize(Permission::Read, &upgrade.service)?;
-    let window = named(ctx, &upgrade.mesh).ok().map(|mesh| mesh.probe_window).filter(|_| upgrade.status == Status::Checking);
+    let window =
+        named(ctx, &upgrade.mesh).ok().map(|mesh| mesh.probe_window).filter(|_| upgrade.status == Status::Checking);
     Ok(Detail {
         log: store::log(ctx.kernel(), id).await?,
         rollback_to: rollback_of(ctx.db().into(), &upgrade).await?,
@@ -52,7 +53,9 @@ pub async fn changes(ctx: &Ctx, id: &MeshUpgradeId) -> Result<Vec<ObjectChange>>
 /// For the inbox: those that wait for the caller's confirmation, and the last of a mesh if it went wrong.
 pub async fn needing(ctx: &Ctx) -> Result<Vec<Upgrade>> {
     let mut found = Vec::new();
-    for mesh in ctx.kernel().config().meshes.iter().filter(|it| it.install.is_some() && ctx.can(Permission::Apply, &it.service)) {
+    for mesh in
+        ctx.kernel().config().meshes.iter().filter(|it| it.install.is_some() && ctx.can(Permission::Apply, &it.service))
+    {
         let went_wrong = |it: &Upgrade| matches!(it.status, Status::Regressed | Status::Failed | Status::Interrupted);
         found.extend(store::last_started(ctx.db(), &mesh.name).await?.filter(went_wrong));
         found.extend(store::with_status(ctx.db(), &mesh.name, &[Status::NeedsConfirmation]).await?);
@@ -61,7 +64,11 @@ pub async fn needing(ctx: &Ctx) -> Result<Vec<Upgrade>> {
 }
 
 pub(super) async fn applied_since(ctx: &Ctx, mesh: &Mesh, start: Time) -> Result<Vec<Upgrade>> {
-    store::of_mesh(&mesh.name).push_bind(" AND apply_started_at >= ", start).push(" ORDER BY seq LIMIT 100").all(ctx.db()).await
+    store::of_mesh(&mesh.name)
+        .push_bind(" AND apply_started_at >= ", start)
+        .push(" ORDER BY seq LIMIT 100")
+        .all(ctx.db())
+        .await
 }
 
 /// Only the last to touch the cluster can be rolled back. A rollback that did not finish is tried again.

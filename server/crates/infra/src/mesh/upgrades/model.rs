@@ -136,8 +136,12 @@ mod tests {
                 let Some(next) = rng.choice(next) else { break };
                 path.push(*next);
             }
-            let (applies, end): (Vec<_>, _) = (path.windows(3).filter(|it| it[2] == Applying).collect(), path[path.len() - 1]);
-            assert!(applies.len() <= 1 && applies.iter().all(|it| it[..2] == [NeedsConfirmation, Confirmed]), "{path:?}");
+            let (applies, end): (Vec<_>, _) =
+                (path.windows(3).filter(|it| it[2] == Applying).collect(), path[path.len() - 1]);
+            assert!(
+                applies.len() <= 1 && applies.iter().all(|it| it[..2] == [NeedsConfirmation, Confirmed]),
+                "{path:?}"
+            );
             assert!(!end.is_moving() && end.is_installed() == path.contains(&Checking), "{path:?}");
             ends.insert(end);
         }

@@ -27,7 +27,11 @@ pub(super) async fn get<'a>(conn: impl Into<Conn<'a>>, id: &MeshUpgradeId) -> Re
 }
 
 /// Oldest first.
-pub(super) async fn with_status<'a>(conn: impl Into<Conn<'a>>, mesh: &str, statuses: &[Status]) -> Result<Vec<Upgrade>> {
+pub(super) async fn with_status<'a>(
+    conn: impl Into<Conn<'a>>,
+    mesh: &str,
+    statuses: &[Status],
+) -> Result<Vec<Upgrade>> {
     of_mesh(mesh).push_in(" AND status", statuses).push(" ORDER BY seq").all(conn).await
 }
 
@@ -37,7 +41,10 @@ pub(super) async fn last_started<'a>(conn: impl Into<Conn<'a>>, mesh: &str) -> R
 }
 
 pub(super) fn entry(action: &'static str, upgrade: &Upgrade) -> Audit {
-    Audit::new(action, &upgrade.id).service(&upgrade.service).with("mesh", &upgrade.mesh).with("commit", &upgrade.git_commit)
+    Audit::new(action, &upgrade.id)
+        .service(&upgrade.service)
+        .with("mesh", &upgrade.mesh)
+        .with("commit", &upgrade.git_commit)
 }
 
 /// Saves the upgrade in its next status, with the audit entry and the notice that belong to that.
@@ -71,14 +78,18 @@ pub(super) async fn advance(tx: &mut Tx, upgrade: &mut Upgrade, next: Status, wh
 async fn announce(tx: &mut Tx, upgrade: &Upgrade) -> Result<()> {
     let (action, told) = match upgrade.status {
         Status::Queued | Status::Planning => return Ok(()),
-        Status::NeedsConfirmation => ("mesh_upgrade.planned", Some((Occasion::MeshNeedsConfirmation, "waits for confirmation"))),
+        Status::NeedsConfirmation => {
+            ("mesh_upgrade.planned", Some((Occasion::MeshNeedsConfirmation, "waits for confirmation")))
+        }
         Status::NoChanges => ("mesh_upgrade.planned", None),
         Status::Confirmed => ("mesh_upgrade.confirmed", None),
         Status::Applying => ("mesh_upgrade.apply_started", None),
         Status::Checking => ("mesh_upgrade.applied", None),
         Status::Applied => ("mesh_upgrade.verified", None),
         Status::Regressed => ("mesh_upgrade.regressed", Some((Occasion::MeshRegressed, "made traffic worse"))),
-        Status::Unverified => ("mesh_upgrade.unverified", Some((Occasion::MeshUnverified, "is applied, but not verified"))),
+        Status::Unverified => {
+            ("mesh_upgrade.unverified", Some((Occasion::MeshUnverified, "is applied, but not verified")))
+        }
         Status::Failed => ("mesh_upgrade.failed", Some((Occasion::MeshFailed, "failed"))),
         Status::Interrupted => ("mesh_upgrade.interrupted", Some((Occasion::MeshFailed, "was interrupted"))),
         Status::Discarded => ("mesh_upgrade.discarded", None),
@@ -101,7 +112,8 @@ pub(super) async fn save_changes(tx: &mut Tx, id: &MeshUpgradeId, changes: &[Obj
 }
 
 pub(super) async fn changes(kernel: &Kernel, id: &MeshUpgradeId) -> Result<Vec<ObjectChange>> {
-    let sealed: Option<Vec<u8>> = sql("SELECT sealed_changes FROM mesh_upgrades WHERE id = $1").bind(id).scalar(kernel.db()).await?;
+    let sealed: Option<Vec<u8>> =
+        sql("SELECT sealed_changes FROM mesh_upgrades WHERE id = $1").bind(id).scalar(kernel.db()).await?;
     sealed.map_or(Ok(Vec::new()), |sealed| kernel.vault().open_json(&format!("{id} changes"), &sealed))
 }
 
@@ -112,6 +124,7 @@ pub(super) async fn save_log(tx: &mut Tx, id: &MeshUpgradeId, log: &str) -> Resu
 }
 
 pub(super) async fn log(kernel: &Kernel, id: &MeshUpgradeId) -> Result<String> {
-    let sealed: Option<Vec<u8>> = sql("SELECT sealed_log FROM mesh_upgrades WHERE id = $1").bind(id).scalar(kernel.db()).await?;
+    let sealed: Option<Vec<u8>> =
+        sql("SELECT sealed_log FROM mesh_upgrades WHERE id = $1").bind(id).scalar(kernel.db()).await?;
     sealed.map_or(Ok(String::new()), |sealed| kernel.vault().open_json(&format!("{id} log"), &sealed))
 }

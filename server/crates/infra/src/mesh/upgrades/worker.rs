@@ -68,7 +68,10 @@ pub(in crate::mesh) async fn work(infra: &Infra, mesh: &Mesh, install: &MeshInst
 async fn abandon(tx: &mut Tx, upgrade: &mut Upgrade) -> Result<()> {
     match upgrade.status {
         Status::Planning => store::advance(tx, upgrade, Status::Queued, None).await,
-        _ => store::advance(tx, upgrade, Status::Interrupted, Some("its server stopped, so it may be partly applied")).await,
+        _ => {
+            store::advance(tx, upgrade, Status::Interrupted, Some("its server stopped, so it may be partly applied"))
+                .await
+        }
     }
 }
 
@@ -86,9 +89,12 @@ impl Worker<'_> {
             }
             abandon(&mut tx, &mut held).await?;
         }
-        let mut next = store::with_status(&mut tx, name, &[Status::Confirmed, Status::Queued]).await?.into_iter().next();
+        let mut next =
+            store::with_status(&mut tx, name, &[Status::Confirmed, Status::Queued]).await?.into_iter().next();
         match &mut next {
-            Some(upgrade) if upgrade.status == Status::Queued => store::advance(&mut tx, upgrade, Status::Planning, None).await?,
+            Some(upgrade) if upgrade.status == Status::Queued => {
+                store::advance(&mut tx, upgrade, Status::Planning, None).await?
+            }
             Some(upgrade) => {
                 for mut earlier in store::with_status(&mut tx, name, &[Status::Checking]).await? {
                     let why = format!("{} was applied before the probes could be compared", upgrade.id);
@@ -117,7 +123,11 @@ impl Worker<'_> {
         let (tools, ended) = (Tools { infra: self.infra, cancel: &cancel, log: &write }, CancellationToken::new());
         let task = async {
             let _when_ended = ended.clone().drop_guard();
-            if upgrade.status == Status::Planning { self.plan(upgrade, tools).await } else { self.apply(upgrade, tools).await }
+            if upgrade.status == Status::Planning {
+                self.plan(upgrade, tools).await
+            } else {
+                self.apply(upgrade, tools).await
+            }
         };
         let heartbeat = async {
             let mut saved = 0;
@@ -128,14 +138,16 @@ impl Worker<'_> {
             }
         };
         let ((outcome, ()), log) = (tokio::join!(task, heartbeat), so_far());
-        persistently("record the end of an upgrade", || self.finish(upgrade, &outcome, &log, cancel.is_cancelled())).await
+        persistently("record the end of an upgrade", || self.finish(upgrade, &outcome, &log, cancel.is_cancelled()))
+            .await
     }
 
     /// Says whether it is still this worker's.
     async fn renew(&self, upgrade: &Upgrade, log: &str, saved: &mut usize) -> Result<bool> {
         let (kernel, mut tx) = (self.ctx.kernel(), self.ctx.begin().await?);
         let renew = sql("UPDATE mesh_upgrades SET leased_until = $1 WHERE id = $2 AND holder = $3");
-        let renew = renew.bind(kernel.now() + kernel.config().execution.lease).bind(&upgrade.id).bind(kernel.instance());
+        let renew =
+            renew.bind(kernel.now() + kernel.config().execution.lease).bind(&upgrade.id).bind(kernel.instance());
         let is_held = renew.execute(&mut tx).await? == 1;
         if is_held && log.len() > std::mem::replace(saved, log.len()) {
             store::save_log(&mut tx, &upgrade.id, log).await?;
@@ -154,10 +166,18 @@ impl Worker<'_> {
         match outcome {
             Ok(Done::Planned(plan, changes)) => {
                 // A new version is applied even if it renders the same, so that the version on record is the one in Git.
-                let is_same = changes.is_empty() && !plan.is_from_unfinished && plan.from.as_ref().is_some_and(|it| it.version == plan.version);
+                let is_same = changes.is_empty()
+                    && !plan.is_from_unfinished
+                    && plan.from.as_ref().is_some_and(|it| it.version == plan.version);
                 store::save_changes(&mut tx, &upgrade.id, changes).await?;
                 upgrade.plan = Some(Json((**plan).clone()));
-                store::advance(&mut tx, &mut upgrade, if is_same { Status::NoChanges } else { Status::NeedsConfirmation }, None).await?;
+                store::advance(
+                    &mut tx,
+                    &mut upgrade,
+                    if is_same { Status::NoChanges } else { Status::NeedsConfirmation },
+                    None,
+                )
+                .await?;
             }
             Ok(Done::Applied) => checking::begin(&mut tx, self.mesh, &mut upgrade).await?,
             Err(_) if was_stopped => abandon(&mut tx, &mut upgrade).await?,
@@ -175,7 +195,11 @@ impl Worker<'_> {
 
     async fn open<'a>(&self, commit: &str, tools: Tools<'a>) -> Result<Installation<'a>> {
         (tools.log)(&format!("Commit {commit}"));
-        let files = tools.cancel.run_until_cancelled(self.files(commit)).await.ok_or_else(|| Error::unavailable("it was stopped"))?;
+        let files = tools
+            .cancel
+            .run_until_cancelled(self.files(commit))
+            .await
+            .ok_or_else(|| Error::unavailable("it was stopped"))?;
         Installation::open(tools, files?).await?.ok_or_else(install::missing_file)
     }
 
@@ -188,7 +212,11 @@ impl Worker<'_> {
         };
         let changes = install::difference(earlier.as_ref(), &later).await?;
         let good = store::of_mesh(name).push_in(" AND status", [Status::Applied, Status::Unverified]);
-        let good: Option<Upgrade> = good.push_bind(" AND git_commit <> ", &upgrade.git_commit).push(" ORDER BY seq DESC LIMIT 1").optional(db).await?;
+        let good: Option<Upgrade> = good
+            .push_bind(" AND git_commit <> ", &upgrade.git_commit)
+            .push(" ORDER BY seq DESC LIMIT 1")
+            .optional(db)
+            .await?;
 
         let unfinished = last.as_ref().filter(|it| !it.status.is_installed()).and_then(|it| it.plan.as_deref());
         let mut releases = unfinished.map(|plan| plan.releases.clone()).unwrap_or_default();

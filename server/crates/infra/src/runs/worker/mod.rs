@@ -85,7 +85,10 @@ async fn abandon_expired(kernel: &Kernel) -> Result<Option<Time>> {
 }
 
 /// Outlasts a short outage of the database, for a write that must not be lost.
-pub(crate) async fn persistently<T, F: Future<Output = Result<T>>>(what: &str, mut attempt: impl FnMut() -> F) -> Result<T> {
+pub(crate) async fn persistently<T, F: Future<Output = Result<T>>>(
+    what: &str,
+    mut attempt: impl FnMut() -> F,
+) -> Result<T> {
     for _ in 0..60 {
         match attempt().await {
             Ok(done) => return Ok(done),

@@ -174,7 +174,13 @@ async fn write(
 }
 
 /// Rewrites the comment that starts with `marker`, or adds it. Returns its id.
-pub(super) async fn keep_comment(host: &dyn Host, number: i64, known: Option<i64>, marker: &str, body: &str) -> Result<i64> {
+pub(super) async fn keep_comment(
+    host: &dyn Host,
+    number: i64,
+    known: Option<i64>,
+    marker: &str,
+    body: &str,
+) -> Result<i64> {
     // One whose answer was lost is found by its marker.
     let known = match known {
         None => host.comments(number).await?.iter().filter(|it| it.text.starts_with(marker)).map(|it| it.id).min(),

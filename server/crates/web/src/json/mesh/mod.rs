@@ -52,7 +52,11 @@ async fn audit_mesh(Caller(ctx): Caller, State(app): State<App>, Path(name): Pat
 /// List what the last audit found in the caller's namespaces
 #[utoipa::path(get, path = "/api/v1/meshes/{mesh}/findings", tag = "mesh",
     params(("mesh" = String, Path), wire::MeshFilter), responses((status = OK, body = Vec<wire::MeshFinding>)))]
-async fn list_mesh_findings(Caller(ctx): Caller, Path(name): Path<String>, Query(filter): Query<wire::MeshFilter>) -> Reply<Vec<wire::MeshFinding>> {
+async fn list_mesh_findings(
+    Caller(ctx): Caller,
+    Path(name): Path<String>,
+    Query(filter): Query<wire::MeshFilter>,
+) -> Reply<Vec<wire::MeshFinding>> {
     let found = reading::findings(&ctx, &name, optional("service", filter.service)?.as_ref()).await?;
     Ok(Json(found.into_iter().map(|(service, it)| finding(Some(&service), it)).collect()))
 }
@@ -60,7 +64,11 @@ async fn list_mesh_findings(Caller(ctx): Caller, Path(name): Path<String>, Query
 /// List the newest 200 changes that the webhook refused in the caller's namespaces
 #[utoipa::path(get, path = "/api/v1/meshes/{mesh}/refusals", tag = "mesh",
     params(("mesh" = String, Path), wire::MeshFilter), responses((status = OK, body = Vec<wire::MeshRefusal>)))]
-async fn list_mesh_refusals(Caller(ctx): Caller, Path(name): Path<String>, Query(filter): Query<wire::MeshFilter>) -> Reply<Vec<wire::MeshRefusal>> {
+async fn list_mesh_refusals(
+    Caller(ctx): Caller,
+    Path(name): Path<String>,
+    Query(filter): Query<wire::MeshFilter>,
+) -> Reply<Vec<wire::MeshRefusal>> {
     let refusal = |it: reading::Refusal| wire::MeshRefusal {
         at: it.refused_at.into(),
         service: it.service.to_string(),
@@ -79,7 +87,11 @@ async fn list_mesh_refusals(Caller(ctx): Caller, Path(name): Path<String>, Query
 /// List the hosts that the caller's namespaces configure
 #[utoipa::path(get, path = "/api/v1/meshes/{mesh}/hosts", tag = "mesh",
     params(("mesh" = String, Path), wire::MeshFilter), responses((status = OK, body = Vec<wire::ListedMeshHost>)))]
-async fn list_mesh_hosts(Caller(ctx): Caller, Path(name): Path<String>, Query(filter): Query<wire::MeshFilter>) -> Reply<Vec<wire::ListedMeshHost>> {
+async fn list_mesh_hosts(
+    Caller(ctx): Caller,
+    Path(name): Path<String>,
+    Query(filter): Query<wire::MeshFilter>,
+) -> Reply<Vec<wire::ListedMeshHost>> {
     let host = |it: reading::ListedHost| wire::ListedMeshHost {
         host: it.host,
         namespace: it.namespace,
@@ -95,9 +107,17 @@ async fn list_mesh_hosts(Caller(ctx): Caller, Path(name): Path<String>, Query(fi
 /// Show a host's routes and subsets
 #[utoipa::path(get, path = "/api/v1/meshes/{mesh}/hosts/{namespace}/{host}", tag = "mesh",
     params(("mesh" = String, Path), ("namespace" = String, Path), ("host" = String, Path)), responses((status = OK, body = wire::MeshHost)))]
-async fn get_mesh_host(Caller(ctx): Caller, Path((name, namespace, host)): Path<(String, String, String)>) -> Reply<wire::MeshHost> {
+async fn get_mesh_host(
+    Caller(ctx): Caller,
+    Path((name, namespace, host)): Path<(String, String, String)>,
+) -> Reply<wire::MeshHost> {
     let (service, drawn, findings) = reading::host(&ctx, &name, &namespace, &host).await?;
-    let target = |it: picture::Target| wire::MeshRouteTarget { host: it.host, subset: it.subset, percent: it.percent, missing: it.is_missing };
+    let target = |it: picture::Target| wire::MeshRouteTarget {
+        host: it.host,
+        subset: it.subset,
+        percent: it.percent,
+        missing: it.is_missing,
+    };
     let route = |it: picture::Route| wire::MeshRoute {
         virtual_service: it.virtual_service,
         gateways: it.gateways,
@@ -105,7 +125,12 @@ async fn get_mesh_host(Caller(ctx): Caller, Path((name, namespace, host)): Path<
         condition: it.condition,
         targets: it.targets.into_iter().map(target).collect(),
     };
-    let subset = |it: picture::Subset| wire::MeshSubset { destination_rule: it.destination_rule, name: it.name, labels: it.labels, used: it.is_used };
+    let subset = |it: picture::Subset| wire::MeshSubset {
+        destination_rule: it.destination_rule,
+        name: it.name,
+        labels: it.labels,
+        used: it.is_used,
+    };
     Ok(Json(wire::MeshHost {
         host,
         namespace,
@@ -119,9 +144,17 @@ async fn get_mesh_host(Caller(ctx): Caller, Path((name, namespace, host)): Path<
 /// Read the probes, the control plane and the sidecars from Prometheus
 #[utoipa::path(get, path = "/api/v1/meshes/{mesh}/health", tag = "mesh",
     params(("mesh" = String, Path), wire::MeshHealthQuery), responses((status = OK, body = wire::MeshHealth)))]
-async fn get_mesh_health(Caller(ctx): Caller, Path(name): Path<String>, Query(query): Query<wire::MeshHealthQuery>) -> Reply<wire::MeshHealth> {
+async fn get_mesh_health(
+    Caller(ctx): Caller,
+    Path(name): Path<String>,
+    Query(query): Query<wire::MeshHealthQuery>,
+) -> Reply<wire::MeshHealth> {
     let read = health::read(&ctx, &name, optional("range", query.range)?.unwrap_or(Period::hours(1))).await?;
-    let scenario = |(name, it): (String, Option<Measure>)| wire::ProbeScenario { name, status: Verdict::of(it.as_ref()).to_string(), measure: it.map(measure) };
+    let scenario = |(name, it): (String, Option<Measure>)| wire::ProbeScenario {
+        name,
+        status: Verdict::of(it.as_ref()).to_string(),
+        measure: it.map(measure),
+    };
     let chart = |it: health::Chart| wire::MeshChart {
         group: it.panel.group.to_string(),
         title: it.panel.title.to_owned(),
@@ -139,7 +172,15 @@ async fn get_mesh_health(Caller(ctx): Caller, Path(name): Path<String>, Query(qu
 }
 
 fn mesh(Summary { name, service, audited_at, audit_error, objects, errors, warnings }: Summary) -> wire::Mesh {
-    wire::Mesh { name, service: service.to_string(), audited_at: audited_at.map(Into::into), audit_error, objects, errors, warnings }
+    wire::Mesh {
+        name,
+        service: service.to_string(),
+        audited_at: audited_at.map(Into::into),
+        audit_error,
+        objects,
+        errors,
+        warnings,
+    }
 }
 
 fn finding(service: Option<&ServiceId>, it: Finding) -> wire::MeshFinding {

@@ -44,7 +44,10 @@ async fn list_mesh_reviews(Caller(ctx): Caller, Path(name): Path<String>) -> Rep
 /// Show a pull request's findings, and what it changes in the installation
 #[utoipa::path(get, path = "/api/v1/meshes/{mesh}/reviews/{pull}", tag = "mesh",
     params(("mesh" = String, Path), ("pull" = String, Path)), responses((status = OK, body = wire::MeshReviewDetail)))]
-async fn get_mesh_review(Caller(ctx): Caller, Path((name, pull)): Path<(String, String)>) -> Reply<wire::MeshReviewDetail> {
+async fn get_mesh_review(
+    Caller(ctx): Caller,
+    Path((name, pull)): Path<(String, String)>,
+) -> Reply<wire::MeshReviewDetail> {
     let (listed, found) = reviews::get(&ctx, &name, &pull.parse()?).await?;
     Ok(Json(wire::MeshReviewDetail {
         review: review(listed),
@@ -65,7 +68,11 @@ async fn list_mesh_upgrades(Caller(ctx): Caller, Path(name): Path<String>) -> Re
 /// Plan an upgrade to the branch's newest commit (the mesh's owners)
 #[utoipa::path(post, path = "/api/v1/meshes/{mesh}/upgrades", tag = "mesh",
     params(("mesh" = String, Path)), responses((status = CREATED, body = wire::MeshUpgradeDetail)))]
-async fn start_mesh_upgrade(Caller(ctx): Caller, State(app): State<App>, Path(name): Path<String>) -> Created<wire::MeshUpgradeDetail> {
+async fn start_mesh_upgrade(
+    Caller(ctx): Caller,
+    State(app): State<App>,
+    Path(name): Path<String>,
+) -> Created<wire::MeshUpgradeDetail> {
     created(detail(&ctx, &upgrades::start(&ctx, &app.infra, &name).await?.id).await?)
 }
 
@@ -86,7 +93,11 @@ async fn get_mesh_upgrade_changes(Caller(ctx): Caller, Param(id): Param<MeshUpgr
 /// Apply an upgrade that waits (the mesh's owners)
 #[utoipa::path(post, path = "/api/v1/mesh-upgrades/{upgrade}/confirm", tag = "mesh",
     params(("upgrade" = String, Path)), request_body = wire::MeshConfirmation, responses((status = OK, body = wire::MeshUpgradeDetail)))]
-async fn confirm_mesh_upgrade(Caller(ctx): Caller, Param(id): Param<MeshUpgradeId>, Input(given): Input<wire::MeshConfirmation>) -> Reply<wire::MeshUpgradeDetail> {
+async fn confirm_mesh_upgrade(
+    Caller(ctx): Caller,
+    Param(id): Param<MeshUpgradeId>,
+    Input(given): Input<wire::MeshConfirmation>,
+) -> Reply<wire::MeshUpgradeDetail> {
     upgrades::confirm(&ctx, &id, given.code.as_deref()).await?;
     Ok(Json(detail(&ctx, &id).await?))
 }
@@ -102,7 +113,10 @@ async fn discard_mesh_upgrade(Caller(ctx): Caller, Param(id): Param<MeshUpgradeI
 /// Plan the way back from the last upgrade (the mesh's owners)
 #[utoipa::path(post, path = "/api/v1/mesh-upgrades/{upgrade}/rollback", tag = "mesh",
     params(("upgrade" = String, Path)), responses((status = CREATED, body = wire::MeshUpgradeDetail)))]
-async fn roll_back_mesh_upgrade(Caller(ctx): Caller, Param(id): Param<MeshUpgradeId>) -> Created<wire::MeshUpgradeDetail> {
+async fn roll_back_mesh_upgrade(
+    Caller(ctx): Caller,
+    Param(id): Param<MeshUpgradeId>,
+) -> Created<wire::MeshUpgradeDetail> {
     created(detail(&ctx, &upgrades::roll_back(&ctx, &id).await?.id).await?)
 }
 

@@ -36,7 +36,12 @@ pub fn router() -> Routes {
 fn head(ctx: &Ctx, name: &str) -> Result<view::Head> {
     let service = &mesh::named(ctx, name)?.service;
     let all = ctx.kernel().config().meshes.iter().map(|it| it.name.clone()).collect();
-    Ok(view::Head { name: name.to_owned(), all, service: service.to_string(), sees_all: ctx.can(Permission::Read, service) })
+    Ok(view::Head {
+        name: name.to_owned(),
+        all,
+        service: service.to_string(),
+        sees_all: ctx.can(Permission::Read, service),
+    })
 }
 
 fn finding(service: Option<&ServiceId>, it: Finding) -> view::Finding {
@@ -69,7 +74,8 @@ async fn show_findings(visitor: Visitor, Path(name): Path<String>, Asked(query):
         operation: it.operation,
         message: it.message,
     };
-    let (summary, found) = (reading::summary(ctx, &name).await?, reading::findings(ctx, &name, service.as_ref()).await?);
+    let (summary, found) =
+        (reading::summary(ctx, &name).await?, reading::findings(ctx, &name, service.as_ref()).await?);
     let model = findings::Model {
         head: head(ctx, &name)?,
         audited_at: millis(summary.audited_at),
@@ -88,7 +94,9 @@ async fn audit_now(visitor: Visitor, Path(name): Path<String>) -> PageResult {
     let flash = match audit::now(&visitor.ctx, &visitor.app().infra, &name).await {
         Ok(()) => Flash::Success("The audit is done.".to_owned()),
         // The page gives the cause.
-        Err(error) if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Invalid) => Flash::Error("The audit did not finish.".to_owned()),
+        Err(error) if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Invalid) => {
+            Flash::Error("The audit did not finish.".to_owned())
+        }
         Err(error) => return Err(error.into()),
     };
     visitor.redirect(&format!("/mesh/{name}"), flash).await
@@ -104,16 +112,32 @@ async fn list_hosts(visitor: Visitor, Path(name): Path<String>, Asked(query): As
         is_broken: it.is_broken,
     };
     let hosts = reading::hosts(&visitor.ctx, &name, None).await?.into_iter().map(listed).collect();
-    visitor.show(Section::Mesh, hosts::render, &hosts::Model { head: head(&visitor.ctx, &name)?, hosts, browse: browse(&query) }).await
+    visitor
+        .show(
+            Section::Mesh,
+            hosts::render,
+            &hosts::Model { head: head(&visitor.ctx, &name)?, hosts, browse: browse(&query) },
+        )
+        .await
 }
 
 async fn show_host(visitor: Visitor, Path((name, namespace, host)): Path<(String, String, String)>) -> PageResult {
     let (service, drawn, findings) = reading::host(&visitor.ctx, &name, &namespace, &host).await?;
-    let target = |picture::Target { host, subset, percent, is_missing }| host::Target { host, subset, percent, is_missing };
-    let route = |picture::Route { virtual_service, gateways, name, condition, targets }| {
-        host::Route { virtual_service, gateways, name, condition, targets: targets.into_iter().map(target).collect() }
+    let target =
+        |picture::Target { host, subset, percent, is_missing }| host::Target { host, subset, percent, is_missing };
+    let route = |picture::Route { virtual_service, gateways, name, condition, targets }| host::Route {
+        virtual_service,
+        gateways,
+        name,
+        condition,
+        targets: targets.into_iter().map(target).collect(),
     };
-    let subset = |picture::Subset { destination_rule, name, labels, is_used }| host::Subset { destination_rule, name, labels, is_used };
+    let subset = |picture::Subset { destination_rule, name, labels, is_used }| host::Subset {
+        destination_rule,
+        name,
+        labels,
+        is_used,
+    };
     let model = host::Model {
         audited_at: millis(reading::summary(&visitor.ctx, &name).await?.audited_at),
         mesh: name,

@@ -170,7 +170,9 @@ async fn answer(visitor: &Visitor, id: &MeshUpgradeId, form: &Fields, outcome: R
         Err(error) => error,
     };
     let Ok(model) = model(&visitor.ctx, id, form).await else { return Err(error.into()) };
-    visitor.show_refused(&error, Section::Mesh, page::render, &page::Model { form: form.refused(&error), ..model }).await
+    visitor
+        .show_refused(&error, Section::Mesh, page::render, &page::Model { form: form.refused(&error), ..model })
+        .await
 }
 
 async fn confirm(visitor: Visitor, Param(id): Param<MeshUpgradeId>, Posted(form): Posted) -> PageResult {
