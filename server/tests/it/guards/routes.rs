@@ -311,7 +311,12 @@ impl World {
             "audit.exported",
             "report.exported",
         ];
-        let mut events = self.app.admin().get("/api/v1/audit?limit=1000").await.ok().as_array().unwrap().clone();
+        let (mut events, mut before) = (Vec::new(), i64::MAX);
+        while before > 1 {
+            let page = self.app.admin().get(&format!("/api/v1/audit?limit=1000&before={before}")).await.ok();
+            events.extend(page.as_array().unwrap().iter().cloned());
+            before = events.last().unwrap()["seq"].as_i64().unwrap();
+        }
         events.retain(|it| {
             it["outcome"] == "done" && !(it["actor"] == actor && own.contains(&text(&it["action"]).as_str()))
         });
@@ -450,8 +455,12 @@ async fn a_member_of_another_service_is_refused_and_sees_nothing() {
     let world = World::start().await;
     let outsider = world.app.user("outsider", &["search"]).await;
     let (before, mut wrong) = (world.changes("outsider").await, Vec::new());
+    let mut browser = outsider.browser().await;
     for route in lockhouse_web::routes() {
-        let reply = world.call(&route, &outsider, &outsider.browser().await).await;
+        let reply = world.call(&route, &outsider, &browser).await;
+        if ["sign-out", "/me/sessions", "/auth/"].iter().any(|part| route.path.contains(part)) {
+            browser = outsider.browser().await;
+        }
         let is_right = match route.door {
             _ if [WITHOUT_CREDENTIALS, FOR_ANY_ACCOUNT].concat().contains(&label(&route).as_str()) => {
                 reply.status < 400
@@ -478,12 +487,12 @@ async fn a_member_of_another_service_is_refused_and_sees_nothing() {
 async fn a_reader_of_the_service_changes_nothing() {
     let world = World::start().await;
     let reader = world.app.user("reader", &[]).await;
-    let before = world.changes("reader").await;
+    let (before, browser) = (world.changes("reader").await, reader.browser().await);
     for route in lockhouse_web::routes().into_iter().filter(|route| matches!(route.door, Door::Page | Door::Api)) {
         let reads_state = ["/download", "/state/file", "/json-output", "-redacted", "/tfstate/{workspace}"];
         let reads_state = reads_state.iter().any(|end| route.path.ends_with(end));
         if (route.method != "GET" || reads_state) && !FOR_ANY_ACCOUNT.contains(&label(&route).as_str()) {
-            assert_eq!(world.call(&route, &reader, &reader.browser().await).await.status, 403, "{}", label(&route));
+            assert_eq!(world.call(&route, &reader, &browser).await.status, 403, "{}", label(&route));
         }
     }
     assert_eq!(world.changes("reader").await, before);

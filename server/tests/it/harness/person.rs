@@ -77,7 +77,9 @@ impl Person {
         let token = if self.reach.get().is_some() {
             links::create(&self.ctx().await, &self.name.parse().unwrap()).await.unwrap().expose().to_owned()
         } else {
-            let printed = cli(tempfile::tempdir().unwrap().path(), self, &["user", "link", &self.name]).await.stdout;
+            let dir = tempfile::tempdir().unwrap();
+            std::fs::write(dir.path().join("trusted.pem"), &super::tls::LOOPBACK[0]).unwrap();
+            let printed = cli(dir.path(), self, &["user", "link", &self.name]).await.stdout;
             let (_, rest) = printed.split_once("/auth/link/").expect("the command prints a link");
             rest.chars().take_while(char::is_ascii_alphanumeric).collect()
         };

@@ -16,7 +16,7 @@ async fn policies_a_second_person_and_a_lock_hold_a_run() {
     let (admin, terminal) = (scene.server.admin(), scene.initialized(TERRAFORM, "app", ONE).await);
     let rule = "package main\ndeny contains \"no names of one letter\" if input.resource_changes[_].name == \"a\"";
     let rules = Repository::new(scene.server.dir().join("rules"), &[("rules.rego", rule)]);
-    for (level, words) in [("block", "failed"), ("hold", "nothing was applied")] {
+    for (level, words) in [("mandatory", "failed"), ("overridable", "nothing was applied")] {
         admin.post("/api/v1/policy-sets", json!({ "name": "names", "level": level, "repo": rules.path() })).await.ok();
         terminal.says("apply -auto-approve", 1, &["no names of one letter", words]).await;
         admin.delete("/api/v1/policy-sets/names").await.ok();
@@ -68,7 +68,7 @@ async fn a_workspace_with_a_repository_plans_an_upload_and_goes_on_with_its_own_
     scene.developer.post(&announce, super::data(json!({}))).await.shows(409, "applies only what is in Git");
 
     scene.lockhouse("apply app --yes").await.ok();
-    assert_eq!(scene.addresses("app").await, ["module.x.a", "named"]);
+    assert_eq!(scene.addresses("app").await, ["named", "module.x.a"]);
     assert_eq!(scene.lockhouse("output app").await.ok().json()["where"]["value"], "app");
 
     // A proof on a copy of the state sees the same name.

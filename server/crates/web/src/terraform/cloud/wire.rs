@@ -42,8 +42,9 @@ pub async fn dialect(mut request: Request, next: Next) -> Response {
     let mut response = reword_rejection(next.run(request).await).await;
     if let Some(PageError { error, .. }) = response.extensions_mut().remove() {
         let status = if error.kind == ErrorKind::Locked { StatusCode::CONFLICT } else { response.status() };
-        let error =
-            json!({ "status": status.as_str(), "title": error.message, "detail": error.hint.unwrap_or_default() });
+        // Given a detail, some clients show that alone.
+        let title = [error.message].into_iter().chain(error.hint).collect::<Vec<_>>().join("\n\n");
+        let error = json!({ "status": status.as_str(), "title": title });
         let advice = response.headers().get(header::RETRY_AFTER).cloned();
         response = reply(status, &json!({ "errors": [error] }));
         response.headers_mut().extend(advice.map(|wait| (header::RETRY_AFTER, wait)));

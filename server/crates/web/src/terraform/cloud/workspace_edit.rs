@@ -22,7 +22,8 @@ pub struct Attributes {
     terraform_version: Option<String>,
     working_directory: Option<String>,
     global_remote_state: Option<bool>,
-    vcs_repo: Option<IgnoredAny>,
+    /// pytfe always sends it, empty.
+    vcs_repo: Option<std::collections::BTreeMap<String, IgnoredAny>>,
 }
 
 /// The engine and version of the stock CLI that calls, if one does.
@@ -81,7 +82,7 @@ fn refuse_unsupported(before: Option<&Workspace>, sent: &Attributes) -> Result<(
     if before.zip(sent.name.as_deref()).is_some_and(|(workspace, name)| workspace.name.as_str() != name) {
         return refuse("name", "a workspace keeps its name", "make another, and push the state to it");
     }
-    if sent.vcs_repo.is_some() {
+    if sent.vcs_repo.as_ref().is_some_and(|it| !it.is_empty()) {
         return refuse(
             "vcs-repo",
             "this API connects no repository",
