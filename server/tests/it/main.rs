@@ -9,6 +9,7 @@ mod fabrics;
 mod guards;
 pub mod harness;
 mod jobs;
+mod mesh;
 mod migrate;
 mod notices;
 mod oidc;

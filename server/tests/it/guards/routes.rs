@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::harness::{Browser, Person, Reply, Repository, TestApp, text};
 
 use crate::access::{cluster::Namespace, least_privilege, target};
-use crate::harness::closed_url;
+use crate::harness::{closed_url, eventually};
 use crate::workflow::forges::{Dialect, FakeForge, Forge};
 
 const PAYMENTS: &str = "id = 'payments'\nowners = ['group:payments']\nreaders = ['user:reader']\n[access]\nreviewers = ['group:leads']\n\
@@ -65,6 +65,13 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /fabrics",
     "GET /fabrics/new",
     "GET /upgrades",
+    "GET /api/v1/meshes",
+    "GET /api/v1/meshes/{mesh}/findings",
+    "GET /api/v1/meshes/{mesh}/hosts",
+    "GET /api/v1/meshes/{mesh}/refusals",
+    "GET /mesh",
+    "GET /mesh/{mesh}",
+    "GET /mesh/{mesh}/hosts",
     "GET /api/v1/modules",
     "GET /api/v1/modules/{service}/{module}/{system}",
     "GET /api/v1/providers",
@@ -124,6 +131,7 @@ struct World {
     pull: Value,
     proposal: String,
     campaign: String,
+    mesh_upgrade: String,
     fabric_file: String,
     repository: String,
     _forge: FakeForge,
@@ -147,6 +155,7 @@ impl World {
         app.service("id = 'search'\nowners = ['group:search']\n[access]\nreviewers = ['group:search']").await;
         publish_a_contract(&app).await;
         publish_a_module(&app).await;
+        let config = config + &a_mesh(&app);
         // From here on, runs stay in the queue.
         app.configure(&format!("[execution]\nworkers = 0\n{config}"));
         app.restart().await;
@@ -191,6 +200,7 @@ impl World {
             forge.repository_url()
         );
         owner.post("/api/v1/fabrics", json!({ "name": "site", "toml": fabric_file })).await.ok();
+        let mesh_upgrade = settled_mesh(&owner).await;
         app.jobs_idle().await;
         let pull = owner.get("/api/v1/pull-requests").await.ok()[0].clone();
         let repository = text(&owner.get("/api/v1/repositories").await.ok()[0]["id"]);
@@ -205,6 +215,7 @@ impl World {
             pull,
             proposal,
             campaign,
+            mesh_upgrade,
             fabric_file,
             repository,
             _forge: forge,
@@ -255,6 +266,9 @@ impl World {
             ("{host}/{namespace}", "registry.opentofu.org/hashicorp"),
             ("{type}/{document}", "null/index.json"),
             ("{file}", "terraform-provider-none_1.0.0_linux_amd64.zip"),
+            ("{mesh}", "prod"),
+            ("{upgrade}", &self.mesh_upgrade),
+            ("{namespace}/{host}", &format!("payments/{PRIVATE}.example.com")),
             ("{fabric}", "site"),
             ("{member}", "member"),
             ("{campaign}", &self.campaign),
@@ -333,6 +347,28 @@ async fn publish_a_contract(app: &TestApp) {
     let create = ["workspace", "create", "producer", "--service", "payments", "--repo", repository.path()];
     app.cli(&admin, &[&create[..], &["--engine-version", "1.9.1"]].concat()).await.ok();
     app.cli(&admin, &["apply", "producer", "--yes"]).await.ok();
+}
+
+/// Returns its table. Its repository has no `istio.toml`, so an upgrade ends at once.
+fn a_mesh(app: &TestApp) -> String {
+    let rule = format!(
+        "kind: DestinationRule\nmetadata: {{name: {PRIVATE}, namespace: payments}}\nspec: {{host: {PRIVATE}.example.com}}"
+    );
+    let repository = Repository::new(app.dir().join("mesh"), &[("rule.yaml", &rule)]);
+    let path = repository.path();
+    format!(
+        "[[meshes]]\nname = 'prod'\nservice = 'payments'\nmanifests = '{path}'\ninstall = {{ repo = '{path}', kubeconfig = 'mesh/rule.yaml' }}\n"
+    )
+}
+
+/// Returns the id of an upgrade.
+async fn settled_mesh(owner: &Person) -> String {
+    owner.post("/api/v1/meshes/prod/audit", json!({})).await.ok();
+    let id = text(&owner.post("/api/v1/meshes/prod/upgrades", json!({})).await.ok()["id"]);
+    let has_failed =
+        || async { (owner.get(&format!("/api/v1/mesh-upgrades/{id}")).await.ok()["status"] == "failed").then_some(()) };
+    eventually("the upgrade's end", has_failed).await;
+    id
 }
 
 async fn publish_a_module(app: &TestApp) {

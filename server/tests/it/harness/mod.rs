@@ -3,7 +3,9 @@
 mod app;
 mod browser;
 mod cli;
+mod daemon;
 mod fake;
+mod files;
 mod person;
 mod process;
 mod reply;
@@ -17,12 +19,15 @@ use std::time::Duration;
 pub use app::TestApp;
 pub use browser::Browser;
 pub use cli::{Output, cli, command, run};
+pub use daemon::Daemon;
 pub use fake::{Answer, Call, Fake, Trouble};
+pub use files::serve_files;
 pub use person::Person;
 pub use process::Process;
 pub use reply::{Reply, assert_says, text};
 pub use repository::Repository;
 pub use site::{BOOTSTRAP_TOKEN, Site, closed_url, is_postgres};
+pub use tls::{new_certificate, write_certificate};
 pub use valve::Valve;
 
 /// How long to wait for something that must happen. It bounds a hang; no test measures time.

@@ -1,25 +1,15 @@
 //! A Lockhouse, a namespace with the chart installed, and a loopback server of modules.
 
-use std::{
-    fs::{self, File},
-    path::{Path, PathBuf},
-    sync::Mutex,
-};
+use std::{fs, path::PathBuf, sync::Mutex};
 
-use axum::http::{StatusCode, Uri};
 use lockhouse_domain::random_word;
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-use tokio::{
-    net::TcpListener,
-    process::{Child, Command},
-    time::timeout,
-};
+use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     access::cluster::{Api, Namespace},
-    harness::{Output, PATIENCE, Person, Process, Reply, command, eventually, rig, run, text},
+    harness::{Daemon, Output, Person, Process, Reply, command, eventually, rig, run, serve_files, text},
 };
 
 pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/helm/lockhouse");
@@ -39,11 +29,6 @@ pub struct Scene {
     _files: AbortOnDropHandle<()>,
 }
 
-pub struct Operator {
-    pub child: Child,
-    log: PathBuf,
-}
-
 pub fn inline(key: &str, value: &str) -> Value {
     json!({ "key": key, "value": value })
 }
@@ -55,15 +40,6 @@ pub fn confirm_destroy() -> Value {
 pub fn condition<'a>(resource: &'a Value, kind: &str) -> &'a Value {
     let mut all = resource["status"]["conditions"].as_array().into_iter().flatten();
     all.find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
-}
-
-async fn serve_files(folder: PathBuf) -> (String, AbortOnDropHandle<()>) {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    let answer =
-        move |uri: Uri| std::future::ready(fs::read(folder.join(&uri.path()[1..])).or(Err(StatusCode::NOT_FOUND)));
-    let server = async move { axum::serve(listener, axum::Router::new().fallback(answer)).await.unwrap() };
-    (url, AbortOnDropHandle::new(tokio::spawn(server)))
 }
 
 impl Scene {
@@ -123,13 +99,13 @@ impl Scene {
     }
 
     /// With the container's own arguments and variables, moved to the test's folder and to loopback.
-    pub fn operator(&self) -> Operator {
+    pub fn operator(&self) -> Daemon {
         let (container, root) = (&self.pod["containers"][0], format!("={}/", self.server.dir().display()));
         let moved = |argument| text(argument).replace("=/", &root).replace("0.0.0.0:8081", "127.0.0.1:0");
         let mut operator = self.bare_command();
         operator.args(container["args"].as_array().unwrap().iter().map(moved)).arg("--lease=6s");
         operator.envs(container["env"].as_array().unwrap().iter().map(|it| (text(&it["name"]), text(&it["value"]))));
-        Operator::spawn(operator, self.server.dir())
+        Daemon::spawn(operator, self.server.dir())
     }
 
     pub fn bare_command(&self) -> Command {
@@ -258,41 +234,5 @@ impl Scene {
             .filter(|it| it["action"] == action && it["outcome"] == "done")
             .cloned()
             .collect()
-    }
-}
-
-impl Operator {
-    pub fn spawn(mut command: Command, dir: &Path) -> Self {
-        let log = dir.join(format!("operator-{}.log", random_word(6)));
-        let file = File::create(&log).unwrap();
-        Self { child: command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap(), log }
-    }
-
-    pub fn log(&self) -> String {
-        fs::read_to_string(&self.log).unwrap()
-    }
-
-    /// The first line of the log with this message.
-    pub async fn until_logged(&self, message: &str) -> Value {
-        let find = || {
-            self.log()
-                .lines()
-                .filter_map(|line| serde_json::from_str(line).ok())
-                .find(|it: &Value| it["message"] == message)
-        };
-        eventually(message, || async { find() }).await
-    }
-
-    pub async fn terminate(&mut self) {
-        kill_process(Pid::from_raw(self.child.id().unwrap().try_into().unwrap()).unwrap(), Signal::TERM).unwrap();
-        assert!(timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap().success(), "{}", self.log());
-    }
-}
-
-impl Drop for Operator {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            println!("{}", self.log());
-        }
     }
 }
