@@ -102,7 +102,9 @@ async fn a_cli_whose_plan_is_not_applied_never_reports_success_and_prints_no_sec
     let mut newer = terminal.start("apply");
     newer.until_it_says("Waiting for 1 run(s) to finish").await;
     gate.open();
-    assert_says(&overtaken.exits(1).await, &["superseded by run-"]);
+    overtaken.exits(1).await;
+    let runs = scene.developer.get("/api/v1/workspaces/app/runs").await.ok();
+    assert_eq!(runs[1]["status"], "discarded");
     assert!(scene.addresses("app").await.is_empty());
 }
 

@@ -35,7 +35,8 @@ pub(super) async fn through_the_browser(scene: &Scene, terminal: &Terminal) {
     let screen = login.until_it_says("will now wait").await;
     let address = screen.split(' ').find(|word| word.contains("/oauth/authorize")).unwrap().parse().unwrap();
     let back = agree(&scene.developer.browser().await, &address).await;
-    assert_eq!(Reply::of(client().build().unwrap().get(back)).await.status, 200);
+    // The CLI may close its listener before it has answered.
+    let _ = client().build().unwrap().get(back).send().await;
     assert_says(&login.exits(0).await, &["Success!"]);
 }
 

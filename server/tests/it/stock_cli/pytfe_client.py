@@ -11,6 +11,7 @@ from pytfe.models import (
     RunCreateOptions,
     VariableCreateOptions,
     VariableUpdateOptions,
+    Workspace,
     WorkspaceCreateOptions,
 )
 
@@ -36,7 +37,7 @@ client.variables.create(
 
 upload = client.configuration_versions.create(workspace.id, ConfigurationVersionCreateOptions(auto_queue_runs=False))
 client.configuration_versions.upload(upload.upload_url, sys.argv[1])
-run = settled(client.runs.create(RunCreateOptions(workspace=workspace)).id)
+run = settled(client.runs.create(RunCreateOptions(workspace=Workspace(id=workspace.id))).id)
 client.runs.apply(run.id)
 run = settled(run.id)
 state = client.state_versions.download(client.state_versions.read_current(workspace.id).id)

@@ -125,7 +125,8 @@ impl Column<'_> {
         apply.until_it_says("terraform_data.hold: Provisioning with").await;
         apply.press_ctrl_c();
         apply.answer("Do you want to cancel the remote operation?", "yes").await;
-        assert_says(&apply.exits(1).await, &["successfully cancelled"]);
+        // Its exit status depends on whether the run has stopped by the time that it looks.
+        apply.until_it_says("successfully cancelled").await;
         self.scene.until_newest_run_is(&self.name, "canceled").await;
         fs::remove_file(terminal.dir.join("slow.tf")).unwrap();
     }

@@ -34,7 +34,8 @@ pub struct Running {
 impl Terminal {
     pub fn open(site: &Site, engine: &str, name: &str) -> Self {
         let home = site.dir().join(format!("home-{name}"));
-        fs::create_dir_all(home.join("code")).unwrap();
+        // Terraform 1.5 saves a token only if its own folder is there, which the check for updates would have made.
+        ["code", ".terraform.d"].iter().for_each(|folder| fs::create_dir_all(home.join(folder)).unwrap());
         let engine = Path::new(&rig("LOCKHOUSE_TEST_ENGINES")).join(engine);
         Self { engine, dir: home.join("code"), env: Vec::new(), home, trusted: site.dir().join("trusted.pem") }
     }
