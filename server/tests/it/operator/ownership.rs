@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::symlink;
 
-use super::{scene::Operator, *};
+use super::*;
+use crate::harness::Daemon;
 
 async fn refused(scene: &Scene, name: &str, reason: &str, words: &[&str]) -> Value {
     let resource = scene.until(name, reason).await;
@@ -70,7 +71,7 @@ async fn only_what_a_resource_owns_is_changed_or_destroyed() {
     let mut bare = scene.bare_command();
     bare.args(["operator", "--namespace", &scene.namespace.name]);
     bare.env("LOCKHOUSE_URL", &scene.server.url).env("LOCKHOUSE_TOKEN", &scene.robot.token);
-    let _operator = Operator::spawn(bare, scene.server.dir());
+    let _operator = Daemon::spawn(bare, scene.server.dir());
     let variables = json!([inline("name", "a"), confirm_destroy()]);
 
     let by_hand = json!({ "name": "theirs", "service": "payments", "settings": {} });

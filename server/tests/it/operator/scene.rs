@@ -2,7 +2,6 @@
 
 use std::{fs, path::PathBuf, sync::Mutex};
 
-use lockhouse_domain::random_word;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
