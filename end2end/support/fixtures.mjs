@@ -10,10 +10,13 @@ export const follow = (page, name) => page.getByRole('link', { name }).first().c
 export const fill = (page, label, text) => page.getByRole('textbox', { name: label }).first().fill(text);
 
 export const test = base.extend({
-  site: async ({}, use, info) => {
+  /** A journey overrides this to start more programs, and to add to the server's configuration. */
+  configure: async ({}, use) => use(() => ''),
+
+  site: async ({ configure }, use, info) => {
     const site = new Site();
     try {
-      await site.start();
+      await site.start(configure);
       await use(site);
     } finally {
       if (info.status !== info.expectedStatus) await info.attach('server log', { body: site.server?.output() ?? '' });

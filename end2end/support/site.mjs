@@ -56,7 +56,8 @@ export class Site {
   #token = randomBytes(20).toString('hex');
   #programs = [];
 
-  async start() {
+  /** `more` is given the site, and returns more of the server's configuration. */
+  async start(more) {
     const [port, idpPort, gitPort] = [await freePort(), await freePort(), await freePort()];
     this.url = `http://127.0.0.1:${port}`;
     this.repository = `git://127.0.0.1:${gitPort}/code`;
@@ -66,7 +67,7 @@ export class Site {
     const config = join(this.#folder, 'lockhouse.toml');
     this.slack = await startSlack();
     this.#programs.push(this.slack);
-    writeFileSync(config, configuration(`http://127.0.0.1:${idpPort}`, this.slack.url, this.forge));
+    writeFileSync(config, configuration(`http://127.0.0.1:${idpPort}`, this.slack.url, this.forge) + (await more(this)));
 
     const daemon = ['--verbose', '--export-all', '--enable=receive-pack', '--listen=127.0.0.1', `--port=${gitPort}`, `--base-path=${this.#folder}`];
     this.#programs.push(await start(join(run('git', ['--exec-path']), 'git-daemon'), daemon, /Ready/));
@@ -75,6 +76,20 @@ export class Site {
     this.server = await startLockhouse(serve, { LOCKHOUSE_BOOTSTRAP_TOKEN: this.#token });
     this.#programs.push(this.server);
     this.#kubectl('create', 'namespace', this.name);
+  }
+
+  /** Starts a program that ends with the site. */
+  async keep(starting) {
+    this.#programs.push(await starting);
+    return this.#programs.at(-1);
+  }
+
+  /** Writes a file beside the server's configuration, and returns its path. */
+  write(name, text) {
+    const path = join(this.#folder, name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    return path;
   }
 
   async stop() {
@@ -112,11 +127,7 @@ namespaces = [{ target = "prod-cluster", name = "${this.name}" }]
   }
 
   commitFiles(files, message) {
-    for (const [name, text] of Object.entries(files)) {
-      const path = join(this.#folder, 'code', name);
-      mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, text);
-    }
+    for (const [name, text] of Object.entries(files)) this.write(join('code', name), text);
     this.#git('add', '--all');
     this.#git('commit', '--message', message);
   }
