@@ -84,7 +84,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let is_new = model.recent_runs.is_empty() && (model.state.is_none() || !model.state_only);
     let backend = model.head.managed_by.is_none().then(|| {
         let how = backend::instructions(&model.head, &model.url, model.state_only);
-        fold("fold", model.repo.is_empty() && is_new, "Use it from tofu or terraform", how)
+        fold("fold", model.repo.is_empty() && is_new, "Use it from tofu or terraform", div("stack", how))
     });
     let recent = if model.recent_runs.is_empty() && model.repo.is_empty() {
         nothing()

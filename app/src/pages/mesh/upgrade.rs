@@ -14,8 +14,8 @@ pub struct Model {
     pub is_rollback: bool,
     pub confirmed_by: Option<String>,
     pub changes: Vec<ResourceChange>,
-    /// The changes are measured from an apply that did not finish.
-    pub follows_unfinished: bool,
+    /// The changes are measured from an apply that did not finish, or that can no longer be rendered.
+    pub may_change_more: bool,
     pub destroy_code: Option<String>,
     pub log: String,
     pub probes: Vec<Compared>,
@@ -72,9 +72,10 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         _ => rollback,
     };
     let (tone, word) = mesh::look(it.status);
-    let unfinished = (model.follows_unfinished && it.status == Status::NeedsConfirmation).then(|| {
-        let text = "These changes are measured from it, so the cluster may change in more than is listed.";
-        notice(Tone::Warning, "The last apply did not finish", paragraph(text))
+    let unfinished = (model.may_change_more && it.status == Status::NeedsConfirmation).then(|| {
+        let text =
+            "The last apply did not finish, or can no longer be rendered, and these changes are measured from it.";
+        notice(Tone::Warning, "The cluster may change in more than is listed", paragraph(text))
     });
     let revert = (model.is_rollback && matches!(it.status, Status::Checking | Status::Applied | Status::Unverified))
         .then(|| {

@@ -1,6 +1,9 @@
 //! The lists of fields that objects may set, and the walk that finds the others.
 
-use std::{collections::HashMap, fmt::Write};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fmt::Write,
+};
 
 use crate::{
     Kind, Rule,
@@ -87,6 +90,16 @@ pub(crate) fn check(spec: Node, kind: Kind, lists: &[&Fields], flaws: &mut Vec<F
     }
 }
 
+fn collect_leaves(value: Node, path: &str, leaves: &mut BTreeSet<String>) {
+    if value.text().is_some() {
+        leaves.insert(path.to_owned());
+    }
+    value.items().for_each(|item| collect_leaves(item, path, leaves));
+    for (key, inner) in value.pairs() {
+        collect_leaves(inner, &format!("{path}.{:.100}", key.text().unwrap_or("null")), leaves);
+    }
+}
+
 impl Walk<'_> {
     fn allows(&self) -> Option<Allows> {
         self.lists.iter().filter_map(|list| list.0.get(&self.path).copied()).max()
@@ -104,7 +117,7 @@ impl Walk<'_> {
             match self.allows().filter(|_| takes_any_name || !name.contains('.')) {
                 Some(Allows::Anything) => {}
                 Some(allows) => self.value(key, value, allows),
-                None => self.refuse(key),
+                None => self.refuse(key, value),
             }
             self.path.truncate(path);
             self.field.truncate(field);
@@ -113,7 +126,7 @@ impl Walk<'_> {
 
     fn value(&mut self, key: Node, value: Node, allows: Allows) {
         if value.text().is_some() && allows == Allows::ListedFields {
-            return self.refuse(key);
+            return self.refuse(key, value);
         }
         if value.is_map() {
             return self.fields_of(value);
@@ -126,13 +139,16 @@ impl Walk<'_> {
         }
     }
 
-    fn refuse(&mut self, key: Node) {
+    fn refuse(&mut self, key: Node, value: Node) {
+        let mut leaves = BTreeSet::new();
+        collect_leaves(value, "", &mut leaves);
         self.flaws.push(Flaw {
             rule: Rule::FieldNotAllowed,
             place: Place { field: self.field.clone(), spot: key.spot() },
             subject: self.path.clone(),
             message: format!("{} is not among the fields that a {} may set", self.field, self.kind),
             fix: format!("Remove it, or ask the mesh's owners to list {} in the policy.", &self.path[1..]),
+            leaves,
         });
     }
 }

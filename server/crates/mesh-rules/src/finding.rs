@@ -1,6 +1,6 @@
 //! What a rule says of an object.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use lockhouse_domain::word_enum;
 use serde::{Deserialize, Serialize};
@@ -76,6 +76,9 @@ pub struct Finding {
     /// What it is about, in a form that stays the same when the object is edited elsewhere.
     #[serde(skip)]
     pub(crate) subject: String,
+    /// The paths below a refused field. One more of them is a new fault.
+    #[serde(skip)]
+    pub(crate) leaves: BTreeSet<String>,
     #[serde(skip)]
     pub(crate) excerpt: Option<Excerpt>,
 }
@@ -106,6 +109,7 @@ impl Finding {
             fix,
             related: Vec::new(),
             subject: subject.to_owned(),
+            leaves: BTreeSet::new(),
             excerpt: source.map(|it| it.excerpt(place.spot)),
         }
     }
@@ -153,9 +157,19 @@ impl Finding {
     /// Drops the faults that an earlier version had too, as many of each as it had.
     pub fn keep_new(findings: &mut Vec<Self>, earlier: &[Self]) {
         let identity = |it: &Self| (it.rule.clone(), it.severity, it.object(), it.subject.clone());
-        let mut known = HashMap::<_, usize>::new();
-        earlier.iter().for_each(|it| *known.entry(identity(it)).or_default() += 1);
-        findings.retain(|it| known.get_mut(&identity(it)).filter(|left| **left > 0).map(|left| *left -= 1).is_none());
+        let mut known = HashMap::<_, (usize, BTreeSet<&String>)>::new();
+        for finding in earlier {
+            let (count, leaves) = known.entry(identity(finding)).or_default();
+            *count += 1;
+            leaves.extend(&finding.leaves);
+        }
+        findings.retain(|it| match known.get_mut(&identity(it)) {
+            Some((left @ 1.., leaves)) if it.leaves.iter().all(|leaf| leaves.contains(leaf)) => {
+                *left -= 1;
+                false
+            }
+            _ => true,
+        });
     }
 
     /// Whether a late view of other objects could be its cause.

@@ -172,6 +172,10 @@ impl<'a> View<'a> {
         self.0.iter().any(|layer| layer.complete.contains(&kind))
     }
 
+    pub(crate) fn has_namespace(&self, namespace: &str) -> bool {
+        self.0.iter().any(|layer| Kind::ALL.iter().any(|kind| layer.in_namespace(namespace, *kind).next().is_some()))
+    }
+
     fn shows(&self, layer: usize, object: &Object) -> bool {
         self.0[layer + 1..].iter().all(|above| !above.objects.contains_key(&object.key))
     }

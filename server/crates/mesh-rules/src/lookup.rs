@@ -3,7 +3,7 @@
 use crate::{
     Object, Policy, View, hosts,
     inventory::Shelf,
-    object::{Body, DestinationRule, Subset},
+    object::{Body, DestinationRule, Labels, Subset},
 };
 
 #[derive(Clone, Copy)]
@@ -76,6 +76,18 @@ impl<'a> Lookup<'a> {
             .map(|it| self.rules_in(it, host, reaches))
             .find(|it| !it.is_empty())
             .unwrap_or_default()
+    }
+
+    /// Those that set some of the caller's workloads apart for this host.
+    pub fn selectors(self, caller: &str, host: &str) -> Vec<&'a Labels> {
+        let rules = self.rules_in(caller, host, |rule| rule.selector.is_some());
+        rules.into_iter().filter_map(|it| it.destination_rule()?.selector.as_ref()).collect()
+    }
+
+    /// For the workloads that a selector picks. Their own rules take the place of the general ones.
+    pub fn rules_for(self, caller: &str, selector: Option<&Labels>, host: &str) -> Vec<&'a Object> {
+        let own = selector.map(|_| self.rules_in(caller, host, |rule| rule.selector.as_ref() == selector));
+        own.filter(|it| !it.is_empty()).unwrap_or_else(|| self.rules(caller, host))
     }
 
     /// A rule that gives the subset to only some of the caller's workloads.

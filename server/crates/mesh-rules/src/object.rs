@@ -1,6 +1,10 @@
 //! What the rules need to know of an object.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+};
 
 use lockhouse_domain::word_enum;
 
@@ -104,6 +108,8 @@ pub(crate) struct Flaw {
     pub subject: String,
     pub message: String,
     pub fix: String,
+    /// See `Finding::leaves`.
+    pub leaves: BTreeSet<String>,
 }
 
 /// A name as the object has it, and as Istio takes it.
@@ -174,8 +180,9 @@ impl VirtualService {
         }
     }
 
-    pub fn uses(&self, host: &str, subset: &str) -> bool {
-        self.destinations().any(|to| to.host.full == host && to.subset.as_ref().is_some_and(|(it, _)| it == subset))
+    /// Each with its host first.
+    pub fn subsets_used(&self) -> BTreeSet<(&str, &str)> {
+        self.destinations().filter_map(|to| Some((&*to.host.full, &*to.subset.as_ref()?.0))).collect()
     }
 }
 
@@ -223,7 +230,11 @@ impl Object {
 
     /// Whether either can bear on what the rules say of the other.
     pub fn shares_a_host_with(&self, other: &Self) -> bool {
-        self.hosts().any(|own| other.hosts().any(|theirs| hosts::overlap(&own.full, &theirs.full)))
+        let [own, theirs] = [self, other].map(|it| it.hosts().map(|host| &*host.full).collect::<BTreeSet<_>>());
+        let covers_any = |patterns: &BTreeSet<&str>, all: &BTreeSet<&str>| {
+            patterns.iter().filter(|it| it.starts_with('*')).any(|it| all.iter().any(|host| hosts::covers(it, host)))
+        };
+        !own.is_disjoint(&theirs) || covers_any(&own, &theirs) || covers_any(&theirs, &own)
     }
 
     /// For two readings from a cluster: whether the built-in rules can tell them apart.

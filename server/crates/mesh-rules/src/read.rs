@@ -1,6 +1,6 @@
 //! Turns a document into an object.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -12,6 +12,11 @@ use crate::{
     yaml::{self, Node, UNRENDERED},
 };
 
+/// Some rules compare every pair of a list's items.
+const LONGEST_LIST: usize = 2_000;
+/// Of hosts, gateways and exported namespaces multiplied, since the index has an entry for each combination.
+const MOST_CLAIMS: usize = 10_000;
+
 struct Reader<'a> {
     policy: &'a Policy,
     kind: Kind,
@@ -21,11 +26,16 @@ struct Reader<'a> {
     placeholder: Option<Spot>,
 }
 
+fn has_placeholder(text: &str) -> bool {
+    ["{{", "${", "$("].iter().any(|sign| text.contains(sign))
+}
+
 /// `None` for any other kind, and for a namesake in another API group.
 fn kind_of(document: Node) -> Option<Kind> {
     let written = document.text_of("kind")?;
     let kind = Kind::ALL.iter().copied().find(|kind| kind.as_str() == written)?;
     let is_ours = match document.text_of("apiVersion") {
+        Some(version) if has_placeholder(version) => kind.is_judged(),
         Some(version) if kind.is_istio() => version.split('/').next() == Some(Kind::ISTIO_GROUP),
         Some(version) => version == "v1",
         None => kind.is_judged(),
@@ -71,7 +81,7 @@ fn read(document: Node, kind: Kind, policy: &Policy, namespace: Option<&str>) ->
     let namespace = own_namespace.and_then(Node::text).or(namespace);
     let mut reader =
         Reader { policy, kind, namespace: namespace.unwrap_or("default"), flaws: Vec::new(), placeholder: None };
-    [name, own_namespace].into_iter().flatten().for_each(|it| reader.notice_placeholder(it));
+    reader.notice_placeholders([name, own_namespace, document.get("apiVersion")].into_iter().flatten());
     let spot = name.unwrap_or(document).spot();
     if name.is_none() {
         reader.misshapen("metadata.name", spot, "a name");
@@ -153,8 +163,9 @@ impl Reader<'_> {
         hosts::resolved(host, self.namespace, &self.policy.cluster_domain)
     }
 
-    fn notice_placeholder(&mut self, node: Node) {
-        if node.text().is_some_and(|text| ["{{", "${", "$("].iter().any(|sign| text.contains(sign))) {
+    /// Only for values that can never hold such signs, as a header or a pattern can.
+    fn notice_placeholders<'t>(&mut self, nodes: impl IntoIterator<Item = Node<'t>>) {
+        if let Some(node) = nodes.into_iter().find(|it| it.text().is_some_and(has_placeholder)) {
             self.placeholder.get_or_insert(node.spot());
         }
     }
@@ -166,6 +177,7 @@ impl Reader<'_> {
             subject: field.to_owned(),
             message: format!("{field} must be {wanted}"),
             fix: "Correct it; the other rules cannot judge this part until then.".to_owned(),
+            leaves: BTreeSet::new(),
         });
     }
 
@@ -175,7 +187,14 @@ impl Reader<'_> {
         if !list.is_list() {
             self.misshapen(&format!("{path}.{key}"), list.spot(), "a list");
         }
-        list.items().enumerate().map(|(index, item)| (item, format!("{path}.{key}[{index}]"))).collect()
+        if list.items().nth(LONGEST_LIST).is_some() {
+            self.misshapen(&format!("{path}.{key}"), list.spot(), "a list of 2,000 items or fewer");
+        }
+        list.items()
+            .take(LONGEST_LIST)
+            .enumerate()
+            .map(|(index, item)| (item, format!("{path}.{key}[{index}]")))
+            .collect()
     }
 
     fn name<'t>(&mut self, node: Option<Node<'t>>, field: String, around: Spot) -> Option<(&'t str, Place)> {
@@ -184,7 +203,7 @@ impl Reader<'_> {
             self.misshapen(&field, spot, "a name");
             return None;
         };
-        self.notice_placeholder(node);
+        self.notice_placeholders([node]);
         Some((text, Place { field, spot }))
     }
 
@@ -204,7 +223,7 @@ impl Reader<'_> {
 
     fn audience(&mut self, spec: Option<Node>) -> Audience {
         let entries = self.list(spec, "spec", "exportTo");
-        entries.iter().for_each(|(entry, _)| self.notice_placeholder(*entry));
+        self.notice_placeholders(entries.iter().map(|(entry, _)| *entry));
         match entries.is_empty() {
             true => self.policy.default_audience(self.kind, self.namespace),
             false => Audience::new(entries.iter().map(|(entry, _)| entry.text().unwrap_or("~")), self.namespace),
@@ -226,12 +245,14 @@ impl Reader<'_> {
 
     fn route(&mut self, protocol: &'static str, node: Node, path: String, gateways: &mut Vec<Mention>) -> Route {
         let (mut matches, mut destinations) = (Vec::new(), Vec::new());
+        self.notice_placeholders(node.get("timeout"));
         for (item, path) in self.list(Some(node), &path, "match") {
             gateways.extend(self.gateways(Some(item), &path));
             conditions(item, "", matches.push_mut(Labels::new()));
         }
         for key in ["route", "mirrors"] {
             for (item, path) in self.list(Some(node), &path, key) {
+                self.notice_placeholders(item.get("weight"));
                 let weight = item.text_of("weight").and_then(|text| text.parse().ok());
                 let found = self.destination(item.get("destination"), format!("{path}.destination"), item.spot());
                 destinations.extend(found.map(|to| Destination { weight, is_mirror: key == "mirrors", ..to }));
@@ -257,19 +278,22 @@ impl Reader<'_> {
                 routes.push(self.route(protocol, item, path, &mut matched_gateways));
             }
         }
-        VirtualService {
-            hosts,
-            gateways: self.gateways(spec, "spec"),
-            matched_gateways,
-            audience: self.audience(spec),
-            routes,
+        let (gateways, audience) = (self.gateways(spec, "spec"), self.audience(spec));
+        let mut service = VirtualService { hosts, gateways, matched_gateways, audience, routes };
+        if service.hosts.len() * service.gateways.len().max(1) * service.audience.shelves().len() > MOST_CLAIMS {
+            let wanted = "shorter: hosts, gateways and exportTo may have 10,000 combinations";
+            self.misshapen("spec.hosts", service.hosts[0].place.spot, wanted);
+            service.hosts.truncate(1);
+            service.gateways.truncate(1);
         }
+        service
     }
 
     fn destination_rule(&mut self, spec: Option<Node>, spot: Spot) -> DestinationRule {
         let host = spec.and_then(|spec| self.host(spec.get("host"), "spec.host".to_owned(), spot));
         let subsets = self.list(spec, "spec", "subsets").into_iter().filter_map(|(item, path)| {
             let (name, place) = self.name(item.get("name"), format!("{path}.name"), item.spot())?;
+            self.notice_placeholders(item.get("labels").into_iter().flat_map(Node::pairs).map(|(_, value)| value));
             Some(Subset { name: name.to_owned(), labels: labels(item.get("labels")), place })
         });
         let subsets = subsets.collect();

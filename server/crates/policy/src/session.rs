@@ -141,7 +141,15 @@ fn ask((engine, rules): &(Engine, Rules), data: &Value, inputs: &[String]) -> An
         review.as_object_mut().map_err(said)?.insert("object".into(), input.clone());
         input.as_object_mut().map_err(said)?.insert("review".into(), review);
         engine.set_input(input);
-        rego::ask(&mut engine, rules)
+        // A rule that fails on one object refuses that object, and the others are still judged.
+        let failed = |why| {
+            vec![Said {
+                package: "error".to_owned(),
+                is_warning: false,
+                message: format!("a rule failed on this object: {why}"),
+            }]
+        };
+        Ok(rego::ask(&mut engine, rules).unwrap_or_else(failed))
     };
     inputs.iter().map(of_input).collect()
 }

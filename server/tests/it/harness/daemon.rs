@@ -60,7 +60,7 @@ impl Daemon {
 impl Drop for Daemon {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            println!("{}", self.log());
+            println!("{}", fs::read_to_string(&self.log).unwrap_or_default());
         }
     }
 }

@@ -33,6 +33,7 @@ impl Probed {
         let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let mut prometheus = Command::new("prometheus");
         prometheus.current_dir(&dir).arg(format!("--web.listen-address={address}")).kill_on_drop(true);
+        prometheus.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
         let _others = [http_echo, Daemon::spawn(prometheus, dir.path())];
         Self { prometheus_url: format!("http://{address}"), grpc_echo, grpc_address, probe, dir, _others }
     }

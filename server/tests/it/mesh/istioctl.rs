@@ -68,4 +68,10 @@ async fn each_side_is_rendered_by_its_own_version_and_a_cut_apply_is_not_repeate
     assert_eq!(upgrade(&server, format!("discard {}", text(&rollback["id"]))).await.ok().json()["status"], "discarded");
     let again = start(&server).await.json();
     assert_eq!((&again["status"], &again["changes"]["change"]), (&json!("needs_confirmation"), &json!(0)));
+
+    fs::remove_file(dir.path().join("tools/istioctl-1.27.0")).unwrap();
+    commit("1.26.0", &operator(3));
+    let blind = start(&server).await;
+    assert_says(&blind.stderr, &["The last apply cannot be rendered"]);
+    assert!(blind.code == 3 && blind.json()["destroy_code"].is_string(), "{blind:#?}");
 }

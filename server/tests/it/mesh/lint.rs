@@ -84,6 +84,8 @@ async fn the_cluster_can_be_the_inventory_for_built_in_rules_and_for_rego() {
         &said("--cluster").await.stdout,
         &["error[rego/house]", "one VirtualService is enough", "warning[unknown-host]"],
     );
+    write(dir, "policy/house.rego", "package house\n\nany := input.metadata[_]\ndeny contains any if true");
+    assert_says(&said("").await.stdout, &["error[rego/error]", "a rule failed on this object", "route.yaml:4"]);
     write(dir, "policy/house.rego", "package house\n\ndeny contains");
     assert_says(&said("").await.stderr, &["house.rego:3"]);
 }

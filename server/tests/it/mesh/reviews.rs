@@ -49,6 +49,10 @@ async fn a_pull_request_fails_only_for_what_it_brings() {
         assert_eq!(comments.len(), 1);
         assert_says(&comments[0], words);
     }
+    let twin = push(&[("k8s/a.yaml", &ours.object("DestinationRule", "api", "host: example.com"))]).await;
+    assert_eq!(verdict(twin).await, "failure");
+    assert_says(&forge.comments(pull).await[0], &["k8s/a.yaml:4 is not checked"]);
+    assert_eq!(verdict(push(&[("k8s/a.yaml", "")]).await).await, "success");
     let admin = server.admin();
     let listed = eventually("the stored review", || async {
         Some(mesh(&server, &admin, "reviews --json").await.ok().json()).filter(|it| it[0]["failed"] == false)

@@ -65,7 +65,7 @@ async fn an_upgrade_is_reviewed_applied_found_to_regress_and_rolled_back() {
         probed.prometheus_url,
     ))
     .await;
-    server.service(PLATFORM).await;
+    server.service(&format!("{PLATFORM}readers = ['group:auditors']\n")).await;
     let operator = server.user("operator", &["platform"]).await;
     let (upgrade, browser) = (
         async |line: String| mesh(&server, &operator, &format!("upgrade {line} --json")).await,
@@ -105,8 +105,8 @@ async fn an_upgrade_is_reviewed_applied_found_to_regress_and_rolled_back() {
     assert_says(
         &comment,
         &[
-            "Istio 1.26.0 to 1.27.0: 3 removed, 2 changed, 0 added",
-            "```diff\n- remove ConfigMap gateway\n",
+            "Istio 1.26.0 to 1.27.0: 4 removed, 2 changed, 0 added",
+            &format!("```diff\n- remove Helm release {}/gateway\n- remove ConfigMap gateway\n", namespace.name),
             "-     data.tracing: \"1\"\n+     data.tracing: \"50\"",
         ],
     );
@@ -119,6 +119,8 @@ async fn an_upgrade_is_reviewed_applied_found_to_regress_and_rolled_back() {
     forge.merge(pull).await;
     let second = until_newest_is(&operator, 3, "needs_confirmation").await;
     let id = text(&second["id"]);
+    let reader = server.user("reader", &["auditors"]).await;
+    assert_eq!(reader.get(&format!("/api/v1/mesh-upgrades/{id}")).await.ok()["destroy_code"], Value::Null);
     browser.get("/").await.shows(200, "Istio 1.26.0 to 1.27.0 on the mesh prod");
     assert_says(&upgrade(format!("confirm {id}")).await.stderr, &["needs its one-time code"]);
 

@@ -76,7 +76,11 @@ impl Scratch {
         let (settings, isolation) = (&self.executor.settings, self.executor.isolation());
         let own = [program].into_iter().chain(kubeconfig).map(Path::to_owned);
         let readable = own.chain(settings.readable.iter().cloned()).chain(certificate_paths()).collect();
-        let policy = Policy { hidden: settings.hidden.clone(), readable, writable: self.folder.writable() };
+        // Every other child is kept from this file, under any of its names.
+        let given = kubeconfig.and_then(|it| it.canonicalize().ok());
+        let hidden =
+            settings.hidden.iter().filter(|it| given.is_none() || it.canonicalize().ok() != given).cloned().collect();
+        let policy = Policy { hidden, readable, writable: self.folder.writable() };
         let sandbox =
             blocking(move || Sandbox::new(&policy, &isolation).map_err(|e| Failure::internal("isolate a tool", e)))
                 .await?;

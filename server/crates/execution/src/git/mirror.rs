@@ -155,6 +155,12 @@ impl Mirror {
         Ok(found.map(|id| String::from_utf8_lossy(&id).trim().to_owned()))
     }
 
+    /// The tree of their merge. `None` if they conflict, or if Git is older than 2.38.
+    pub async fn merged(&self, one: &str, other: &str) -> Result<Option<String>, Failure> {
+        let found = self.run(&["merge-tree", "--write-tree", "--no-messages", one, other], Vec::new()).await?.ok();
+        Ok(found.map(|id| String::from_utf8_lossy(&id).trim().to_owned()))
+    }
+
     /// Every path that differs: deleted ones, and both names of a rename. `None` if `from` is not in the copy.
     pub async fn changed(&self, from: &str, to: &str) -> Result<Option<Vec<String>>, Failure> {
         let listed =

@@ -7,7 +7,7 @@ use crate::{
     finding::named,
     inventory::Shelf,
     lookup::{Lookup, defining},
-    object::Subset,
+    object::{Subset, VirtualService},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,27 +40,25 @@ pub(super) fn check<'a>(
     let mut harmed: BTreeMap<(&Key, &str, &str, Harm), BTreeMap<&Key, &Object>> = BTreeMap::new();
     for (key, user) in users {
         let Some(earlier) = before.view.get(key).and_then(Object::virtual_service) else { continue };
-        for to in user.destinations() {
-            let Some((subset, _)) = to.subset.as_ref().filter(|(it, _)| earlier.uses(&to.host.full, it)) else {
-                continue;
-            };
-            let (caller, host) = (&key.namespace, to.host.full.as_str());
-            let resolve = |lookup: Lookup<'a>| {
-                let rules = lookup.rules(caller, host);
-                let for_all = defining(&rules, subset).map(|found| (found, true));
-                (rules, for_all.or_else(|| lookup.selective(caller, host, subset).map(|found| (found, false))))
-            };
-            let ((_, Some(((old_rule, old), was_for_all))), (rules, new)) = (resolve(before), resolve(after)) else {
-                continue;
-            };
-            let harm = match new {
-                Some((_, false)) if was_for_all => Harm::Lost,
-                Some(((_, new), _)) if new.labels == old.labels || may_change_labels => continue,
-                Some(_) => Harm::Relabelled,
-                None => Harm::Lost,
-            };
-            if let Some(culprit) = [old_rule].into_iter().chain(rules).find(|it| changed.contains(&it.key)) {
-                harmed.entry((&culprit.key, host, subset, harm)).or_default().insert(key, user);
+        for &(host, subset) in user
+            .virtual_service()
+            .map(VirtualService::subsets_used)
+            .unwrap_or_default()
+            .intersection(&earlier.subsets_used())
+        {
+            let caller = &key.namespace;
+            let selectors: BTreeSet<_> = [before, after].iter().flat_map(|it| it.selectors(caller, host)).collect();
+            for selector in selectors.into_iter().map(Some).chain([None]) {
+                let [old_rules, rules] = [before, after].map(|it| it.rules_for(caller, selector, host));
+                let Some((old_rule, old)) = defining(&old_rules, subset) else { continue };
+                let harm = match defining(&rules, subset) {
+                    Some((_, new)) if new.labels == old.labels || may_change_labels => continue,
+                    Some(_) => Harm::Relabelled,
+                    None => Harm::Lost,
+                };
+                if let Some(culprit) = [old_rule].into_iter().chain(rules).find(|it| changed.contains(&it.key)) {
+                    harmed.entry((&culprit.key, host, subset, harm)).or_default().insert(key, user);
+                }
             }
         }
     }

@@ -24,9 +24,10 @@ pub fn check(
     let (lookup, mut found) = (Lookup { view: after, policy }, Vec::new());
     for object in judged.objects().filter(|it| it.key.kind.is_judged()) {
         let flaws = object.flaws.iter();
-        found.extend(
-            flaws.map(|it| Finding::new(it.rule, object, &it.place, &it.subject, it.message.clone(), it.fix.clone())),
-        );
+        found.extend(flaws.map(|it| Finding {
+            leaves: it.leaves.clone(),
+            ..Finding::new(it.rule, object, &it.place, &it.subject, it.message.clone(), it.fix.clone())
+        }));
         for rule in [own_hosts::check, subsets::check, duplicates::check, references::check, unreachable::check] {
             rule(lookup, object, &mut found);
         }

@@ -1,6 +1,6 @@
 //! `host-namespace`: an object configures only its own namespace's hosts, and writes every host in full.
 
-use crate::{Finding, Object, Rule, hosts, inventory::Shelf, lookup::Lookup, object::Mention};
+use crate::{Finding, Object, Rule, hosts, lookup::Lookup, object::Mention};
 
 pub(super) fn check(lookup: Lookup, object: &Object, found: &mut Vec<Finding>) {
     let (own, domain) = (&object.key.namespace, &lookup.policy.cluster_domain);
@@ -37,7 +37,7 @@ pub(super) fn check(lookup: Lookup, object: &Object, found: &mut Vec<Finding>) {
     }
 }
 
-/// `reviews.prod` looks like `example.com`, so it counts as partial only if that service is known or would be its own.
+/// `reviews.prod` looks like `example.com`, so it counts as partial only if there is such a namespace.
 fn completed(lookup: Lookup, own: &str, host: &Mention) -> Option<String> {
     let (written, domain) = (&host.written, &lookup.policy.cluster_domain);
     let (full, is_certain) = match written.split('.').collect::<Vec<_>>()[..] {
@@ -46,8 +46,7 @@ fn completed(lookup: Lookup, own: &str, host: &Mention) -> Option<String> {
         _ => return None,
     };
     let namespace = hosts::service_of(&full, domain)?.1;
-    let is_known = |shelf| !lookup.view.on(shelf, &full, 1).is_empty();
     let is_external = !lookup.services(own, written).is_empty();
-    let is_partial = !is_external && (is_certain || is_known(Shelf::Served) || is_known(Shelf::RuledIn { namespace }));
+    let is_partial = !is_external && (is_certain || lookup.view.has_namespace(namespace));
     is_partial.then_some(full)
 }

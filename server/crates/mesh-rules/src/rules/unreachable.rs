@@ -6,14 +6,19 @@ use crate::{
     object::{Labels, Route},
 };
 
-/// Every pair of routes is compared.
-const MOST_ROUTES: usize = 500;
+/// Every pair is compared, so the routes after this many are passed over.
+const MOST_MATCHES: usize = 1_000;
 const IGNORES_CASE: &str = "ignoreUriCase";
 
 pub(super) fn check(_: Lookup, object: &Object, found: &mut Vec<Finding>) {
     let Some(service) = object.virtual_service() else { return };
     let everything = [Labels::new()];
-    for (at, route) in service.routes.iter().enumerate().take(MOST_ROUTES).skip(1) {
+    let mut matches = 0;
+    for (at, route) in service.routes.iter().enumerate() {
+        matches += route.matches.len().max(1);
+        if matches > MOST_MATCHES {
+            return;
+        }
         // A delegate takes only what its own routes match.
         let earlier =
             || service.routes[..at].iter().filter(|it| it.protocol == route.protocol && it.delegate.is_none());

@@ -57,6 +57,8 @@ fn what_cannot_be_read_is_named_with_its_line() {
             CLEAN.replace("  http:", "  {{- include \"routes\" . | nindent 2 }}\n  http:"),
             "a.yaml:8: this is an unrendered template",
         ),
+        (CLEAN.replace("networking.istio.io/v1", "${API}"), "a.yaml:1: this is an unrendered template"),
+        (CLEAN.replace("  - route:", "  - timeout: ${WAIT}\n      route:"), "this is an unrendered template"),
         (format!("a0: &a0 x\n{bomb}"), "a.yaml:7: the file's aliases stand for more"),
         ("a: &a [*a]".to_owned(), "inside what it stands for"),
         ("- ".repeat(5_000), "a.yaml:1: this is nested deeper"),

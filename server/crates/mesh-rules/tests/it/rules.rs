@@ -29,6 +29,35 @@ fn hosts_are_compared_by_whole_labels() {
 }
 
 #[test]
+fn a_partial_name_is_told_from_an_external_one_by_its_namespace() {
+    let partial = route("shop/a", "api.pay", "null");
+    assert_eq!(named(&lint(&partial), "host-namespace"), "");
+    assert_eq!(named(&lint(&(partial + &rule("pay/b", "b.pay@", "", ""))), "host-namespace"), "shop/a");
+}
+
+#[test]
+fn a_refused_field_that_gains_a_leaf_is_a_new_fault() {
+    let found = |policy: &str| lint(&rule("pay/a", "a.pay@", "", &format!("trafficPolicy: {{{policy}}}")));
+    let earlier = found("loadBalancer: {simple: RANDOM, warmup: {duration: 1s}}");
+    for (policy, new) in
+        [("loadBalancer: {simple: ROUND_ROBIN}", 0), ("loadBalancer: {simple: RANDOM}, tls: {mode: DISABLE}", 1)]
+    {
+        let mut later = found(policy);
+        Finding::keep_new(&mut later, &earlier);
+        assert_eq!(later.len(), new, "{policy}");
+    }
+}
+
+#[test]
+fn an_object_that_would_flood_the_index_is_invalid() {
+    let names = |count: usize| (0..count).map(|n| format!("n{n}.pay@")).collect::<Vec<_>>().join(", ");
+    for (hosts, gateways, expected) in [(100, 100, ""), (101, 100, "pay/a"), (2_000, 1, ""), (2_001, 1, "pay/a")] {
+        let spec = format!("hosts: [{}], gateways: [{}]", names(hosts), names(gateways));
+        assert_eq!(named(&lint(&object("VirtualService", "pay/a", &spec)), "invalid-object"), expected);
+    }
+}
+
+#[test]
 fn subsets_are_looked_up_in_istios_order() {
     let owner = rule("svc/own", "api", "v1", "");
     let selective = rule("caller/some", "api.svc@", "v1", "workloadSelector: {matchLabels: {app: a}}");
@@ -131,6 +160,11 @@ fn a_change_may_not_take_a_subset_from_a_route() {
         (String::new(), ""),
         (rule("svc/renamed", "api", "v1", "") + &user, ""),
         (user.clone(), "svc/own"),
+        (before.clone() + &rule("caller/some", "api.svc@", "v1", "workloadSelector: {matchLabels: {app: a}}"), ""),
+        (
+            before.clone() + &rule("caller/some", "api.svc@", "", "workloadSelector: {matchLabels: {app: a}}"),
+            "caller/some",
+        ),
         (own("v2", "") + &user, "svc/own"),
         (own("v1", "exportTo: [.]") + &user, "svc/own"),
         (rule("svc/own", "other.svc@", "v1", "") + &user, "svc/own"),

@@ -11,7 +11,10 @@ use std::{
 use lockhouse_domain::{Error, Result, sha256_hex};
 use lockhouse_execution::{Mirror, ModuleFile, Scratch, Stopped, ToolCall, programs_named};
 use lockhouse_kernel::config::MeshInstall;
-use lockhouse_mesh_rules::{Source, diff::Rendering};
+use lockhouse_mesh_rules::{
+    Source,
+    diff::{self, Action, ObjectChange, Rendering},
+};
 use tokio_util::sync::CancellationToken;
 
 use self::file::{Chart, InstallFile};
@@ -130,7 +133,7 @@ impl<'a> Installation<'a> {
     }
 
     /// Reaches no cluster.
-    pub async fn render(&self) -> Result<Rendering> {
+    async fn render(&self) -> Result<Rendering> {
         let by_istioctl = self.file.operator.iter().map(|file| words(["manifest", "generate", "--filename", file]));
         let by_helm = self.file.charts.iter().map(|chart| Self::about(&["template", "--skip-tests"], chart));
         let mut rendering = Rendering::default();
@@ -143,8 +146,8 @@ impl<'a> Installation<'a> {
     }
 
     /// Helm would delete, with its releases, the objects that `istioctl` had just taken over.
-    pub fn check_follows(&self, earlier: &Self) -> Result<()> {
-        match self.file.operator.is_some() == earlier.file.operator.is_some() {
+    fn check_follows(&self, earlier: &[Release]) -> Result<()> {
+        match self.file.operator.is_some() == earlier.is_empty() {
             true => Ok(()),
             false => Err(Error::conflict(
                 "Lockhouse does not move a mesh between istioctl and Helm; move it by hand, then give it a new name in [[meshes]]",
@@ -185,6 +188,17 @@ impl<'a> Installation<'a> {
         Ok(())
     }
 
+    /// A chart's objects need not name their namespace, so a release that moves can render the same.
+    fn removals_from(&self, earlier: &[Release]) -> Vec<ObjectChange> {
+        let removal = |(release, namespace): &Release| ObjectChange {
+            object: format!("Helm release {namespace}/{release}"),
+            action: Action::Remove,
+            fields: Vec::new(),
+            left_out: 0,
+        };
+        earlier.iter().filter(|it| !self.releases().contains(it)).map(removal).collect()
+    }
+
     pub fn releases(&self) -> Vec<Release> {
         self.file.charts.iter().map(|chart| (chart.release.clone(), chart.namespace.clone())).collect()
     }
@@ -193,19 +207,32 @@ impl<'a> Installation<'a> {
 /// A Helm release's name and namespace.
 pub(super) type Release = (String, String);
 
-/// Renders both sides. Without an earlier one, everything is added.
-pub(super) async fn difference(
-    earlier: Option<&Installation<'_>>,
-    later: &Installation<'_>,
-) -> Result<Vec<lockhouse_mesh_rules::diff::ObjectChange>> {
-    let before = match earlier {
-        Some(earlier) => {
-            later.check_follows(earlier)?;
-            earlier.render().await?
-        }
-        None => Rendering::default(),
-    };
-    Ok(lockhouse_mesh_rules::diff::between(&before, &later.render().await?))
+/// What a change is measured from.
+pub(super) struct Earlier {
+    pub version: String,
+    pub releases: Vec<Release>,
+    rendering: Rendering,
+}
+
+impl Earlier {
+    pub async fn of(installation: &Installation<'_>) -> Result<Self> {
+        let rendering = installation.render().await?;
+        Ok(Self { version: installation.version().to_owned(), releases: installation.releases(), rendering })
+    }
+
+    /// For one that can no longer be rendered, so that everything shows as added.
+    pub fn unrendered(version: String, releases: Vec<Release>) -> Self {
+        Self { version, releases, rendering: Rendering::default() }
+    }
+}
+
+/// Without an earlier side, everything is added.
+pub(super) async fn difference(earlier: Option<&Earlier>, later: &Installation<'_>) -> Result<Vec<ObjectChange>> {
+    let Some(earlier) = earlier else { return Ok(diff::between(&Rendering::default(), &later.render().await?)) };
+    later.check_follows(&earlier.releases)?;
+    let mut changes = later.removals_from(&earlier.releases);
+    changes.extend(diff::between(&earlier.rendering, &later.render().await?));
+    Ok(changes)
 }
 
 pub(super) fn missing_file() -> Error {

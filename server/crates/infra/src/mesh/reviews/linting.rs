@@ -25,7 +25,8 @@ pub(super) struct Manifests {
     rulebook: Rulebook,
     base: Reading,
     merged: Reading,
-    too_large: Vec<String>,
+    /// Why each file that was left out was.
+    unread: Vec<String>,
 }
 
 impl Manifests {
@@ -62,8 +63,9 @@ impl Manifests {
         }
         let is_changed = |path: &str| changed.iter().any(|it| it == path);
         let base = mirror.snapshot(proposed.base, |path| folder_of(path).is_some()).await.map_err(unreadable)?;
-        let Snapshot { files: mut merged, left_out: mut too_large, .. } = mirror
-            .snapshot(proposed.commit, |path| folder_of(path).is_some() && is_changed(path))
+        let tree = mirror.merged(proposed.base, proposed.commit).await.map_err(unreadable)?;
+        let Snapshot { files: mut merged, left_out: mut too_large, links } = mirror
+            .snapshot(tree.as_deref().unwrap_or(proposed.commit), |path| folder_of(path).is_some() && is_changed(path))
             .await
             .map_err(unreadable)?;
         merged.extend(
@@ -79,18 +81,29 @@ impl Manifests {
             reading
         };
         let (base, merged) = (read(base.files), read(merged));
-        Ok(Some(Self { rulebook, base, merged, too_large }))
+        let too_large =
+            too_large.iter().map(|path| format!("{path}: is over the limit of 4 MiB a file, or 64 MiB in all"));
+        let links = links.keys().filter(|path| folder_of(path).is_some() && is_changed(path));
+        let unread =
+            too_large.chain(links.map(|path| format!("{path}: is a symbolic link, which is not followed"))).collect();
+        Ok(Some(Self { rulebook, base, merged, unread }))
     }
 
     /// What a stranger's pull request is told names no object of the cluster.
     pub async fn judge(mut self, ctx: &Ctx, mesh: &Mesh, is_fork: bool, review: &mut Review) {
-        let too_large =
-            self.too_large.iter().map(|path| format!("{path}: is over the limit of 4 MiB a file, or 64 MiB in all"));
-        let broken: Vec<_> =
-            too_large.chain(self.merged.unreadable.iter().map(ToString::to_string)).take(MOST_ERRORS).collect();
+        let broken: Vec<_> = self
+            .unread
+            .into_iter()
+            .chain(self.merged.unreadable.iter().map(ToString::to_string))
+            .take(MOST_ERRORS)
+            .collect();
         if !broken.is_empty() {
             return review.errors.extend(broken);
         }
+        // An object that another hides is not judged, so a pull request may not add one.
+        let hides_more = self.merged.replaced.len() > self.base.replaced.len();
+        if hides_more { &mut review.errors } else { &mut review.notes }
+            .extend(self.merged.replaced.iter().take(MOST_ERRORS).cloned());
         let read = async { audit::inventory(mesh, audit::cluster(mesh).await?.as_ref(), &self.rulebook).await };
         let cluster = match is_fork {
             true => None,

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    install::{self, Installation, Tools},
+    install::{self, Earlier, Installation, Tools},
     is_within, named,
 };
 use crate::{
@@ -210,16 +210,12 @@ async fn difference(
     // A pull request that mends a broken base must be able to pass.
     let earlier = async {
         let Some(earlier) = Installation::open(tools, before).await? else { return Ok(None) };
-        earlier.render().await.map(|_| Some(earlier))
+        Earlier::of(&earlier).await.map(Some)
     };
     let earlier = earlier.await.unwrap_or_else(|error: Error| {
         notes.push(format!("the base branch cannot be rendered, so everything shows as added: {error}"));
         None
     });
     let changes = install::difference(earlier.as_ref(), &later).await?;
-    Ok(Difference {
-        from_version: earlier.map(|it| it.version().to_owned()),
-        version: later.version().to_owned(),
-        changes,
-    })
+    Ok(Difference { from_version: earlier.map(|it| it.version), version: later.version().to_owned(), changes })
 }

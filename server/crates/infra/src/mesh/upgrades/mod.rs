@@ -29,11 +29,12 @@ pub struct Detail {
 /// The newest 100, newest first.
 pub async fn list(ctx: &Ctx, name: &str) -> Result<Vec<Upgrade>> {
     ctx.authorize(Permission::Read, &named(ctx, name)?.service)?;
-    store::of_mesh(name).push(" ORDER BY seq DESC LIMIT 100").all(ctx.db()).await
+    let all: Vec<Upgrade> = store::of_mesh(name).push(" ORDER BY seq DESC LIMIT 100").all(ctx.db()).await?;
+    Ok(all.into_iter().map(|it| it.shown_to(ctx)).collect())
 }
 
 pub async fn get(ctx: &Ctx, id: &MeshUpgradeId) -> Result<Detail> {
-    let upgrade = store::get(ctx.db(), id).await?;
+    let upgrade = store::get(ctx.db(), id).await?.shown_to(ctx);
     ctx.authorize(Permission::Read, &upgrade.service)?;
     let window =
         named(ctx, &upgrade.mesh).ok().map(|mesh| mesh.probe_window).filter(|_| upgrade.status == Status::Checking);
@@ -73,10 +74,20 @@ pub(super) async fn applied_since(ctx: &Ctx, mesh: &Mesh, start: Time) -> Result
 
 /// Only the last to touch the cluster can be rolled back. A rollback that did not finish is tried again.
 async fn rollback_of(conn: Conn<'_>, upgrade: &Upgrade) -> Result<Option<Revision>> {
-    let is_last = store::last_started(conn, &upgrade.mesh).await?.is_some_and(|last| last.id == upgrade.id);
+    let started = store::of_mesh(&upgrade.mesh).push(" AND apply_started_at IS NOT NULL ORDER BY seq DESC LIMIT 100");
+    let started: Vec<Upgrade> = started.all(conn).await?;
+    let is_last = started.first().is_some_and(|last| last.id == upgrade.id);
     Ok(match upgrade.cause {
         _ if !is_last || upgrade.status == Status::Applying => None,
         Cause::Rollback => upgrade.revision().filter(|_| !upgrade.status.is_installed()),
-        Cause::Push | Cause::Manual => upgrade.plan.as_ref().and_then(|plan| plan.fallback.clone()),
+        Cause::Push | Cause::Manual => {
+            // With a scenario that has never worked, none is sound.
+            let mut others = started.iter().filter(|it| it.git_commit != upgrade.git_commit);
+            others
+                .clone()
+                .find(|it| it.is_sound())
+                .or_else(|| others.find(|it| it.status == Status::Unverified))
+                .and_then(Upgrade::revision)
+        }
     })
 }

@@ -1,10 +1,13 @@
 //! An upgrade, and the statuses that it goes through.
 
 use lockhouse_domain::{MeshUpgradeId, ServiceId, Time, word_enum};
-use lockhouse_kernel::Json;
+use lockhouse_kernel::{Ctx, Json, Permission};
 use serde::{Deserialize, Serialize};
 
-use crate::mesh::{health::Compared, install::Release};
+use crate::mesh::{
+    health::{Compared, Verdict},
+    install::Release,
+};
 
 word_enum! {
     pub enum Status {
@@ -93,10 +96,8 @@ pub struct Plan {
     pub version: String,
     /// What the changes are measured from: the last apply that was started.
     pub from: Option<Revision>,
-    /// That apply did not finish, so the cluster may be anywhere between it and the one before.
-    pub is_from_unfinished: bool,
-    /// The last that was applied with no regression.
-    pub fallback: Option<Revision>,
+    /// That apply did not finish, or can no longer be rendered.
+    pub may_change_more: bool,
     /// Objects removed, changed and added.
     pub counts: [usize; 3],
     /// Needed to confirm a plan that removes something.
@@ -107,6 +108,21 @@ pub struct Plan {
 }
 
 impl Upgrade {
+    /// It was applied, and no probe was seen to fail after it.
+    pub(super) fn is_sound(&self) -> bool {
+        let mut compared = self.comparison.iter().flat_map(|it| &it.0);
+        matches!(self.status, Status::Applied | Status::Unverified)
+            && compared.all(|it| Verdict::of(it.after.as_ref()) != Verdict::Failing)
+    }
+
+    /// The code is for those who may confirm.
+    pub(super) fn shown_to(mut self, ctx: &Ctx) -> Self {
+        if let Some(plan) = self.plan.as_mut().filter(|_| !ctx.can(Permission::Apply, &self.service)) {
+            plan.0.destroy_code = None;
+        }
+        self
+    }
+
     pub fn revision(&self) -> Option<Revision> {
         self.plan.as_ref().map(|plan| Revision { commit: self.git_commit.clone(), version: plan.version.clone() })
     }

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Plan, Status, Upgrade, checking, store};
 use crate::{
     Infra,
-    mesh::install::{self, Installation, Tools},
+    mesh::install::{self, Earlier, Installation, Tools},
     runs::{new_code, worker::persistently},
     vcs::{open_for_mesh, unreadable},
 };
@@ -167,7 +167,7 @@ impl Worker<'_> {
             Ok(Done::Planned(plan, changes)) => {
                 // A new version is applied even if it renders the same, so that the version on record is the one in Git.
                 let is_same = changes.is_empty()
-                    && !plan.is_from_unfinished
+                    && !plan.may_change_more
                     && plan.from.as_ref().is_some_and(|it| it.version == plan.version);
                 store::save_changes(&mut tx, &upgrade.id, changes).await?;
                 upgrade.plan = Some(Json((**plan).clone()));
@@ -206,21 +206,22 @@ impl Worker<'_> {
     async fn plan(&self, upgrade: &Upgrade, tools: Tools<'_>) -> Result<Done> {
         let (db, name) = (self.ctx.db(), &self.mesh.name);
         let (last, later) = (store::last_started(db, name).await?, self.open(&upgrade.git_commit, tools).await?);
-        let earlier = match &last {
-            Some(last) => Some(self.open(&last.git_commit, tools).await?),
-            None => None,
+        let (earlier, is_unrendered) = match last.as_ref().and_then(|it| Some((&it.git_commit, it.plan.as_deref()?))) {
+            None => (None, false),
+            Some((commit, plan)) => match async { Earlier::of(&self.open(commit, tools).await?).await }.await {
+                Ok(earlier) => (Some(earlier), false),
+                // A withdrawn chart or a removed istioctl must not block the way forward.
+                Err(error) if !tools.cancel.is_cancelled() => {
+                    (tools.log)(&format!("The last apply cannot be rendered, so everything shows as added: {error}"));
+                    (Some(Earlier::unrendered(plan.version.clone(), plan.releases.clone())), true)
+                }
+                Err(error) => return Err(error),
+            },
         };
         let changes = install::difference(earlier.as_ref(), &later).await?;
-        let good = store::of_mesh(name).push_in(" AND status", [Status::Applied, Status::Unverified]);
-        let good: Option<Upgrade> = good
-            .push_bind(" AND git_commit <> ", &upgrade.git_commit)
-            .push(" ORDER BY seq DESC LIMIT 1")
-            .optional(db)
-            .await?;
-
         let unfinished = last.as_ref().filter(|it| !it.status.is_installed()).and_then(|it| it.plan.as_deref());
         let mut releases = unfinished.map(|plan| plan.releases.clone()).unwrap_or_default();
-        for release in earlier.iter().chain([&later]).flat_map(Installation::releases) {
+        for release in earlier.into_iter().flat_map(|it| it.releases).chain(later.releases()) {
             if !releases.contains(&release) {
                 releases.push(release);
             }
@@ -230,10 +231,9 @@ impl Worker<'_> {
         let plan = Plan {
             version: later.version().to_owned(),
             from: last.as_ref().and_then(Upgrade::revision),
-            is_from_unfinished: unfinished.is_some(),
-            fallback: good.and_then(|it| it.revision()),
+            may_change_more: unfinished.is_some() || is_unrendered,
             counts,
-            destroy_code: (wants_code && counts[0] > 0).then(new_code),
+            destroy_code: (wants_code && (counts[0] > 0 || is_unrendered)).then(new_code),
             digest: later.digest.clone(),
             releases,
         };

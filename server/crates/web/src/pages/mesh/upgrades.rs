@@ -137,7 +137,7 @@ async fn model(ctx: &Ctx, id: &MeshUpgradeId, query: &Fields) -> Result<page::Mo
         changes: views::changes(as_resources(upgrades::changes(ctx, id).await?)),
         probes: upgrade.comparison.iter().flat_map(|it| it.iter()).map(compared).collect(),
         destroy_code: upgrade.plan.as_ref().and_then(|it| it.destroy_code.clone()),
-        follows_unfinished: upgrade.plan.as_ref().is_some_and(|it| it.is_from_unfinished),
+        may_change_more: upgrade.plan.as_ref().is_some_and(|it| it.may_change_more),
         is_rollback: upgrade.cause == Cause::Rollback,
         act: permit(ctx.check(Permission::Apply, &upgrade.service)),
         commit: upgrade.git_commit,
