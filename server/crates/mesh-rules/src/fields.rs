@@ -142,12 +142,16 @@ impl Walk<'_> {
     fn refuse(&mut self, key: Node, value: Node) {
         let mut leaves = BTreeSet::new();
         collect_leaves(value, "", &mut leaves);
+        let below = if leaves.iter().any(|it| !it.is_empty()) { ".*" } else { "" };
         self.flaws.push(Flaw {
             rule: Rule::FieldNotAllowed,
             place: Place { field: self.field.clone(), spot: key.spot() },
             subject: self.path.clone(),
             message: format!("{} is not among the fields that a {} may set", self.field, self.kind),
-            fix: format!("Remove it, or ask the mesh's owners to list {} in the policy.", &self.path[1..]),
+            fix: format!(
+                "Remove it, or ask the mesh's owners to list {} in the policy.",
+                self.path[1..].to_owned() + below
+            ),
             leaves,
         });
     }

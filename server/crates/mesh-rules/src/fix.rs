@@ -28,6 +28,11 @@ pub fn short_names(inventory: &Inventory) -> Vec<Fixed> {
     files.into_values().map(|(source, edits)| apply(source, edits)).filter(|it| it.names > 0).collect()
 }
 
+/// How many are still written short.
+pub fn count_short_names(inventory: &Inventory) -> usize {
+    inventory.objects().flat_map(|it| it.hosts()).filter(|host| hosts::is_short(&host.written)).count()
+}
+
 /// Inside its quotes, or the whole of an alias.
 fn range_of(source: &Source, host: &Mention) -> Option<(usize, usize)> {
     let is_plain = host.full.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));

@@ -7,7 +7,7 @@ use std::{
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use jiff::{Timestamp, civil::Date, tz::Offset};
-use lockhouse_domain::{Error, Result, text::quoted, toml_file::TomlFile, word_enum};
+use lockhouse_domain::{Error, Result, check_label, text::quoted, toml_file::TomlFile, word_enum};
 use serde::Deserialize;
 
 use crate::{Finding, Kind, Rule, Severity, fields::Fields, hosts};
@@ -179,6 +179,8 @@ impl Policy {
     }
 
     fn settled(file: File, folder: &Path) -> Result<Self> {
+        check_label("cluster_domain", &file.cluster_domain)?;
+        check_label("root_namespace", &file.root_namespace)?;
         check_rules("rules", &file.rules)?;
         let namespaces = file.namespaces.into_iter().enumerate().map(|(index, table)| {
             check_rules(&format!("namespaces[{index}].rules"), &table.rules)?;

@@ -254,6 +254,9 @@ impl Reader<'_> {
             for (item, path) in self.list(Some(node), &path, key) {
                 self.notice_placeholders(item.get("weight"));
                 let weight = item.text_of("weight").and_then(|text| text.parse().ok());
+                if let Some(written) = item.get("weight").filter(|_| weight.is_none()) {
+                    self.misshapen(&format!("{path}.weight"), written.spot(), "a whole number, 0 or more");
+                }
                 let found = self.destination(item.get("destination"), format!("{path}.destination"), item.spot());
                 destinations.extend(found.map(|to| Destination { weight, is_mirror: key == "mirrors", ..to }));
             }

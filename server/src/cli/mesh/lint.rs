@@ -8,7 +8,7 @@ use std::{
 
 use clap::{Args, ValueEnum};
 use lockhouse_api::Result;
-use lockhouse_domain::{Error, Period, text::counted};
+use lockhouse_domain::{Error, Period, check_label, text::counted};
 use lockhouse_kernel::Clock;
 use lockhouse_mesh::Cluster;
 use lockhouse_mesh_rules::{Finding, Policy, Reading, Unreadable, fix, report};
@@ -46,7 +46,7 @@ pub struct Lint {
     /// Write short host names out in full, in place; for stdin, print the result
     #[arg(long)]
     fix: bool,
-    /// Exit with 1 on a warning too
+    /// Exit with 1 also on a warning, on an object that a namesake replaces, and if there is no object
     #[arg(long)]
     strict: bool,
 }
@@ -64,6 +64,7 @@ impl Lint {
         if console.json && self.format == Format::Github {
             return Err(wrong_usage("--json cannot go with --format github"));
         }
+        self.namespace.as_deref().map_or(Ok(()), |it| check_label("namespace", it))?;
         let rulebook = rulebook(self.policy.as_deref(), Period::seconds(30))?;
         let policy = &rulebook.policy;
         if self.fix && self.paths.iter().any(|it| is_stdin(it)) {
@@ -77,6 +78,7 @@ impl Lint {
                 console.note(&format!("Wrote out {} in {}", counted(fixed.names, "short name"), fixed.file));
             }
             files = self.read(&self.paths, policy);
+            note_names_left(&files, console);
         }
         let unreadable = [&files.unreadable[..], &base.unreadable].concat();
         if !unreadable.is_empty() {
@@ -98,9 +100,10 @@ impl Lint {
         }?;
         files.replaced.iter().take(MOST_NAMED).for_each(|it| console.note(&format!("note: {it}")));
         console.note(&summary(&files, &findings));
+        let is_doubtful = !findings.is_empty() || !files.replaced.is_empty() || files.checked() == 0;
         // Freeing each object would take a tenth of a large run, and the process ends now.
         std::mem::forget((files, base, cluster));
-        Ok(if findings.iter().any(|it| it.is_error() || self.strict) { Exit::Failed } else { Exit::Done })
+        Ok(if findings.iter().any(Finding::is_error) || self.strict && is_doubtful { Exit::Failed } else { Exit::Done })
     }
 
     fn read(&self, paths: &[PathBuf], policy: &Policy) -> Reading {
@@ -141,6 +144,13 @@ impl Lint {
         }
         let text = fix::short_names(&reading.inventory).pop().map_or(unchanged, |it| it.text);
         console.document(text.as_bytes()).map(|()| Exit::Done)
+    }
+}
+
+fn note_names_left(files: &Reading, console: Console) {
+    if let left @ 1.. = fix::count_short_names(&files.inventory) {
+        let why = "an object with no namespace needs --namespace, and an anchor must be edited by hand";
+        console.note(&format!("Left {}: {why}", counted(left, "short name")));
     }
 }
 

@@ -60,6 +60,7 @@ async fn findings_and_refusals_reach_the_service_that_owns_the_namespace() {
     assert_eq!(mesh(&server, &developer, "hosts --json").await.ok().json(), json!([]));
 
     // An audit that cannot finish leaves the last one standing, and says so.
+    assert_says(&mesh(&server, &server.admin(), "findings --service misspelt").await.stderr, &["misspelt"]);
     write(dir, "audit.toml", "rego = 1");
     assert_says(&mesh(&server, &operator, "audit").await.stderr, &["audit.toml, line 1"]);
     assert_says(&mesh(&server, &developer, "findings").await.stderr, &["the last audit did not finish"]);

@@ -50,6 +50,10 @@ async fn a_tree_is_judged_against_its_base_in_every_format() {
         [lint("new --policy policy.toml").await.code, lint("new --policy policy.toml --strict").await.code],
         [0, 1]
     );
+    write(dir, "twin.yaml", &PAY.rule("api", &["v1"]));
+    for doubtful in ["old twin.yaml", "-"] {
+        assert_eq!([lint(doubtful).await.code, lint(&format!("{doubtful} --strict")).await.code], [0, 1], "{doubtful}");
+    }
 }
 
 #[tokio::test]
@@ -61,6 +65,7 @@ async fn short_names_are_fixed_in_files_and_on_stdin() {
     write(dir, "stdin", &short.replace(", namespace: pay", ""));
     assert_eq!(rules(&lockhouse(dir, "lint - --json").await.json()), ["host-namespace"; 3]);
     assert_eq!(lockhouse(dir, "lint - --fix --namespace pay").await.ok().stdout, full.replace(", namespace: pay", ""));
+    assert_says(&lockhouse(dir, "lint stdin --fix").await.stderr, &["Left 3 short names", "--namespace"]);
     assert_says(&lockhouse(dir, "lint a.yaml --fix").await.ok().stderr, &["Wrote out 3 short names in a.yaml"]);
     assert_eq!(fs::read_to_string(dir.join("a.yaml")).unwrap(), full);
 }

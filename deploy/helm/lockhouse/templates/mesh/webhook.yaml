@@ -2,6 +2,9 @@
 {{- if and $webhook.enabled (not $webhook.url) }}
 {{- $it := list . "mesh-webhook" }}
 {{- $name := include "lockhouse.mesh.name" $it }}
+{{- if and (regexMatch `(?m)^\s*rego\s*=\s*\[\s*["']` $webhook.policy) (not $webhook.rego) }}
+{{- fail "the policy names rego, so give its files in mesh.webhook.rego, and write rego = [\".\"]" }}
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,7 +1,7 @@
 //! What the audits found. A person sees their services' namespaces; a reader of the mesh's own service sees all.
 
 use lockhouse_domain::{Error, Result, ServiceId, Time, text::quoted};
-use lockhouse_kernel::{Ctx, Json, Permission, Scope, config::Mesh, db::Sql, sql};
+use lockhouse_kernel::{Ctx, Json, Permission, Scope, catalogue, config::Mesh, db::Sql, sql};
 use lockhouse_mesh_rules::{Finding, picture};
 
 use super::named;
@@ -50,6 +50,15 @@ fn visible(ctx: &Ctx, mesh: &Mesh, query: Sql, service: Option<&ServiceId>) -> S
     scope.limit(query, "service").push_bind(" AND mesh = ", &mesh.name).push_if(" AND service = ", service)
 }
 
+/// The same, for a service that must exist: a misspelt one would read as clean.
+async fn narrowed(ctx: &Ctx, name: &str, query: Sql, service: Option<&ServiceId>) -> Result<Sql> {
+    let mesh = named(ctx, name)?;
+    if let Some(service) = service.filter(|it| **it != mesh.service) {
+        catalogue::spec(ctx.db(), service).await?;
+    }
+    Ok(visible(ctx, mesh, query, service))
+}
+
 pub async fn summary(ctx: &Ctx, name: &str) -> Result<Summary> {
     let mesh = named(ctx, name)?;
     let state = sql("SELECT audited_at, audit_error, objects FROM meshes WHERE name = $1").bind(name);
@@ -83,7 +92,7 @@ pub async fn summaries(ctx: &Ctx) -> Result<Vec<Summary>> {
 /// Errors first, then by service.
 pub async fn findings(ctx: &Ctx, name: &str, service: Option<&ServiceId>) -> Result<Vec<(ServiceId, Finding)>> {
     let query = sql("SELECT service, findings FROM mesh_namespaces WHERE errors + warnings > 0 AND");
-    let query = visible(ctx, named(ctx, name)?, query, service).push(" ORDER BY service, namespace");
+    let query = narrowed(ctx, name, query, service).await?.push(" ORDER BY service, namespace");
     let rows: Vec<(ServiceId, Json<Vec<Finding>>)> = query.all(ctx.db()).await?;
     let mut all: Vec<_> = rows
         .into_iter()
@@ -95,17 +104,14 @@ pub async fn findings(ctx: &Ctx, name: &str, service: Option<&ServiceId>) -> Res
 
 /// The newest 200, newest first.
 pub async fn refusals(ctx: &Ctx, name: &str, service: Option<&ServiceId>) -> Result<Vec<Refusal>> {
-    let query = visible(ctx, named(ctx, name)?, sql("SELECT * FROM mesh_refusals WHERE"), service);
+    let query = narrowed(ctx, name, sql("SELECT * FROM mesh_refusals WHERE"), service).await?;
     query.push_bind(" ORDER BY refused_at DESC, id LIMIT ", MOST_REFUSALS).all(ctx.db()).await
 }
 
 pub async fn hosts(ctx: &Ctx, name: &str, service: Option<&ServiceId>) -> Result<Vec<ListedHost>> {
     let query = sql("SELECT service, namespace, host, routes, subsets, is_broken
                      FROM mesh_hosts JOIN mesh_namespaces USING (mesh, namespace) WHERE");
-    visible(ctx, named(ctx, name)?, query, service)
-        .push(" ORDER BY is_broken DESC, namespace, host")
-        .all(ctx.db())
-        .await
+    narrowed(ctx, name, query, service).await?.push(" ORDER BY is_broken DESC, namespace, host").all(ctx.db()).await
 }
 
 /// Also gives its service, and the findings about the objects that configure it.

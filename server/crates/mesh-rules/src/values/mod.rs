@@ -72,12 +72,24 @@ fn carry(from: &mut Value, path: &str, into: &mut Value, to: &str) {
     }
 }
 
+/// As a number, the tag 1.20 would become 1.2.
+fn keep_tags_as_written(node: yaml::Node, values: &mut Value) {
+    for (key, inner) in node.pairs() {
+        match (key.text(), key.text().and_then(|key| values.get_mut(key))) {
+            (Some("tag"), Some(tag)) if tag.is_number() => *tag = inner.text().into(),
+            (_, Some(value)) => keep_tags_as_written(inner, value),
+            _ => {}
+        }
+    }
+}
+
 pub fn convert(source: &Source) -> Result<Converted, Unreadable> {
     let mut values = json!({});
     yaml::each_document(source, |document| match document.to_json() {
         Value::Null => Ok(()),
         map if map.is_object() && values == json!({}) && map.get("kind").is_none() => {
             values = map;
+            keep_tags_as_written(document, &mut values);
             Ok(())
         }
         _ => Err(source.unreadable(document.spot().line, "a file of Helm values is one map, and no Kubernetes object")),
@@ -172,8 +184,10 @@ fn list_left(path: &str, value: &Value, left: &mut Vec<Left>) {
             let is_under =
                 |key: &str| path.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
             let known = REMOVED.iter().chain(RETIRED).find(|(key, _)| is_under(key));
-            let reason =
-                known.map_or("IstioOperator has no place for it, or another key sets the same", |(_, why)| why);
+            let reason = known.map_or(
+                "it is misspelt or has no known place in an IstioOperator, unless another key has set the same",
+                |(_, why)| why,
+            );
             left.push(Left { key: path.to_owned(), reason: reason.to_owned() });
         }
     }

@@ -230,3 +230,11 @@ fn what_is_absent_counts_only_when_a_whole_cluster_is_known() {
     let expected = ["unknown-gateway", "host-not-on-gateway", "bad-delegate", "unknown-host", "empty-subset"];
     assert_eq!(rules(found), expected.map(|rule| format!("warning {rule}")));
 }
+
+#[test]
+fn a_weight_is_a_whole_number() {
+    for (weight, expected) in [("0", ""), ("100", ""), ("null", ""), ("-5", "n/a"), ("many", "n/a")] {
+        let spec = format!("http: [{{route: [{{destination: {{host: a.n@}}, weight: {weight}}}]}}]");
+        assert_eq!(named(&lint(&object("VirtualService", "n/a", &spec)), "invalid-object"), expected, "{weight}");
+    }
+}

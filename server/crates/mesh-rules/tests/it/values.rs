@@ -60,3 +60,8 @@ fn every_value_is_carried_over_or_listed() {
         }
     }
 }
+
+#[test]
+fn a_tag_stays_as_it_is_written() {
+    assert_eq!(converted("global: {tag: 1.20}").operator["spec"]["tag"], "1.20");
+}
