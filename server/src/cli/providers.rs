@@ -46,7 +46,8 @@ pub struct Publisher {
 impl Publisher {
     fn place_of<'a>(&'a self, file: &'a str) -> Result<[&'a str; 3]> {
         match self.from.split('/').collect::<Vec<_>>()[..] {
-            [host, namespace] => Ok([host, namespace, file]),
+            // Without this, a source address such as hashicorp/null would pass.
+            [host, namespace] if host.contains(['.', ':']) || host == "localhost" => Ok([host, namespace, file]),
             _ => Err(wrong_usage(format!("{} is not HOST/NAMESPACE", quoted(&self.from)))
                 .hint("give such as registry.opentofu.org/hashicorp, or registry.terraform.io/hashicorp")),
         }

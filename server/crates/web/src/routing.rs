@@ -183,6 +183,10 @@ async fn admit(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> R
 
 fn no_such_route(request: &Request, at_this_path: &[Route]) -> Response {
     let path = quoted(request.uri().path());
+    // An engine takes 404 for an empty state, and would plan to create everything again.
+    if at_this_path.is_empty() && request.uri().path().starts_with("/tfstate/") {
+        return ApiError(Error::invalid("address", format!("{path} is not /tfstate/WORKSPACE"))).into_response();
+    }
     if at_this_path.is_empty() {
         return ApiError(Error::not_found(format_args!("the address {path}"))).into_response();
     }

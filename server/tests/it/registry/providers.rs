@@ -53,6 +53,8 @@ async fn both_engines_install_through_the_mirror_under_a_committed_lock_file() {
     let zip = fs::read(fs::read_dir(made).unwrap().next().unwrap().unwrap().path()).unwrap();
     fs::write(server.dir().join(RELEASE), &zip).unwrap();
     fs::remove_dir_all(server.dir().join("mirror").join(HOSTS[0])).unwrap();
+    let slip = by(&server, &server.admin(), &format!("provider add {RELEASE} --from hashicorp/null")).await;
+    assert_says(&slip.stderr, &["is not HOST/NAMESPACE"]);
     by(&server, &server.admin(), &format!("provider add {RELEASE} --from {}/hashicorp", HOSTS[0])).await.ok();
     let by_zip = format!("{start}zh:{}{}", lockhouse_domain::sha256_hex(&zip), &rest[44..]);
     fs::write(laptop.dir.join(LOCK_FILE), by_zip).unwrap();

@@ -63,6 +63,9 @@ async fn a_lock_is_one_command_s_and_damaged_state_is_refused() {
         request.basic_auth("token", Some(&scene.developer.token))
     };
     let state = |serial: u32| json!({ "version": 4, "serial": serial, "lineage": "a", "resources": [] });
+    for slip in ["/", "/more"] {
+        Reply::of(request("GET", slip)).await.shows(422, "is not /tfstate/WORKSPACE");
+    }
     for _repeated in 0..2 {
         Reply::of(request("LOCK", "").json(&json!({ "ID": "first" }))).await.ok();
     }

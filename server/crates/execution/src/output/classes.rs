@@ -214,7 +214,7 @@ pub(super) fn next_step(class: &str, engine: &Engine, address: Option<&str>) -> 
         class::RATE_LIMIT => "Wait a few minutes, then start a new run. If it keeps happening, raise the provider's retries or split the workspace.",
         class::NETWORK => "Check the address in the message, and that the server can reach it and trusts its certificate, then start a new run.",
         class::TIMEOUT => "The service did not finish in time. Look at the object there, raise the resource's timeouts if it is only slow, then start a new run.",
-        class::INTERNAL => "Ask an admin to check that runs can reach the server's own address, then start a new run.",
+        class::INTERNAL => "Unless the message says what to do, ask an admin to check that runs can reach the server's own address, then start a new run.",
         class::CONFIGURATION => "Correct the code or the variable that the message names, then start a new run.",
         class::APPLY => "What was changed before the error is in the state. Fix the cause, then start a new run.",
         _ => "Nothing was changed. Fix the cause, then start a new run.",
