@@ -17,6 +17,7 @@ pub struct Model {
     /// The names of the targets and channels that are failing.
     pub failing_connections: Vec<String>,
     pub failing_jobs: Vec<FailingJob>,
+    pub backups: Backups,
     pub environments: Vec<Environment>,
     pub form: Form,
 }
@@ -42,6 +43,15 @@ pub struct FailingJob {
     pub error: String,
     /// Absent once it has been given up.
     pub next_try: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Backups {
+    pub is_scheduled: bool,
+    /// When it was made, and its path.
+    pub newest: Option<(i64, String)>,
+    /// Why a later one failed.
+    pub error: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -72,6 +82,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             !model.failing_connections.is_empty(),
             format!("calls to {} are failing", words::join(&model.failing_connections, "and")),
         ),
+        (model.backups.error.is_some(), "the last backup failed".to_owned()),
         (model.engines.is_empty(), "no engine is installed".to_owned()),
         (
             !model.failing_jobs.is_empty(),
@@ -91,6 +102,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     page(shell, "/admin").lead(lead).errors(&model.form).facts(facts).render(parts![
         warning,
         section("Engines", engines(&model.engines)),
+        section("Backups", backups(shell.now, &model.backups)),
         section("Failing jobs", jobs(shell.now, &model.failing_jobs)),
         section("Environments", environments(shell, model)),
     ])
@@ -120,6 +132,20 @@ fn engines(engines: &[Engine]) -> Html {
         &["Engine", "Version", "Path"],
         engines.iter().map(|engine| parts![strong(&engine.name), &engine.version, code(&engine.path)]),
     )
+}
+
+fn backups(now: i64, backups: &Backups) -> Html {
+    let failure = backups
+        .error
+        .as_ref()
+        .map(|cause| notice(Tone::Danger, "The last backup failed", paragraph(words::sentence(cause))));
+    let newest = match &backups.newest {
+        Some((at, file)) => table(&["Newest", "Made"], [parts![code(file), time::relative(now, *at)]]),
+        None => none("None has been made. `lockhouse backup FILE` makes one while the server runs."),
+    };
+    let advice = (!backups.is_scheduled)
+        .then(|| detail(prose("None is scheduled. Add `[backups]` to the server's configuration.")));
+    parts![failure, newest, advice].html()
 }
 
 fn jobs(now: i64, jobs: &[FailingJob]) -> Html {

@@ -34,6 +34,7 @@ mod sandboxes;
 mod services;
 mod state;
 mod status;
+mod storage;
 mod sweep;
 mod table;
 mod upgrades;
@@ -72,6 +73,12 @@ enum Command {
     Serve(serve::Args),
     /// Run the server with sample accounts, services and repositories
     Demo(demo::Args),
+    /// Write the whole database to an encrypted file
+    Backup(storage::Backup),
+    /// Fill an empty database from a backup
+    Restore(storage::Restore),
+    /// Write every workspace's state as a plain file, with no server
+    Export(storage::Export),
     /// Check a token and save it for later commands
     Login(login::Login),
     /// Forget the saved token
@@ -198,6 +205,9 @@ impl Command {
         match self {
             Self::Serve(args) => Ok(serve::run(args).await.map(|()| Exit::Done)?),
             Self::Demo(args) => Ok(demo::run(args).await.map(|()| Exit::Done)?),
+            Self::Backup(command) => command.run(console).await,
+            Self::Restore(command) => command.run(console).await,
+            Self::Export(command) => command.run(console).await,
             Self::Login(args) => login::login(args, console).await,
             Self::Logout => login::logout(console),
             Self::Whoami => login::whoami(console).await,

@@ -16,6 +16,8 @@ pub async fn show(console: Console) -> Outcome {
             ("Workers", status.workers.to_string()),
             ("Isolation", status.isolation.description.clone()),
             ("Identity provider", cell(status.oidc_issuer.as_ref())),
+            ("Newest backup", cell(status.backups.newest_at.as_ref())),
+            ("Backup problem", cell(status.backups.error.as_ref())),
         ]);
         let engines = status.engines.iter().map(|e| [e.engine.clone(), e.version.clone(), e.path.clone()]);
         let no_engine = "No engine was found. Put tofu or terraform on the server's PATH, or in engine_dirs.\n";

@@ -9,7 +9,7 @@ use lockhouse_domain::Result;
 pub use lockhouse_web::DemoAccount;
 pub use process::{init_logging, prepare_process, wait_for_signal};
 pub use server::{Server, bind};
-pub use settings::{Args, Settings, listen_address};
+pub use settings::{Args, Settings, listen_address, secret_variable};
 
 pub async fn run(args: Args) -> Result<()> {
     prepare_process();

@@ -43,13 +43,12 @@ pub struct Settings {
 impl Settings {
     /// Reads the configuration file and the environment.
     pub fn from_args(args: &Args) -> Result<Self> {
-        let variable = |name| env::var_os(name).map(|value| Secret::new(value.to_string_lossy().trim()));
         Ok(Self {
             data_dir: args.data_dir.clone(),
             listen: args.listen,
             config: args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default(),
-            master_key: variable("LOCKHOUSE_MASTER_KEY"),
-            bootstrap_token: variable("LOCKHOUSE_BOOTSTRAP_TOKEN").filter(|token| !token.expose().is_empty()),
+            master_key: secret_variable("LOCKHOUSE_MASTER_KEY"),
+            bootstrap_token: secret_variable("LOCKHOUSE_BOOTSTRAP_TOKEN").filter(|token| !token.expose().is_empty()),
             admin_link: args.admin_link,
             clock: Clock::default(),
             // Unlike its path, this stays the running program when an upgrade replaces the file.
@@ -57,6 +56,10 @@ impl Settings {
             demo_accounts: Vec::new(),
         })
     }
+}
+
+pub fn secret_variable(name: &str) -> Option<Secret> {
+    env::var_os(name).map(|value| Secret::new(value.to_string_lossy().trim()))
 }
 
 pub fn listen_address(text: &str) -> Result<SocketAddr, String> {

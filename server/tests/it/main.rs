@@ -2,6 +2,7 @@
 
 mod access;
 mod audit;
+mod backups;
 mod database;
 mod demo;
 mod engine;

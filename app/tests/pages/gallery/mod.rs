@@ -355,6 +355,11 @@ fn administration(s: Samples) -> Gallery {
             isolation: admin::Isolation::Partial(s.text("This kernel cannot restrict signals.")),
             engines: engines(s),
             failing_connections: s.texts(&["prod-cluster"]),
+            backups: admin::Backups {
+                is_scheduled: true,
+                newest: Some((NOW - MINUTE, s.text("/var/backups/lockhouse/monday.backup"))),
+                error: Some(s.text("the disk is full"))
+            },
             failing_jobs: vec![admin::FailingJob {
                 kind: s.text("sync_grant"),
                 attempts: 4,

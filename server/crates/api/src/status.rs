@@ -18,6 +18,17 @@ pub struct Status {
     pub oidc_issuer: Option<String>,
     pub targets: Vec<Target>,
     pub failing_jobs: Vec<FailingJob>,
+    pub backups: BackupStanding,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct BackupStanding {
+    pub scheduled: bool,
+    /// Of the newest, whether a command or the schedule made it.
+    pub newest_at: Option<Moment>,
+    pub newest_file: Option<String>,
+    /// Why a later one failed.
+    pub error: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

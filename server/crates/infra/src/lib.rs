@@ -144,6 +144,11 @@ impl Infra {
     }
 }
 
+/// For a database that was just restored: stops whatever would be applied with nobody's word, and returns its ids.
+pub async fn stop_restored_work(tx: &mut lockhouse_kernel::Tx) -> Result<Vec<String>> {
+    Ok([runs::worker::stop_restored(tx).await?, mesh::upgrades::stop_restored(tx).await?].concat())
+}
+
 /// The host names that stand for this server in code. The engines take no IPv6 address as one.
 fn own_hosts(public_url: &str) -> Vec<String> {
     let Ok(url) = url::Url::parse(public_url) else { return Vec::new() };

@@ -9,11 +9,14 @@ use lockhouse_domain::{Error, Result, Secret, Time, random_word};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Clock, Config, Signals, Vault, audit,
-    db::{Db, Migrations},
+    Clock, Config, Signals, Vault, audit, backup,
+    db::{Db, Migrations, too_new},
     housekeeping,
     master_key::MasterKey,
+    sql,
 };
+
+const SQLITE_FILE: &str = "lockhouse.db";
 
 pub struct KernelSettings {
     pub data_dir: PathBuf,
@@ -30,22 +33,21 @@ pub struct Kernel(Arc<Parts>);
 struct Parts {
     db: Db,
     vault: Vault,
+    master: MasterKey,
     clock: Clock,
     signals: Signals,
     config: Config,
     data_dir: PathBuf,
     instance: String,
-    data_dir_lock: File,
+    /// A visitor holds none.
+    data_dir_lock: Option<File>,
 }
 
 impl Kernel {
     pub async fn open(settings: KernelSettings, migrations: &Migrations) -> Result<Self> {
         let KernelSettings { data_dir, config, master_key, clock } = settings;
         let (data_dir, data_dir_lock) = claim_data_dir(&data_dir)?;
-        let db = match &config.database_url {
-            Some(url) => Db::postgres(url).await?,
-            None => Db::sqlite(&data_dir.join("lockhouse.db")).await?,
-        };
+        let db = connect(&config, &data_dir).await?;
 
         // The key is tried before any migration, so that a wrong one changes nothing.
         let is_new = !(db.has_table("data_keys").await? && Vault::has_keys(&db).await?);
@@ -67,18 +69,54 @@ impl Kernel {
         tx.commit().await?;
 
         let (signals, instance) = (Signals::new(db.clone()), instance_name(&data_dir)?);
-        Ok(Self(Arc::new(Parts { db, vault, clock, signals, config, data_dir, instance, data_dir_lock })))
+        Ok(Self(Arc::new(Parts {
+            db,
+            vault,
+            master,
+            clock,
+            signals,
+            config,
+            data_dir,
+            instance,
+            data_dir_lock: Some(data_dir_lock),
+        })))
     }
 
-    /// Relays other servers' signals and deletes expired rows, until told to stop.
+    /// For a command beside a server that may be running. It makes nothing, and runs no migration.
+    pub async fn visit(settings: KernelSettings, migrations: &Migrations) -> Result<Self> {
+        let KernelSettings { data_dir, config, master_key, clock } = settings;
+        let absent = |place: &dyn std::fmt::Display| {
+            Error::invalid("data_dir", format!("there is no Lockhouse database in {place}"))
+                .hint("give the server's own --data-dir and --config")
+        };
+        if config.database_url.is_none() && !data_dir.join(SQLITE_FILE).exists() {
+            return Err(absent(&data_dir.display()));
+        }
+        let db = connect(&config, &data_dir).await?;
+        if !(db.has_table("data_keys").await? && Vault::has_keys(&db).await?) {
+            return Err(absent(&db.kind()));
+        }
+        let migration = sql("SELECT MAX(version) FROM _sqlx_migrations").scalar(&db).await?;
+        if migration > migrations.newest() {
+            return Err(too_new(migration));
+        }
+        let master = MasterKey::find(master_key.as_ref(), &data_dir, false)?;
+        let (vault, signals, instance) = (Vault::unlock(&db, &master).await?, Signals::new(db.clone()), random_word(8));
+        Ok(Self(Arc::new(Parts { db, vault, master, clock, signals, config, data_dir, instance, data_dir_lock: None })))
+    }
+
+    /// Relays other servers' signals, deletes expired rows and makes backups, until told to stop.
     pub async fn maintain(&self, stop: CancellationToken) {
-        stop.run_until_cancelled(async { tokio::join!(self.signals().relay(), housekeeping::run_hourly(self)) }).await;
+        stop.run_until_cancelled(async {
+            tokio::join!(self.signals().relay(), housekeeping::run_hourly(self), backup::schedule::repeat(self))
+        })
+        .await;
     }
 
     /// Closes the database and frees the data folder for the next server.
     pub async fn close(&self) {
         self.db().close().await;
-        let _ = self.0.data_dir_lock.unlock();
+        let _ = self.0.data_dir_lock.as_ref().map(File::unlock);
     }
 
     pub fn db(&self) -> &Db {
@@ -87,6 +125,10 @@ impl Kernel {
 
     pub fn vault(&self) -> &Vault {
         &self.0.vault
+    }
+
+    pub(crate) fn master_key(&self) -> &MasterKey {
+        &self.0.master
     }
 
     pub fn clock(&self) -> &Clock {
@@ -116,7 +158,14 @@ impl Kernel {
     }
 }
 
-fn claim_data_dir(dir: &Path) -> Result<(PathBuf, File)> {
+pub(crate) async fn connect(config: &Config, data_dir: &Path) -> Result<Db> {
+    match &config.database_url {
+        Some(url) => Db::postgres(url).await,
+        None => Db::sqlite(&data_dir.join(SQLITE_FILE)).await,
+    }
+}
+
+pub(crate) fn claim_data_dir(dir: &Path) -> Result<(PathBuf, File)> {
     let unusable = |cause: std::io::Error| {
         Error::unavailable(format!("cannot use the data folder {}: {cause}", dir.display()))
             .hint("give --data-dir a folder that this user can write")

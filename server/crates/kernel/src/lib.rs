@@ -4,6 +4,7 @@
 pub mod audit;
 mod authz;
 pub mod aws;
+pub mod backup;
 pub mod blobs;
 pub mod catalogue;
 mod clock;

@@ -11,8 +11,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use lockhouse_domain::{Error, Result, Secret, random_bytes, text::without_bom};
 use zeroize::Zeroizing;
 
-const FILE: &str = "master.key";
-const VARIABLE: &str = "LOCKHOUSE_MASTER_KEY";
+pub const FILE: &str = "master.key";
+pub const VARIABLE: &str = "LOCKHOUSE_MASTER_KEY";
 
 pub struct MasterKey {
     pub bytes: Zeroizing<[u8; 32]>,

@@ -50,6 +50,7 @@ word_enum! {
         SandboxEnding = "sandbox.ending",
         SandboxDestroyed = "sandbox.destroyed",
         SandboxStuck = "sandbox.stuck",
+        BackupFailed = "backup.failed",
         TargetFailing = "target.failing",
         ChannelFailing = "channel.failing",
         ChannelTested = "channel.tested",

@@ -24,21 +24,21 @@ pub struct Vault {
     keys: BTreeMap<u32, Cipher>,
 }
 
-struct Cipher(XChaCha20Poly1305);
+pub(crate) struct Cipher(XChaCha20Poly1305);
 
 impl Cipher {
-    fn new(key: &[u8; 32]) -> Self {
+    pub fn new(key: &[u8; 32]) -> Self {
         Self(XChaCha20Poly1305::new(key.into()))
     }
 
-    fn encrypt(&self, context: &str, plain: &[u8], into: &mut Vec<u8>) {
+    pub fn encrypt(&self, context: &str, plain: &[u8], into: &mut Vec<u8>) {
         let nonce = random_bytes::<24>();
         let text = self.0.encrypt(&nonce.into(), Payload { msg: plain, aad: context.as_bytes() });
         into.extend(nonce);
         into.extend(text.expect("values are far below the cipher's 256 GB limit"));
     }
 
-    fn decrypt(&self, context: &str, sealed: &[u8]) -> Option<Vec<u8>> {
+    pub fn decrypt(&self, context: &str, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, text) = sealed.split_first_chunk::<24>()?;
         self.0.decrypt(nonce.into(), Payload { msg: text, aad: context.as_bytes() }).ok()
     }

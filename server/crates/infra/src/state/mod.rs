@@ -2,6 +2,7 @@
 
 pub mod backend;
 mod draft;
+mod export;
 mod lock;
 mod reading;
 pub mod sharing;
@@ -9,6 +10,7 @@ pub(crate) mod store;
 mod writing;
 
 pub(crate) use draft::Draft;
+pub use export::{Exported, export};
 pub use lock::{Lock, Unlocked, lock, release_lock, take_lock, unlock};
 pub(crate) use lock::{free as free_lock, held_by_person};
 use lockhouse_domain::{BlobId, RunId, Time, WorkspaceId, word_enum};

@@ -51,6 +51,9 @@ impl Config {
             existing("tls.cert", &mut tls.cert, folder)?;
             existing("tls.key", &mut tls.key, folder)?;
         }
+        if let Some(backups) = &mut self.backups {
+            existing("backups.dir", &mut backups.dir, folder)?;
+        }
         self.execution.settle(folder)?;
         if let Some(oidc) = &mut self.oidc {
             oidc.settle(folder)?;

@@ -13,7 +13,7 @@ mod targets;
 mod tests;
 mod workflow;
 
-use std::path::PathBuf;
+use std::{num::NonZeroU16, path::PathBuf};
 
 pub use channels::{Channel, ChannelKind};
 pub use forges::{Forge, ForgeKind};
@@ -33,6 +33,7 @@ pub struct Config {
     /// Without a trailing slash.
     pub public_url: Option<String>,
     pub tls: Option<Tls>,
+    pub backups: Option<Backups>,
     pub sessions: Sessions,
     pub execution: Execution,
     pub git: Git,
@@ -58,6 +59,24 @@ pub struct Config {
 pub struct Tls {
     pub cert: PathBuf,
     pub key: PathBuf,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Backups {
+    pub dir: PathBuf,
+    #[serde(default = "one_day")]
+    pub interval: Period,
+    #[serde(default = "fourteen")]
+    pub keep: NonZeroU16,
+}
+
+fn one_day() -> Period {
+    Period::days(1)
+}
+
+fn fourteen() -> NonZeroU16 {
+    NonZeroU16::new(14).expect("it is not zero")
 }
 
 #[derive(Debug, Clone, Deserialize)]

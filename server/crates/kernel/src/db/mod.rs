@@ -2,6 +2,7 @@
 
 mod json;
 mod query;
+mod tables;
 
 use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, str::FromStr, time::Duration};
 
@@ -14,6 +15,7 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
+pub(crate) use tables::{Holds, Table};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 /// The advisory lock that PostgreSQL writers queue on: "lockhous" in ASCII.
@@ -24,6 +26,17 @@ const WAIT_LIMIT: Duration = Duration::from_secs(30);
 pub struct Migrations {
     pub sqlite: Migrator,
     pub postgres: Migrator,
+}
+
+impl Migrations {
+    pub(crate) fn newest(&self) -> i64 {
+        self.sqlite.iter().map(|it| it.version).max().unwrap_or_default()
+    }
+}
+
+pub(crate) fn too_new(version: i64) -> Error {
+    Error::conflict(format!("the database has migration {version}, which this Lockhouse does not know"))
+        .hint("run the newer Lockhouse that last opened it")
 }
 
 #[derive(Clone)]
@@ -103,15 +116,16 @@ impl Db {
     }
 
     pub async fn migrate(&self, migrations: &Migrations) -> Result<()> {
+        self.migrate_to(migrations, migrations.newest()).await
+    }
+
+    pub(crate) async fn migrate_to(&self, migrations: &Migrations, version: i64) -> Result<()> {
         let outcome = match &self.pool {
-            Pool::Sqlite(pool) => migrations.sqlite.run(pool).await,
-            Pool::Postgres(pool) => migrations.postgres.run(pool).await,
+            Pool::Sqlite(pool) => migrations.sqlite.run_to(version, pool).await,
+            Pool::Postgres(pool) => migrations.postgres.run_to(version, pool).await,
         };
         outcome.map_err(|cause| match cause {
-            MigrateError::VersionMissing(version) => {
-                Error::conflict(format!("the database has migration {version}, which this Lockhouse does not know"))
-                    .hint("run the newer Lockhouse that last opened it")
-            }
+            MigrateError::VersionMissing(version) => too_new(version),
             cause => Error::unavailable(format!("cannot migrate the database: {cause}")),
         })
     }

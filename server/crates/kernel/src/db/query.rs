@@ -79,6 +79,11 @@ macro_rules! bound {
 }
 
 impl Sql {
+    /// For statements about whole tables, whose names are not known in advance.
+    pub(super) fn built(text: String, args: Vec<Arg>) -> Self {
+        Self { text: text.into(), args }
+    }
+
     /// Gives the next `$n` of the text its value.
     pub fn bind(mut self, value: impl ToArg) -> Self {
         self.args.push(value.to_arg());

@@ -3,7 +3,7 @@
 use axum::{Json, extract::State};
 use lockhouse_api::status as wire;
 use lockhouse_execution::Isolation;
-use lockhouse_kernel::jobs;
+use lockhouse_kernel::{backup, jobs};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::Reply;
@@ -13,7 +13,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_status))
 }
 
-/// Show the server's engines, isolation, targets and failing jobs (admins)
+/// Show the server's engines, isolation, targets, backups and failing jobs (admins)
 #[utoipa::path(get, path = "/api/v1/status", tag = "system", responses((status = OK, body = wire::Status)))]
 async fn get_status(Caller(ctx): Caller, State(app): State<App>) -> Reply<wire::Status> {
     let failing_jobs = jobs::failing(&ctx).await?.into_iter().map(|job| wire::FailingJob {
@@ -33,6 +33,8 @@ async fn get_status(Caller(ctx): Caller, State(app): State<App>) -> Reply<wire::
         Isolation::Partial(why) => (true, format!("partial: {why}")),
         Isolation::Unavailable(why) => (false, format!("none: {why}")),
     };
+    let backups = backup::schedule::standing(&ctx).await?;
+    let (newest_at, newest_file) = backups.newest.map(|(at, file)| (at.into(), file)).unzip();
     let config = app.kernel.config();
     Ok(Json(wire::Status {
         version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -44,5 +46,6 @@ async fn get_status(Caller(ctx): Caller, State(app): State<App>) -> Reply<wire::
         oidc_issuer: config.oidc.as_ref().map(|oidc| oidc.issuer.clone()),
         targets: targets.map(|it| wire::Target { name: it.name, kind: it.kind.to_owned(), error: it.error }).collect(),
         failing_jobs: failing_jobs.collect(),
+        backups: wire::BackupStanding { scheduled: backups.is_scheduled, newest_at, newest_file, error: backups.error },
     }))
 }

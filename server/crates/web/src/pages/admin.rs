@@ -3,7 +3,7 @@
 use lockhouse_app::{Engine, Section, pages::admin as view};
 use lockhouse_domain::Result;
 use lockhouse_execution::Isolation;
-use lockhouse_kernel::{catalogue::environments, jobs};
+use lockhouse_kernel::{backup, catalogue::environments, jobs};
 
 use crate::{PageResult, Posted, Routes, Visitor};
 
@@ -35,7 +35,13 @@ async fn model(visitor: &Visitor) -> Result<view::Model> {
         .filter(|it| it.error.is_some() || it.grants_failing > 0);
     let channels = lockhouse_notify::list(ctx).await?.into_iter().filter(|it| it.error.is_some());
     let environments = environments::list(ctx).await?.into_iter();
+    let backups = backup::schedule::standing(ctx).await?;
     Ok(view::Model {
+        backups: view::Backups {
+            is_scheduled: backups.is_scheduled,
+            newest: backups.newest.map(|(at, file)| (at.as_millis(), file)),
+            error: backups.error,
+        },
         version: env!("CARGO_PKG_VERSION").to_owned(),
         database: ctx.db().kind().to_owned(),
         issuer: app.kernel.config().oidc.as_ref().map(|oidc| oidc.issuer.clone()),

@@ -124,3 +124,13 @@ pub async fn roll_back(ctx: &Ctx, id: &MeshUpgradeId) -> Result<Upgrade> {
     let rollback = place(&mut tx, named(ctx, &upgrade.mesh)?, Cause::Rollback, &revision.commit).await?;
     tx.commit_bookkeeping().await.map(|()| rollback)
 }
+
+/// The server that was backed up may have gone on to apply one that was confirmed.
+pub(crate) async fn stop_restored(tx: &mut Tx) -> Result<Vec<String>> {
+    let mut confirmed: Vec<Upgrade> =
+        store::select_where().push_bind(" status = ", Status::Confirmed).all(&mut *tx).await?;
+    for upgrade in &mut confirmed {
+        store::advance(tx, upgrade, Status::Discarded, Some("the database was restored from a backup")).await?;
+    }
+    Ok(confirmed.iter().map(|it| it.id.to_string()).collect())
+}

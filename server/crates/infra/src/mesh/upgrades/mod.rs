@@ -7,7 +7,7 @@ mod store;
 mod worker;
 
 pub use acts::{confirm, discard, roll_back, start};
-pub(crate) use acts::{notice_push, seen_commit};
+pub(crate) use acts::{notice_push, seen_commit, stop_restored};
 pub(super) use checking::check;
 use lockhouse_domain::{MeshUpgradeId, Result, Time};
 use lockhouse_kernel::{Ctx, Permission, config::Mesh, db::Conn};

@@ -13,11 +13,11 @@ use std::time::Duration;
 pub(crate) use ending::abandon;
 pub(crate) use leftovers::until_collected;
 use lockhouse_domain::{Period, Result, Time};
-use lockhouse_kernel::{Ctx, Kernel, sql};
+use lockhouse_kernel::{Ctx, Kernel, Tx, sql};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::{Run, store};
+use super::{Decision, Run, Status, store};
 use crate::Infra;
 
 pub(crate) async fn recover(kernel: &Kernel) -> Result<()> {
@@ -27,6 +27,22 @@ pub(crate) async fn recover(kernel: &Kernel) -> Result<()> {
         abandon(&mut tx, &mut run, "the server stopped without warning").await?;
     }
     tx.commit_bookkeeping().await
+}
+
+/// The server that was backed up may have gone on to apply any of these, so none may be applied here.
+pub(crate) async fn stop_restored(tx: &mut Tx) -> Result<Vec<String>> {
+    const WHY: &str = "the database was restored from a backup";
+    let moving = store::select_where().push(" run.status IN ('queued', 'planning', 'applying') AND NOT run.plan_only");
+    let mut stopped = Vec::new();
+    for mut run in moving.push(" ORDER BY run.seq").all::<Run>(&mut *tx).await? {
+        match run.status {
+            Status::Applying => run.apply_started_at = run.apply_started_at.or(Some(tx.now())),
+            _ => run.stop = Some(Decision::now(tx.ctx(), WHY.to_owned())),
+        }
+        abandon(tx, &mut run, WHY).await?;
+        stopped.push(run.id.to_string());
+    }
+    Ok(stopped)
 }
 
 pub(crate) async fn work(infra: &Infra, stop: CancellationToken) {

@@ -1,0 +1,113 @@
+//! Fills an empty database from a backup, in one transaction.
+
+use std::path::Path;
+
+use lockhouse_domain::{Error, Result};
+
+use super::{
+    Contents,
+    file::{Part, Reader, damaged, from_json},
+    open, verify,
+};
+use crate::{
+    KernelSettings, Vault,
+    db::{Db, Migrations, RawTx},
+    kernel::{claim_data_dir, connect},
+    master_key::{self, MasterKey},
+    sql,
+};
+
+fn key_of(settings: &KernelSettings) -> Result<MasterKey> {
+    let file = settings.data_dir.join(master_key::FILE);
+    if settings.master_key.is_none() && !file.exists() {
+        return Err(Error::invalid("master_key", "a backup opens only with the master key of the server that made it")
+            .hint(format!("set {}, or copy that server's key file to {}", master_key::VARIABLE, file.display())));
+    }
+    MasterKey::find(settings.master_key.as_ref(), &settings.data_dir, false)
+}
+
+/// Reads the whole file, and touches no database.
+pub async fn check(settings: &KernelSettings, migrations: &Migrations, path: &Path) -> Result<Contents> {
+    let contents = verify(path, || key_of(settings)).await?;
+    if contents.head.migration > migrations.newest() {
+        let version = &contents.head.version;
+        return Err(Error::conflict(format!(
+            "the backup is from Lockhouse {version}, whose database this one does not know"
+        ))
+        .hint("restore it with that version or a later one"));
+    }
+    Ok(contents)
+}
+
+/// The database is left at the backup's own migration. The later ones run when it is opened, as after any upgrade.
+pub async fn restore(settings: &KernelSettings, migrations: &Migrations, path: &Path) -> Result<Contents> {
+    let contents = check(settings, migrations, path).await?;
+    let (data_dir, _lock) = claim_data_dir(&settings.data_dir)?;
+    let db = connect(&settings.config, &data_dir).await?;
+    let filled = async {
+        check_empty(&db, contents.head.migration).await?;
+        db.migrate_to(migrations, contents.head.migration).await?;
+        let mut tx = db.write().await?;
+        // A server may have started on it meanwhile.
+        if Vault::has_keys(&mut tx).await? {
+            return Err(not_empty(&db));
+        }
+        fill(&mut tx, settings, path, &contents).await?;
+        tx.commit().await
+    };
+    let filled = filled.await;
+    db.close().await;
+    filled.map(|()| contents)
+}
+
+fn not_empty(db: &Db) -> Error {
+    Error::conflict(format!("the {} database is not empty, so nothing was changed", db.kind()))
+        .hint("restore into a new data folder, or a new PostgreSQL database, before any server starts on it")
+}
+
+/// A restore that failed leaves tables but no key, and may be tried again.
+async fn check_empty(db: &Db, migration: i64) -> Result<()> {
+    let is_empty = match db.has_table("data_keys").await? {
+        true => {
+            !Vault::has_keys(db).await?
+                && !sql("SELECT 1 FROM _sqlx_migrations WHERE version > $1").bind(migration).exists(db).await?
+        }
+        false => db.snapshot().await?.table_names().await?.is_empty(),
+    };
+    if is_empty { Ok(()) } else { Err(not_empty(db)) }
+}
+
+async fn fill(tx: &mut RawTx, settings: &KernelSettings, path: &Path, checked: &Contents) -> Result<()> {
+    let (mut reader, head) = Reader::open(open(path).await?, || key_of(settings)).await?;
+    if head != checked.head {
+        return Err(Error::conflict(format!("{} was replaced while it was read", path.display())));
+    }
+    let (known, mut current) = (tx.table_names().await?, None);
+    while let Some(part) = reader.next().await? {
+        match (part, &current) {
+            (Part::Table(table), _) if !known.contains(&table.name) => {
+                tracing::warn!("the table {} is not Lockhouse's, and is left out", table.name);
+                current = None;
+            }
+            (Part::Table(table), _) if table != tx.table(&table.name).await? => {
+                return Err(Error::conflict(format!(
+                    "the backup's table {} has other columns than Lockhouse gave it",
+                    table.name
+                )));
+            }
+            (Part::Table(table), _) => tx.clear(current.insert(table)).await?,
+            (Part::Rows(rows), Some(table)) => {
+                let values = |row: Vec<_>| {
+                    let values =
+                        row.into_iter().zip(&table.columns).map(|(value, (_, holds))| from_json(value, *holds));
+                    values.collect::<Option<Vec<_>>>().filter(|it| it.len() == table.columns.len())
+                };
+                let rows: Option<_> = rows.into_iter().map(values).collect();
+                tx.insert_rows(table, rows.ok_or_else(|| damaged(format_args!("a row does not fit {}", table.name)))?)
+                    .await?;
+            }
+            _ => {}
+        }
+    }
+    tx.catch_up_counters().await
+}
