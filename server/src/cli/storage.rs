@@ -65,7 +65,7 @@ impl Installation {
         serve::prepare_process();
         Ok(KernelSettings {
             data_dir: self.data_dir,
-            config: self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default(),
+            config: self.config.as_deref().map(Config::load_database).transpose()?.unwrap_or_default(),
             master_key: serve::secret_variable("LOCKHOUSE_MASTER_KEY"),
             clock: Clock::default(),
         })
@@ -98,22 +98,10 @@ impl Restore {
             return console.print(&contents, || format!("{} is sound: {}.", self.file.display(), describe(&contents)));
         }
         let contents = backup::restore(&settings, &MIGRATIONS, &self.file).await?;
-        let settle = async {
-            let kernel = Kernel::open(settings, &MIGRATIONS).await?;
-            let mut tx = Ctx::system(&kernel, None).through("command line").begin().await?;
-            let stopped = lockhouse_infra::stop_restored_work(&mut tx).await?;
-            tx.commit(
-                backup::entry("backup.restored", &self.file).with("made_at", contents.head.created_at.to_string()),
-            )
-            .await?;
-            kernel.close().await;
-            Ok(stopped)
-        };
-        let stopped = settle.await.map_err(|error: lockhouse_domain::Error| {
-            error.hint(
-                "the rows are restored, but work in progress was not stopped: restore again, into another database",
-            )
-        })?;
+        let kernel = Kernel::open(settings, &MIGRATIONS).await?;
+        let stopped = lockhouse_infra::restored::settle(&kernel).await?;
+        kernel.close().await;
+        console.note("Access that was revoked since the backup is back, and later AWS Identity Center grants will never be removed. Check both.");
         let mut printed = json!(contents);
         printed["stopped"] = json!(stopped);
         console.print(&printed, || {

@@ -181,6 +181,43 @@ async fn a_restored_server_applies_nothing_that_the_old_one_may_have() {
 }
 
 #[tokio::test]
+async fn after_a_restore_a_push_waits_for_a_person_once() {
+    const POLLING: &str = "git = { poll_interval = '1s' }";
+    let mut old = start(Site::new(POLLING).await).await;
+    old.service(PAYMENTS).await;
+    let repository = Repository::new(old.dir().join("repository"), &[("main.tf", "")]);
+    let create = format!("workspace create app --service payments --repo {} --on-push apply", repository.path());
+    by_admin(&old, &create).await.ok();
+    let push = async |server: &Process, name: &str, status: &str| {
+        let commit =
+            repository.commit(&[(&format!("{name}.tf"), &format!("resource \"terraform_data\" \"{name}\" {{}}"))]);
+        let find = || async {
+            let runs = server.admin().get("/api/v1/workspaces/app/runs").await.ok();
+            runs.as_array()
+                .unwrap()
+                .iter()
+                .find(|it| it.to_string().contains(&commit) && it["status"] == status)
+                .cloned()
+        };
+        text(&eventually(status, find).await["id"])
+    };
+    let followed = || async { by_admin(&old, "repo list").await.ok().json()[0]["synced_at"].as_str().map(drop) };
+    eventually("the first look at the repository", followed).await;
+    push(&old, "first", "applied").await;
+    old.terminate().await;
+    local(&old, "backup all.backup").await.ok();
+
+    let site = heir_of(&old, is_postgres()).await;
+    site.configure(POLLING);
+    local(&site, &format!("restore {}", old.dir().join("all.backup").display())).await.ok();
+    let new = start(site).await;
+    let held = push(&new, "second", "needs_confirmation").await;
+    assert_says(&new.cli(&new.admin(), &["run", "logs", &held]).await.stdout, &["restored from a backup"]);
+    by_admin(&new, &format!("run confirm {held}")).await.ok();
+    push(&new, "third", "applied").await;
+}
+
+#[tokio::test]
 async fn a_backup_of_an_older_database_is_migrated() {
     let site = Site::new("").await;
     fs::create_dir(site.data_dir()).unwrap();
@@ -209,7 +246,9 @@ async fn a_backup_of_an_older_database_is_migrated() {
 #[tokio::test]
 async fn the_schedule_keeps_the_newest_and_tells_of_a_failure() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("lockhouse-by-hand.backup"), "").unwrap();
+    let foreign = "lockhouse-2020-01-01T00-00-00.000Z.backup";
+    let other = start(Site::new("").await).await;
+    local(&other, &format!("backup {}", folder.path().join(foreign).display())).await.ok();
     let mut app = TestApp::start_with(&format!("backups = {{ dir = '{}', keep = 2 }}", folder.path().display())).await;
     let (admin, mut made) = (app.admin(), vec![Value::Null]);
     let standing = async || admin.get("/api/v1/status").await.ok()["backups"].clone();
@@ -221,11 +260,11 @@ async fn the_schedule_keeps_the_newest_and_tells_of_a_failure() {
         }
     }
     let name = |file: &Value| text(file).rsplit('/').next().unwrap().to_owned();
-    let kept = [name(&made[2]), name(&made[3]), "lockhouse-by-hand.backup".to_owned()];
+    let kept = [foreign.to_owned(), name(&made[2]), name(&made[3])];
     eventually("the oldest to go", || async { (files_in(folder.path()) == kept).then_some(()) }).await;
     app.restart().await;
     let admin = app.admin();
-    admin.browser().await.get("/admin").await.shows(200, &kept[1]);
+    admin.browser().await.get("/admin").await.shows(200, &kept[2]);
 
     fs::remove_dir_all(folder.path()).unwrap();
     app.pass(Period::days(1)).await;
@@ -245,6 +284,7 @@ async fn an_export_is_state_that_an_engine_uses_with_no_server() {
     let state = pull(&server, "ledger").await;
     server.kill().await;
 
+    server.configure("tls = { cert = 'lost.pem', key = 'lost.pem' }");
     let exported = local(&server, "export out").await.ok().json();
     assert_eq!((exported.as_array().unwrap().len(), &exported[0]["file"]), (1, &json!("out/payments/ledger.tfstate")));
     let file = server.dir().join("out/payments/ledger.tfstate");
@@ -254,6 +294,7 @@ async fn an_export_is_state_that_an_engine_uses_with_no_server() {
     let mut tofu = tokio::process::Command::new(format!("{}/opentofu-1.11.5/bin/tofu", rig("LOCKHOUSE_TEST_ENGINES")));
     run(tofu.current_dir(repository.path()).args(["plan", "-detailed-exitcode"]).env("TF_VAR_word", SECRET)).await.ok();
     assert_says(&local(&server, "export out").await.stderr, &["is not empty"]);
+    server.configure("");
     server.restart().await;
     assert_eq!(server.admin().get("/api/v1/audit?action=state.exported").await.ok().as_array().unwrap().len(), 1);
 }

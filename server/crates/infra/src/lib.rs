@@ -12,6 +12,7 @@ pub mod policies;
 pub mod proposals;
 mod reach;
 pub mod registry;
+pub mod restored;
 pub mod runs;
 pub mod sandboxes;
 pub mod state;
@@ -131,6 +132,7 @@ impl Infra {
 
     /// Settles the runs that this server held when it last stopped, and looks for the commits that it missed. Call it before serving.
     pub async fn recover(&self) -> Result<()> {
+        restored::settle(&self.kernel).await?;
         runs::worker::recover(&self.kernel).await?;
         contracts::reconcile(&self.kernel).await?;
         registry::reconcile(self).await?;
@@ -142,11 +144,6 @@ impl Infra {
     pub async fn work(&self, stop: CancellationToken) {
         tokio::join!(runs::worker::work(self, stop.clone()), mesh::work(self, &stop));
     }
-}
-
-/// For a database that was just restored: stops whatever would be applied with nobody's word, and returns its ids.
-pub async fn stop_restored_work(tx: &mut lockhouse_kernel::Tx) -> Result<Vec<String>> {
-    Ok([runs::worker::stop_restored(tx).await?, mesh::upgrades::stop_restored(tx).await?].concat())
 }
 
 /// The host names that stand for this server in code. The engines take no IPv6 address as one.

@@ -84,7 +84,7 @@ pub(crate) async fn keep_undelivered(kernel: &Kernel, run: &RunId, bytes: &[u8])
     let kept = async {
         let run = runs::store::get(kernel.db(), run).await?;
         if run.apply_started_at.is_none() {
-            return Ok(());
+            return set_aside(kernel, &run.id, bytes).await;
         }
         let draft = Draft::write(kernel, bytes).await?;
         let mut tx = Ctx::system(kernel, Some(run.responsible().to_owned())).begin().await?;
@@ -98,8 +98,20 @@ pub(crate) async fn keep_undelivered(kernel: &Kernel, run: &RunId, bytes: &[u8])
     match kept.await {
         Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::NotFound) => {
             tracing::warn!(%run, %error, "passed over a run's errored.tfstate");
-            Ok(())
+            set_aside(kernel, run, bytes).await
         }
         outcome => outcome,
     }
+}
+
+/// A restored database knows nothing of later applies, and this may be the only state that one of them left.
+async fn set_aside(kernel: &Kernel, run: &RunId, bytes: &[u8]) -> Result<()> {
+    if lockhouse_kernel::backup::restored_at(kernel.db()).await?.is_some() {
+        let file = kernel.data_dir().join("undelivered").join(format!("{run}.tfstate"));
+        if !file.exists() {
+            super::export::write(&file, bytes)?;
+        }
+        tracing::warn!(%run, file = %file.display(), "kept the state of an apply that the restored database does not know");
+    }
+    Ok(())
 }

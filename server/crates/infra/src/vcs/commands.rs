@@ -88,6 +88,8 @@ pub(super) async fn read(
         Err(error) => return mark(None).execute(ctx.db()).await.and(Err(error)),
     };
     let oldest = (ctx.now() - FRESH_FOR).max(repository.created_at - Period::minutes(1));
+    // The server that was backed up may have obeyed the earlier ones.
+    let oldest = lockhouse_kernel::backup::restored_at(ctx.db()).await?.map_or(oldest, |restored| oldest.max(restored));
     comments.retain(|comment| comment.id > pull.last_comment && comment.created_at > Some(oldest));
     comments.sort_by_key(|comment| comment.id);
     for comment in comments {

@@ -10,18 +10,26 @@ use std::path::Path;
 pub use file::Head;
 use lockhouse_domain::{Error, Result};
 pub use making::make;
-pub use restoring::{check, restore};
+pub use restoring::{begin_settling, check, restore, restored_at};
 use serde::Serialize;
 use tokio::{fs::File, io::BufReader};
 
 use self::file::{Part, Reader};
-use crate::{Audit, master_key::MasterKey};
+use crate::{Audit, audit::AuditEvent, db::Conn, master_key::MasterKey, sql};
 
 /// One subject for all, so that the audit trail's index finds the newest.
 const SUBJECT: &str = "backups";
 
-pub fn entry(action: &'static str, file: &Path) -> Audit {
+fn entry(action: &'static str, file: &Path) -> Audit {
     Audit::new(action, SUBJECT).with("file", file.display().to_string())
+}
+
+async fn newest<'a>(conn: impl Into<Conn<'a>>, action: &str) -> Result<Option<AuditEvent>> {
+    sql("SELECT * FROM audit_events WHERE subject = $1 AND action = $2 ORDER BY seq DESC LIMIT 1")
+        .bind(SUBJECT)
+        .bind(action)
+        .optional(conn)
+        .await
 }
 
 /// What a file proved to hold when it was read to its end.

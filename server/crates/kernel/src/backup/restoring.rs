@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use lockhouse_domain::{Error, Result};
+use lockhouse_domain::{Error, Result, Time};
 
 use super::{
-    Contents,
+    Contents, entry,
     file::{Part, Reader, damaged, from_json},
-    open, verify,
+    newest, open, verify,
 };
 use crate::{
-    KernelSettings, Vault,
-    db::{Db, Migrations, RawTx},
+    Ctx, KernelSettings, Tx, Vault,
+    db::{Conn, Db, Migrations, RawTx},
     kernel::{claim_data_dir, connect},
     master_key::{self, MasterKey},
     sql,
@@ -53,11 +53,32 @@ pub async fn restore(settings: &KernelSettings, migrations: &Migrations, path: &
             return Err(not_empty(&db));
         }
         fill(&mut tx, settings, path, &contents).await?;
+        // Commits with the rows, so that no server can start on them without settling them first.
+        sql("CREATE TABLE unsettled_restore (file TEXT NOT NULL, made_at BIGINT NOT NULL)").execute(&mut tx).await?;
+        let mark = sql("INSERT INTO unsettled_restore VALUES ($1, $2)").bind(path.display().to_string());
+        mark.bind(contents.head.created_at).execute(&mut tx).await?;
         tx.commit().await
     };
     let filled = filled.await;
     db.close().await;
     filled.map(|()| contents)
+}
+
+/// After a restore, once: a transaction in which to stop what the old server may have finished.
+pub async fn begin_settling(ctx: &Ctx) -> Result<Option<Tx>> {
+    let mut tx = ctx.begin().await?;
+    if !ctx.db().has_table("unsettled_restore").await? {
+        return Ok(None);
+    }
+    let (file, made_at): (String, Time) = sql("SELECT file, made_at FROM unsettled_restore").one(&mut tx).await?;
+    sql("DROP TABLE unsettled_restore").execute(&mut tx).await?;
+    tx.audit(entry("backup.restored", Path::new(&file)).with("made_at", made_at));
+    Ok(Some(tx))
+}
+
+/// When this database was last restored from a backup.
+pub async fn restored_at<'a>(conn: impl Into<Conn<'a>>) -> Result<Option<Time>> {
+    Ok(newest(conn, "backup.restored").await?.map(|event| event.at))
 }
 
 fn not_empty(db: &Db) -> Error {

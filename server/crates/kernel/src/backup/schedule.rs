@@ -4,14 +4,12 @@ use std::{io, path::Path};
 
 use lockhouse_domain::{Error, Period, Result, Time};
 
-use super::{SUBJECT, entry, make, making::DRAFT};
+use super::{SUBJECT, entry, file::Reader, make, making::DRAFT, newest, open};
 use crate::{
     Ctx, Kernel,
     audit::AuditEvent,
     config::Backups,
-    db::Conn,
     notices::{Audience, Notice, Occasion},
-    sql,
 };
 
 const PREFIX: &str = "lockhouse-";
@@ -26,14 +24,6 @@ pub struct Standing {
     /// Why a later one failed.
     pub error: Option<String>,
     pub is_scheduled: bool,
-}
-
-async fn newest<'a>(conn: impl Into<Conn<'a>>, action: &str) -> Result<Option<AuditEvent>> {
-    sql("SELECT * FROM audit_events WHERE subject = $1 AND action = $2 ORDER BY seq DESC LIMIT 1")
-        .bind(SUBJECT)
-        .bind(action)
-        .optional(conn)
-        .await
 }
 
 pub async fn standing(ctx: &Ctx) -> Result<Standing> {
@@ -74,7 +64,8 @@ async fn make_if_due(ctx: &Ctx, settings: &Backups) -> Result<Time> {
 
     let made = async {
         make(ctx, &path).await?;
-        prune(&settings.dir, settings.keep.get().into(), &path)
+        prune(ctx.kernel(), &settings.dir, settings.keep.get().into(), &path)
+            .await
             .map_err(|cause| Error::unavailable(format!("the backup is made, but old ones cannot be deleted: {cause}")))
     };
     if let Err(error) = made.await {
@@ -87,8 +78,9 @@ async fn make_if_due(ctx: &Ctx, settings: &Backups) -> Result<Time> {
     Ok(ctx.now())
 }
 
-/// Deletes only what the schedule has named, and drafts that a killed process left a day ago.
-fn prune(folder: &Path, keep: usize, just_made: &Path) -> io::Result<()> {
+/// Deletes only what the schedule has named, and drafts that a killed process left a day ago. A server that has lost its
+/// disk starts with a new key, and must leave alone the backups that could save it.
+async fn prune(kernel: &Kernel, folder: &Path, keep: usize, just_made: &Path) -> io::Result<()> {
     let is_ours = |name: &str| {
         let stamp = name.strip_prefix(PREFIX).and_then(|rest| rest.strip_suffix(SUFFIX)?.split_once('T'));
         stamp.is_some_and(|(day, time)| format!("{day}T{}", time.replace('-', ":")).parse::<Time>().is_ok())
@@ -100,10 +92,14 @@ fn prune(folder: &Path, keep: usize, just_made: &Path) -> io::Result<()> {
         let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
         if name.starts_with(DRAFT) && age() > Some(Period::days(1).to_duration()) {
             std::fs::remove_file(entry.path())?;
-        } else if is_ours(&name) && entry.path() != just_made {
+        } else if is_ours(&name) && entry.path() != just_made && opens(kernel, &entry.path()).await {
             earlier.push(entry.path());
         }
     }
     earlier.sort();
     earlier.iter().rev().skip(keep - 1).try_for_each(std::fs::remove_file)
+}
+
+async fn opens(kernel: &Kernel, path: &Path) -> bool {
+    async { Reader::open(open(path).await?, || Ok(kernel.master_key())).await }.await.is_ok()
 }

@@ -13,33 +13,54 @@ use crate::{
     toml_file::{LARGEST, TomlFile, within},
 };
 
+type Settle = fn(&mut Config, &Path) -> Result<()>;
+
 impl Config {
     pub fn load(file: &Path) -> Result<Self> {
+        Self::load_with(file, Self::settle)
+    }
+
+    /// Leaves out all but the database, so that a missing certificate or secret does not stand in the way of a rescue.
+    pub fn load_database(file: &Path) -> Result<Self> {
+        let Self { database_url, .. } = Self::load_with(file, Self::settle_database)?;
+        Ok(Self { database_url, ..Self::default() })
+    }
+
+    fn load_with(file: &Path, settle: Settle) -> Result<Self> {
         let name = file.display().to_string();
         let mut text = String::new();
         File::open(file).and_then(|file| file.take(LARGEST as u64 + 4).read_to_string(&mut text)).map_err(|cause| {
             Error::invalid("config", format!("cannot read {name}: {cause}")).hint("give --config a TOML file in UTF-8")
         })?;
         let file = std::path::absolute(file)?;
-        let config = Self::parse(&name, &text, file.parent().unwrap_or(Path::new("/")))?;
+        let config = Self::parse_with(&name, &text, file.parent().unwrap_or(Path::new("/")), settle)?;
         Ok(Self { file: Some(file), ..config })
     }
 
     /// `name` is for messages; relative paths start at `folder`.
     pub fn parse(name: &str, text: &str, folder: &Path) -> Result<Self> {
+        Self::parse_with(name, text, folder, Self::settle)
+    }
+
+    fn parse_with(name: &str, text: &str, folder: &Path, settle: Settle) -> Result<Self> {
         let file = TomlFile::new(name, text);
         let mut config: Self = file.parse()?;
-        config.settle(folder).map_err(|error| file.locate(error))?;
+        settle(&mut config, folder).map_err(|error| file.locate(error))?;
         Ok(config)
     }
 
-    fn settle(&mut self, folder: &Path) -> Result<()> {
+    fn settle_database(&mut self, folder: &Path) -> Result<()> {
         secret_from_file("database_url", &mut self.database_url, &mut self.database_url_file, folder)?;
         if let Some(url) = &self.database_url
             && !["postgres://", "postgresql://"].iter().any(|scheme| url.expose().starts_with(scheme))
         {
             return Err(Error::invalid("database_url", "must start with postgres://; leave it out to use SQLite"));
         }
+        Ok(())
+    }
+
+    fn settle(&mut self, folder: &Path) -> Result<()> {
+        self.settle_database(folder)?;
         if let Some(text) = &mut self.public_url {
             let url = web_url("public_url", text)?;
             if url.path() != "/" || url.query().is_some() {
@@ -52,7 +73,8 @@ impl Config {
             existing("tls.key", &mut tls.key, folder)?;
         }
         if let Some(backups) = &mut self.backups {
-            existing("backups.dir", &mut backups.dir, folder)?;
+            // A share that is away fails the backups, and does not keep the server down.
+            backups.dir = folder.join(&backups.dir);
         }
         self.execution.settle(folder)?;
         if let Some(oidc) = &mut self.oidc {

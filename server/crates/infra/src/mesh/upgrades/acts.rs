@@ -130,7 +130,9 @@ pub(crate) async fn stop_restored(tx: &mut Tx) -> Result<Vec<String>> {
     let mut confirmed: Vec<Upgrade> =
         store::select_where().push_bind(" status = ", Status::Confirmed).all(&mut *tx).await?;
     for upgrade in &mut confirmed {
-        store::advance(tx, upgrade, Status::Discarded, Some("the database was restored from a backup")).await?;
+        upgrade.apply_started_at = Some(tx.now());
+        store::advance(tx, upgrade, Status::Applying, None).await?;
+        store::advance(tx, upgrade, Status::Interrupted, Some("the database was restored from a backup")).await?;
     }
     Ok(confirmed.iter().map(|it| it.id.to_string()).collect())
 }

@@ -96,7 +96,12 @@ pub(super) async fn record_plan(
     };
     end(&mut tx, &mut run, event, blocked.filter(|_| event == Event::Fail))?;
     if let Some(confirmer) = confirmer.filter(|_| run.status == Status::NeedsConfirmation) {
-        decisions::confirm_in_advance(&mut tx, &mut run, &confirmer).await?;
+        if crate::restored::needs_a_person(&mut tx, &run).await? {
+            let why = "\nLockhouse: this state was restored from a backup, and may lack later applies. So a person must confirm this run.\n";
+            logs::append(&mut tx, &mut run, why).await?;
+        } else {
+            decisions::confirm_in_advance(&mut tx, &mut run, &confirmer).await?;
+        }
     }
     store::save(&mut tx, &mut run).await?;
     if run.status != Status::Canceled {
