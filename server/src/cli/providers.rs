@@ -18,7 +18,7 @@ pub enum Command {
     List,
     /// Put releases' zip files in the mirror (admins)
     #[command(after_help = "Example:\n  lockhouse provider add terraform-provider-null_3.2.4_linux_amd64.zip \
-                            --from registry.opentofu.org/hashicorp")]
+                            --from HOST/hashicorp")]
     Add {
         /// Under the names that they were published with
         #[arg(required = true, value_name = "FILE.zip")]
@@ -38,7 +38,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Publisher {
-    /// The start of the provider's source address, such as registry.opentofu.org/hashicorp
+    /// The start of the provider's full address, as `tofu providers` prints it
     #[arg(long, value_name = "HOST/NAMESPACE")]
     from: String,
 }
@@ -49,7 +49,7 @@ impl Publisher {
             // Without this, a source address such as hashicorp/null would pass.
             [host, namespace] if host.contains(['.', ':']) || host == "localhost" => Ok([host, namespace, file]),
             _ => Err(wrong_usage(format!("{} is not HOST/NAMESPACE", quoted(&self.from)))
-                .hint("give such as registry.opentofu.org/hashicorp, or registry.terraform.io/hashicorp")),
+                .hint("`tofu providers` or `terraform providers` prints the full address; leave out its last part")),
         }
     }
 }

@@ -62,7 +62,7 @@ pub fn pages(s: Samples) -> Gallery {
         }
     );
     let release = providers::Release {
-        provider: s.text("registry.opentofu.org/hashicorp/null"),
+        provider: s.text("registry.example.com/hashicorp/null"),
         version: s.text("3.2.4"),
         platforms: s.texts(&["linux_amd64"]),
     };

@@ -87,10 +87,7 @@ impl Infra {
         let gateway = Gateway {
             address: format!("{}{GATEWAY_PATH}", backend_url.trim_end_matches('/')),
             hosts: own_hosts(&public_url),
-            module_hosts: match kernel.config().registry.serve_public_names {
-                true => registry::PUBLIC_HOSTS.map(str::to_owned).into(),
-                false => Vec::new(),
-            },
+            module_hosts: kernel.config().registry.answer_for.clone(),
             ..Gateway::default()
         };
         let (evaluator, forges) =

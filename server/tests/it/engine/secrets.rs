@@ -63,6 +63,10 @@ async fn shown(person: &Person, runs: &[String]) -> Vec<(String, Vec<u8>)> {
             .path
             .replace("{workspace}", "app")
             .replace("{number}", "1")
+            .replace(
+                "/v2/state-versions",
+                "/v2/state-versions?filter[organization][name]=payments&filter[workspace][name]=app",
+            )
             .replace("/state/diff", "/state/diff?from=1&to=2");
         let is_state_file = path.ends_with("/download") || path.ends_with("/state/file");
         let paths =
@@ -71,7 +75,10 @@ async fn shown(person: &Person, runs: &[String]) -> Vec<(String, Vec<u8>)> {
         {
             let reply = if route.door == Door::Page { browser.get(&path).await } else { person.get(&path).await };
             let is_absent = (path.ends_with("/help") || path.ends_with("/console")) && reply.status == 404;
-            let is_shown = reply.status == 200 || is_absent || (reply.status == 303 && route.door == Door::Page);
+            let is_shown = reply.status == 200
+                || reply.status == 204
+                || is_absent
+                || (reply.status == 303 && route.door == Door::Page);
             assert!(is_shown || !matches!(route.door, Door::Page | Door::Api), "{path}: {reply:?}");
             found.push((path, reply.text.into_bytes()));
         }

@@ -263,7 +263,7 @@ impl World {
             ("{contract}", "shared"),
             ("{module}/{system}", "shared/aws"),
             ("{version}/download", "1.0.0/download"),
-            ("{host}/{namespace}", "registry.opentofu.org/hashicorp"),
+            ("{host}/{namespace}", "registry.example.com/hashicorp"),
             ("{type}/{document}", "null/index.json"),
             ("{file}", "terraform-provider-none_1.0.0_linux_amd64.zip"),
             ("{mesh}", "prod"),

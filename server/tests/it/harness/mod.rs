@@ -38,8 +38,24 @@ pub fn rig(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run scripts/test, or see docs/testing.md"))
 }
 
+/// Where OpenTofu, and then Terraform, looks up a source that names no host.
+pub fn default_hosts() -> Vec<String> {
+    let folders = std::fs::read_dir(rig("LOCKHOUSE_TEST_MIRROR")).unwrap();
+    let mut hosts: Vec<_> = folders.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+    hosts.sort_by_key(|host| !host.contains("tofu"));
+    hosts
+}
+
 /// Asks again until `probe` gives a value.
-pub async fn eventually<T, F: Future<Output = Option<T>>>(what: &str, mut probe: impl FnMut() -> F) -> T {
+pub async fn eventually<T, F: Future<Output = Option<T>>>(what: &str, probe: impl FnMut() -> F) -> T {
+    eventually_within(PATIENCE, what, probe).await
+}
+
+pub async fn eventually_within<T, F: Future<Output = Option<T>>>(
+    patience: Duration,
+    what: &str,
+    mut probe: impl FnMut() -> F,
+) -> T {
     let wait = async {
         loop {
             match probe().await {
@@ -48,7 +64,7 @@ pub async fn eventually<T, F: Future<Output = Option<T>>>(what: &str, mut probe:
             }
         }
     };
-    tokio::time::timeout(PATIENCE, wait).await.unwrap_or_else(|_| panic!("gave up waiting for: {what}"))
+    tokio::time::timeout(patience, wait).await.unwrap_or_else(|_| panic!("gave up waiting for: {what}"))
 }
 
 /// Follows no redirect and keeps no connection, so it works across a restart.

@@ -42,8 +42,10 @@ async fn queues(prefix: &str) -> Vec<String> {
 
 #[tokio::test]
 async fn the_walk_through_creates_replaces_and_deletes_a_queue() {
-    let (scene, queue) =
-        (Scene::start("[registry]\nserve_public_names = true").await, format!("greetings-{}", random_word(6)));
+    let (scene, queue) = (
+        Scene::start(&format!("[registry]\nanswer_for = {:?}", crate::harness::default_hosts())).await,
+        format!("greetings-{}", random_word(6)),
+    );
     let module = Repository::new(scene.path("sqs"), &[("main.tf", include_str!("queue.tf"))]);
     module.git(&["tag", "v2.0.0"]);
     scene.server.service("id = 'terraform-aws-modules'\nowners = ['group:platform']\n").await;

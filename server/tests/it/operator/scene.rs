@@ -8,7 +8,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     access::cluster::{Api, Namespace},
-    harness::{Daemon, Output, Person, Process, Reply, command, eventually, rig, run, serve_files, text},
+    harness::{
+        Daemon, Output, PATIENCE, Person, Process, Reply, command, eventually_within, rig, run, serve_files, text,
+    },
 };
 
 pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/helm/lockhouse");
@@ -182,7 +184,8 @@ impl Scene {
 
     async fn watch(&self, name: &str, what: &str, has_come: impl Fn(&Reply) -> bool) -> Value {
         let said = Mutex::new(Value::Null);
-        eventually(&format!("{name} to be {what}"), || async {
+        // The AWS provider waits minutes for a queue to be replaced.
+        eventually_within(3 * PATIENCE, &format!("{name} to be {what}"), || async {
             let reply = self.call("GET", &format!("workspaces/{name}"), Value::Null).await;
             let ready = condition(&reply.json(), "Ready").clone();
             // Shown if the test fails.
@@ -192,7 +195,7 @@ impl Scene {
             if has_come(&reply) {
                 return Some(reply.json());
             }
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+            tokio::time::sleep(std::time::Duration::from_millis(250)).await;
             None
         })
         .await

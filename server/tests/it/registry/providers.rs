@@ -5,19 +5,18 @@ use std::{fs, os::unix::fs::symlink, path::Path};
 use serde_json::json;
 
 use super::{Laptop, PLATFORM, TERRAFORM, TLS, TOFU, by, over_tls};
-use crate::harness::{Reply, Repository, Site, TestApp, assert_says, rig, text};
+use crate::harness::{Reply, Repository, Site, TestApp, assert_says, default_hosts, rig, text};
 
 const CODE: &str = "resource \"null_resource\" \"a\" {}\n";
-const HOSTS: [&str; 2] = ["registry.opentofu.org", "registry.terraform.io"];
 const RELEASE: &str = "terraform-provider-null_3.3.0_linux_amd64.zip";
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 /// An unpacked mirror, of links to the rig's provider.
 fn fill(site: &Site) {
-    for host in HOSTS {
-        let place = site.dir().join("mirror").join(host).join("hashicorp/null/3.3.0");
+    for host in default_hosts() {
+        let place = site.dir().join("mirror").join(&host).join("hashicorp/null/3.3.0");
         fs::create_dir_all(&place).unwrap();
-        let real = Path::new(&rig("LOCKHOUSE_TEST_MIRROR")).join(host).join("hashicorp/null/3.3.0/linux_amd64");
+        let real = Path::new(&rig("LOCKHOUSE_TEST_MIRROR")).join(&host).join("hashicorp/null/3.3.0/linux_amd64");
         symlink(real, place.join("linux_amd64")).unwrap();
     }
 }
@@ -49,13 +48,14 @@ async fn both_engines_install_through_the_mirror_under_a_committed_lock_file() {
     assert_says(&laptop.run("init").await.stderr, &["checksums"]);
 
     // The same provider as a release's zip file, under a lock file that knows only that file's hash.
-    let made = server.data_dir().join("provider-cache").join(HOSTS[0]).join("hashicorp/null/3.3.0/linux_amd64/zip");
+    let host = default_hosts().remove(0);
+    let made = server.data_dir().join("provider-cache").join(&host).join("hashicorp/null/3.3.0/linux_amd64/zip");
     let zip = fs::read(fs::read_dir(made).unwrap().next().unwrap().unwrap().path()).unwrap();
     fs::write(server.dir().join(RELEASE), &zip).unwrap();
-    fs::remove_dir_all(server.dir().join("mirror").join(HOSTS[0])).unwrap();
+    fs::remove_dir_all(server.dir().join("mirror").join(&host)).unwrap();
     let slip = by(&server, &server.admin(), &format!("provider add {RELEASE} --from hashicorp/null")).await;
     assert_says(&slip.stderr, &["is not HOST/NAMESPACE"]);
-    by(&server, &server.admin(), &format!("provider add {RELEASE} --from {}/hashicorp", HOSTS[0])).await.ok();
+    by(&server, &server.admin(), &format!("provider add {RELEASE} --from {host}/hashicorp")).await.ok();
     let by_zip = format!("{start}zh:{}{}", lockhouse_domain::sha256_hex(&zip), &rest[44..]);
     fs::write(laptop.dir.join(LOCK_FILE), by_zip).unwrap();
     laptop.run("init").await.ok();

@@ -69,7 +69,9 @@ async fn uses(server: &Process, person: &Person) -> Vec<String> {
 
 #[tokio::test]
 async fn runs_fetch_modules_and_only_what_is_applied_counts_as_used() {
-    let server = over_tls(Site::new(&format!("{TLS}[registry]\nserve_public_names = true")).await).await;
+    let server =
+        over_tls(Site::new(&format!("{TLS}[registry]\nanswer_for = {:?}", crate::harness::default_hosts())).await)
+            .await;
     publish(&server).await;
     let (admin, owner) = (server.admin(), server.user("owner", &["platform"]).await);
     server.service("id = 'payments'\nowners = ['group:payments']").await;

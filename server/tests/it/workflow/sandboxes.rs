@@ -63,7 +63,7 @@ async fn a_clean_up_that_fails_is_alerted_and_retried_with_the_uploaded_code() {
     scene.write("work-copy/main.tf", &postgres_role(&role));
     scene.write("work-copy/broken.tf", "{{");
     scene.write("work-copy/.terraformignore", "broken.tf\n");
-    scene.refuses(&scene.owner, "apply app --upload work-copy", "runs only what is in Git").await;
+    scene.refuses(&scene.owner, "apply app --upload work-copy", "applies only what is in Git").await;
     scene.run("apply mine --yes --upload work-copy", "applied").await;
     let colleague = scene.app.user("colleague", &["payments"]).await;
     scene.refuses(&colleague, "destroy mine --upload work-copy", "is the sandbox of owner").await;

@@ -27,7 +27,7 @@ async fn state_comes_to_lockhouse_whatever_the_code_names() {
         (oldest, "backend.tf.json", &json, "\"http\" backend (backend.tf.json"),
         (tofu, "zzz_override.tofu", &http, "(zzz_override.tofu line 2"),
         (oldest, "zz_lockhouse_override.tf", &http, "(zz_lockhouse_override.tf line 2"),
-        (tofu, "cloud.tf", &cloud, "\"cloud\" backend (cloud.tf line 2, organization \"o\")"),
+        (tofu, "cloud.tf", &cloud, "\"cloud\" backend (cloud.tf line 2, hostname"),
         (both_engines().await[1], "cloud.tf", &cloud, "\"cloud\" backend"),
     ];
     for (engine, name, text, words) in cases {

@@ -21,8 +21,5 @@ pub use service::{Origin, add, remove, sync, update};
 pub use usage::Use;
 pub(crate) use usage::run_changed;
 
-/// Where the engines look up a source that names no host.
-pub(crate) const PUBLIC_HOSTS: [&str; 2] = ["registry.opentofu.org", "registry.terraform.io"];
-
 /// An engine fetches an archive as soon as it learns where.
 const TICKET_LIFE: Period = Period::minutes(15);

@@ -76,6 +76,9 @@ impl Config {
             // A share that is away fails the backups, and does not keep the server down.
             backups.dir = folder.join(&backups.dir);
         }
+        for (index, host) in self.registry.answer_for.iter().enumerate() {
+            check_label(&format!("registry.answer_for[{index}]"), host)?;
+        }
         self.execution.settle(folder)?;
         if let Some(oidc) = &mut self.oidc {
             oidc.settle(folder)?;

@@ -21,8 +21,8 @@ impl Default for Git {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Registry {
-    /// Whether runs look up a module source that names no host here, in place of the public registry.
-    pub serve_public_names: bool,
+    /// Public registries whose modules runs look up here.
+    pub answer_for: Vec<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
