@@ -263,7 +263,7 @@ impl World {
             ("{contract}", "shared"),
             ("{module}/{system}", "shared/aws"),
             ("{version}/download", "1.0.0/download"),
-            ("{host}/{namespace}", "registry.example.com/hashicorp"),
+            ("{host}/{namespace}", &format!("{}/hashicorp", crate::harness::default_hosts()[0])),
             ("{type}/{document}", "null/index.json"),
             ("{file}", "terraform-provider-none_1.0.0_linux_amd64.zip"),
             ("{mesh}", "prod"),
