@@ -57,7 +57,7 @@ async fn stored(scene: &Scene) -> Vec<(String, Vec<u8>)> {
 
 /// Every page and JSON reply that `person` can get, but for the state file itself.
 async fn shown(person: &Person, runs: &[String]) -> Vec<(String, Vec<u8>)> {
-    let (browser, mut found) = (person.browser().await, Vec::new());
+    let (browser, mut found, mut refused) = (person.browser().await, Vec::new(), Vec::new());
     for route in lockhouse_web::routes().into_iter().filter(|route| route.method == "GET") {
         let path = route
             .path
@@ -75,14 +75,19 @@ async fn shown(person: &Person, runs: &[String]) -> Vec<(String, Vec<u8>)> {
         {
             let reply = if route.door == Door::Page { browser.get(&path).await } else { person.get(&path).await };
             let is_absent = (path.ends_with("/help") || path.ends_with("/console")) && reply.status == 404;
-            let is_shown = reply.status == 200
+            let needs_a_cli = path == "/oauth/authorize" && reply.status == 422;
+            let is_shown = needs_a_cli
+                || reply.status == 200
                 || reply.status == 204
                 || is_absent
                 || (reply.status == 303 && route.door == Door::Page);
-            assert!(is_shown || !matches!(route.door, Door::Page | Door::Api), "{path}: {reply:?}");
+            if !is_shown && matches!(route.door, Door::Page | Door::Api) {
+                refused.push(format!("{path}: {}", reply.status));
+            }
             found.push((path, reply.text.into_bytes()));
         }
     }
+    assert!(refused.is_empty(), "these were not shown, so nothing was searched: {refused:#?}");
     found
 }
 
