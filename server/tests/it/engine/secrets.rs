@@ -55,7 +55,7 @@ async fn stored(scene: &Scene) -> Vec<(String, Vec<u8>)> {
     found
 }
 
-/// Every page and JSON reply that `person` can get, but for the state file itself.
+/// Every page and JSON reply that `person` can get, but for those that are the state, and so need `read-state`.
 async fn shown(person: &Person, runs: &[String]) -> Vec<(String, Vec<u8>)> {
     let (browser, mut found, mut refused) = (person.browser().await, Vec::new(), Vec::new());
     for route in lockhouse_web::routes().into_iter().filter(|route| route.method == "GET") {
@@ -68,7 +68,8 @@ async fn shown(person: &Person, runs: &[String]) -> Vec<(String, Vec<u8>)> {
                 "/v2/state-versions?filter[organization][name]=payments&filter[workspace][name]=app",
             )
             .replace("/state/diff", "/state/diff?from=1&to=2");
-        let is_state_file = path.ends_with("/download") || path.ends_with("/state/file");
+        let is_state_file =
+            ["/download", "/state/file", "/tfstate/app", "/json-output"].iter().any(|end| path.ends_with(end));
         let paths =
             if path.contains("{run}") { runs.iter().map(|id| path.replace("{run}", id)).collect() } else { vec![path] };
         for path in paths.into_iter().filter(|path| !path.contains('{') && !path.ends_with("/events") && !is_state_file)
