@@ -1,4 +1,4 @@
-# The lockhouse binary, for the operator and the sweeper. From the top of the repository:
+# One image for every role: server, worker, operator, sweeper, webhook and probes. From the top of the repository:
 #
 #   docker build -f deploy/Dockerfile -t example.com/lockhouse:0.1.0 .
 FROM rust:1.95-bookworm AS build
@@ -7,7 +7,9 @@ COPY . .
 RUN cargo build --release --locked --bin lockhouse
 
 FROM debian:bookworm-slim
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates git openssh-client tini \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /src/target/release/lockhouse /usr/local/bin/
 USER 65534:65534
-ENTRYPOINT ["lockhouse"]
+# A run can leave orphaned processes, which the first process must reap.
+ENTRYPOINT ["tini", "--", "lockhouse"]

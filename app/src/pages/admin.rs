@@ -68,6 +68,7 @@ pub(super) fn page<'a>(shell: &'a Shell, current: &str) -> Page<'a> {
         ("Targets", "/admin/targets"),
         ("Channels", "/admin/channels"),
         ("Forges", "/admin/forges"),
+        ("Pools", "/admin/pools"),
         ("Run tokens", "/admin/issuer"),
         ("Users", "/admin/users"),
     ];

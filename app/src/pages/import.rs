@@ -1,4 +1,4 @@
-//! `/workspaces/WS/import`.
+//! `/workspaces/WS/import`. With `?run=ID`, fill `objects` with what that interrupted apply created.
 //!
 //! - `POST /workspaces/WS/import {type, objects, upload, distinct}`, as multipart. With `list_types`, it only has the
 //!   types read, and shows the form again.

@@ -1,6 +1,6 @@
 //! `/workspaces/new`.
 //!
-//! - `POST /workspaces/new {name, service, repo, branch, dir, environment, engine: ""|tofu|terraform, engine_version, state_only,
+//! - `POST /workspaces/new {name, service, repo, branch, dir, environment, pool, engine: ""|tofu|terraform, engine_version, state_only,
 //!   credential: none|token|ssh, token, username, ssh_key, known_hosts}`. Ignore the fields of credentials not chosen.
 
 use crate::ui::*;
@@ -14,6 +14,8 @@ pub struct Model {
     /// The first is the default.
     pub environments: Vec<String>,
     pub engines: Vec<Engine>,
+    /// The first is the default.
+    pub pools: Vec<String>,
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
@@ -36,7 +38,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             fields.text("name", "Name").mono().required().hint("Such as `payments-prod`. It cannot be changed later."),
             fields.select("service", "Service", options(None, &model.services)).hint("Its owners can plan and apply."),
         ]),
-        workspace::source_fields(&fields, &model.environments, &model.engines, &workspace::CREDENTIALS),
+        workspace::source_fields(&fields, &model.environments, &model.engines, &model.pools, &workspace::CREDENTIALS),
         buttons(parts![button("Create workspace").primary(), link("/workspaces", "Cancel")]),
     ];
     let guide = Facts::default()

@@ -1,6 +1,6 @@
 //! `/workspaces/WS/settings`.
 //!
-//! - `POST /workspaces/WS/settings {description, repo, branch, dir, environment, engine, engine_version,
+//! - `POST /workspaces/WS/settings {description, repo, branch, dir, environment, pool, engine, engine_version,
 //!   credential: keep|none|token|ssh, token, username, ssh_key, known_hosts, require_other_confirmer, timeout,
 //!   on_push: plan|apply|nothing, plan_pull_requests, apply_before_merge, counts_only, also_watch, check_drift,
 //!   drift_every, on_drift: nothing|propose|undo, state_only, tags, state_readers}`.
@@ -19,6 +19,8 @@ pub struct Model {
     pub delete_form: Form,
     pub environments: Vec<String>,
     pub engines: Vec<Engine>,
+    /// The first is the default.
+    pub pools: Vec<String>,
     pub is_sandbox: bool,
     pub has_credential: bool,
     /// How many resources the current state records.
@@ -42,7 +44,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let form = parts![
         fields.text("description", "Description").optional(),
         fields.text("tags", "Tags").mono().optional().hint("Such as `app, tier=web`. A `cloud` block can choose workspaces by them."),
-        source_fields(&fields, &model.environments, &model.engines, &credentials),
+        source_fields(&fields, &model.environments, &model.engines, &model.pools, &credentials),
         (!model.is_sandbox).then(|| automation(&fields)),
         fields.area("state_readers", "Who may read its outputs", 2).mono().optional().hint(
             "For `terraform_remote_state`. One on each line: `SERVICE/WORKSPACE`, or `SERVICE/*` for all in this environment."

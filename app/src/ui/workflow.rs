@@ -7,6 +7,7 @@ use crate::{Findings, Reaches, Sandbox, SandboxPhase, Shell};
 pub fn page<'a>(shell: &'a Shell, current: &str) -> Page<'a> {
     let tabs = [
         ("Workspaces", "/workspaces"),
+        ("Queue", "/queue"),
         ("Drift", "/drift"),
         ("Pull requests", "/pull-requests"),
         ("Contracts", "/contracts"),

@@ -66,6 +66,7 @@ pub fn source_fields(
     fields: &Fields,
     environments: &[String],
     engines: &[Engine],
+    pools: &[String],
     credentials: &[(&str, &str, &str)],
 ) -> Html {
     let installed: Vec<_> = engines.iter().map(|engine| format!("`{} {}`", engine.name, engine.version)).collect();
@@ -76,6 +77,8 @@ pub fn source_fields(
     let engine_names = labelled(&[("", "Newest installed"), ("tofu", "OpenTofu"), ("terraform", "Terraform")]);
     let execution = parts![
         fields.select("environment", "Environment", options(None, environments)),
+        (pools.len() > 1)
+            .then(|| fields.select("pool", "Pool", options(None, pools)).hint("Its workers perform the runs.")),
         side_by_side(parts![
             fields.select("engine", "Engine", engine_names),
             fields.text("engine_version", "Engine version").mono().optional().hint(&version_hint),

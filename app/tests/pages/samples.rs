@@ -185,6 +185,7 @@ impl Samples {
             }),
             interruption: (status == RunStatus::Interrupted).then(|| Interruption {
                 stopping: false,
+                importable: 1,
                 events: vec![
                     event("postgresql_role.reader", Progress::Done, true),
                     event("postgresql_database.ledger", Progress::Started, false),

@@ -5,6 +5,50 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: [] # Such as [{name: pull}].
 
+server:
+  enabled: false
+  # More than one needs a database_url.
+  replicas: 1
+  # A Secret whose key lockhouse.toml is the configuration. Its other keys become files beside that one.
+  configSecret: lockhouse-config
+  # A Secret whose key master-key holds 32 bytes in base64.
+  masterKeySecret: lockhouse-master-key
+  # HTTPS if the configuration has [tls].
+  scheme: HTTP
+  service: {type: ClusterIP, port: 80}
+  storage: {size: 10Gi, className: ""}
+  # More than execution.cancel_grace.
+  terminationGracePeriodSeconds: 150
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+  env: []
+  nodeSelector: {}
+  tolerations: []
+
+# The workers of one pool. Install a release for each pool.
+workers:
+  enabled: false
+  # Lockhouse's address. By default, the Service of this release.
+  url: ""
+  # A Secret whose key token holds what `lockhouse pool token POOL` prints.
+  tokenSecret: lockhouse-pool-token
+  replicas: 2
+  slots: 2
+  # One pod for each plan and apply. The replicas then only start Jobs, and can mount any Secret of this namespace.
+  jobs: false
+  # TOML with an [execution] table. By default, workers have the server's settings.
+  config: ""
+  # A ConfigMap whose key ca.crt holds the certificate that signed Lockhouse's, if no public authority did.
+  caConfigMap: ""
+  # How long runs may go on after SIGTERM. They then have three more minutes to save their state.
+  drainSeconds: 3600
+  storage: {size: 5Gi, className: ""}
+  resources:
+    requests: {cpu: 500m, memory: 1Gi}
+  env: []
+  nodeSelector: {}
+  tolerations: []
+
 operator:
   enabled: true
   # Lockhouse's address. By default, https:// and the host in the credentials file.

@@ -23,10 +23,12 @@ mod operator;
 mod paging;
 mod people;
 mod policies;
+mod pools;
 mod printable;
 mod proposals;
 mod providers;
 mod pulls;
+mod queue;
 mod reports;
 mod repositories;
 mod runs;
@@ -41,6 +43,7 @@ mod upgrades;
 mod usage;
 mod variable_sets;
 mod variables;
+mod worker;
 mod workspaces;
 
 use std::process::ExitCode;
@@ -73,6 +76,8 @@ enum Command {
     Serve(serve::Args),
     /// Run the server with sample accounts, services and repositories
     Demo(demo::Args),
+    /// Perform the runs of a pool, on this machine or as Kubernetes Jobs
+    Worker(worker::Command),
     /// Write the whole database to an encrypted file
     Backup(storage::Backup),
     /// Fill an empty database from a backup
@@ -117,6 +122,11 @@ enum Command {
     /// Follow, confirm and stop runs
     #[command(subcommand)]
     Run(runs::Command),
+    /// Show which runs wait and why, and limit a service's runs
+    Queue(queue::Command),
+    /// List pools and their workers; add pools and make their tokens (admins)
+    #[command(subcommand)]
+    Pool(pools::Command),
     /// Print a workspace's outputs
     Output(state::Output),
     /// Read, push, roll back and unlock state
@@ -205,6 +215,7 @@ impl Command {
         match self {
             Self::Serve(args) => Ok(serve::run(args).await.map(|()| Exit::Done)?),
             Self::Demo(args) => Ok(demo::run(args).await.map(|()| Exit::Done)?),
+            Self::Worker(command) => command.run(console).await,
             Self::Backup(command) => command.run(console).await,
             Self::Restore(command) => command.run(console).await,
             Self::Export(command) => command.run(console).await,
@@ -240,6 +251,8 @@ impl Command {
             Self::Apply(command) => command.run(console).await,
             Self::Destroy(command) => command.run(console).await,
             Self::Run(command) => command.run(console).await,
+            Self::Queue(command) => command.run(console).await,
+            Self::Pool(command) => command.run(console).await,
             Self::Output(command) => command.run(console).await,
             Self::State(command) => command.run(console).await,
             Self::Migrate(command) => command.run(console).await,

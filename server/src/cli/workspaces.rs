@@ -78,6 +78,9 @@ pub struct Settings {
     /// An exact version; the server downloads one that it lacks
     #[arg(long, value_name = "V")]
     engine_version: Option<String>,
+    /// The pool whose workers perform its runs [default: default]
+    #[arg(long, value_name = "NAME")]
+    pool: Option<String>,
     /// What the workspace manages
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
@@ -136,6 +139,7 @@ impl Settings {
             environment: self.environment,
             engine: self.engine,
             engine_version: self.engine_version,
+            pool: self.pool,
             credential: self.credential.read()?,
             require_other_confirmer: self.require_other_confirmer.then_some(true),
             timeout: self.timeout,
@@ -249,6 +253,7 @@ pub fn describe(workspace: &Workspace) -> String {
             ("Branch", branch.to_owned()),
             ("Folder", workspace.dir.clone()),
             ("Engine", engine(workspace)),
+            ("Pool", workspace.pool.clone()),
             ("Timeout", cell(workspace.timeout.as_ref())),
             ("Outputs are read by", workspace.state_readers.join(", ")),
             ("Second person confirms", yes_or_no(workspace.require_other_confirmer)),

@@ -45,9 +45,13 @@ pub struct Model {
     pub stopped: Option<Act>,
     /// The id of the run that this queued one waits for.
     pub queued_behind: Option<String>,
+    /// Why it waits for a worker, in a sentence.
+    pub waiting: Option<String>,
     /// The id of the newer run that replaced this discarded one.
     pub superseded_by: Option<String>,
     pub plan: Option<Plan>,
+    /// The plan has been deleted for its age.
+    pub plan_expired: bool,
     pub policies: Policies,
     /// What it reads and publishes: whether each line is a warning, and its text.
     pub contracts: Vec<(bool, String)>,
@@ -99,6 +103,8 @@ pub struct Interruption {
     pub recovery_version: Option<u64>,
     /// The engine is still stopping, and may yet leave a recovery copy.
     pub stopping: bool,
+    /// How many objects were created with a known id, and are not in the state.
+    pub importable: usize,
     pub resolved: Option<Act>,
 }
 
@@ -157,6 +163,9 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             plan::destroy_warning(model),
             plan::undo_warning(model),
             model.plan.as_ref().map(|plan| plan::sections(model, plan)),
+            model
+                .plan_expired
+                .then(|| section("Plan", none("It has been deleted, as this server keeps plans only for a time."))),
             (run.status == RunStatus::NeedsConfirmation).then(|| decision::confirm(shell, model)),
             log_last,
         ])

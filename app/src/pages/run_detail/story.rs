@@ -14,13 +14,14 @@ pub fn lead(model: &Model) -> Html {
     let by = model.stopped.as_ref().map(|act| format!(" by {}", act.by)).unwrap_or_default();
     let is_resolved = model.interruption.as_ref().is_some_and(|interruption| interruption.resolved.is_some());
     let apply_began = model.apply_started_at.is_some();
+    if let Some(ahead) = &model.queued_behind {
+        return parts!["Waiting for ", link(&url::run(ahead, ""), "an earlier run"), " to finish."].html();
+    }
+    if let Some(why) = &model.waiting {
+        return parts![why, " ", link("/queue", "See the queue")].html();
+    }
     let text = match run.status {
-        RunStatus::Queued => match &model.queued_behind {
-            Some(ahead) => {
-                return parts!["Waiting for ", link(&url::run(ahead, ""), "an earlier run"), " to finish."].html();
-            }
-            None => "Waiting for a free worker.".into(),
-        },
+        RunStatus::Queued => "Waiting for a free worker.".into(),
         RunStatus::Planning | RunStatus::Applying if model.stopped.is_some() => {
             format!("Canceled{by}. Waiting for the engine to stop safely.")
         }
@@ -133,6 +134,7 @@ fn review(now: i64, model: &Model) -> Step {
 
 fn apply(now: i64, model: &Model) -> Step {
     let step = match model.run.status {
+        RunStatus::Applying if model.waiting.is_some() => Step::new("Apply", Tone::Running, "Queued"),
         RunStatus::Applying => Step::new("Apply", Tone::Running, "Running"),
         RunStatus::Applied => Step::new("Apply", Tone::Ok, "Done"),
         status if !status.is_open() && (model.confirmed.is_some() || model.apply_started_at.is_some()) => {

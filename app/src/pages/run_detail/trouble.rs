@@ -53,7 +53,11 @@ pub fn interruption(shell: &Shell, model: &Model, interruption: &Interruption) -
         let title = format!("The state does not record what happened to {}", words::count(unrecorded, "resource"));
         let text =
             "Check each at its provider. Import or delete whatever was created, or the next plan will create it again.";
-        notice(Tone::Danger, title, paragraph(text))
+        let import = (interruption.importable > 0).then(|| {
+            let form = url::query(&url::workspace(&model.run.workspace, "/import"), &[("run", &model.run.id)]);
+            buttons(button_link(&form, &format!("Import {}", words::count(interruption.importable, "created object"))))
+        });
+        notice(Tone::Danger, title, parts![paragraph(text), import])
     });
     let recovery = interruption.recovery_version.map(|number| {
         let review = link(&state::version_url(&model.run.workspace, number, ""), format!("Review version {number}"));

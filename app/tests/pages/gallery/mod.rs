@@ -23,6 +23,7 @@ mod contracts;
 mod drift;
 mod fabrics;
 mod mesh;
+mod pools;
 mod registry;
 mod upgrades;
 mod workflow;
@@ -41,6 +42,7 @@ pub fn all(s: Samples) -> Gallery {
         upgrades::pages(s),
         registry::pages(s),
         mesh::pages(s),
+        pools::pages(s),
         states(s),
         access::requests(s),
         access::operations(s),

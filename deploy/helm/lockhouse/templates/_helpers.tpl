@@ -19,26 +19,26 @@ labels:
   {{- include "lockhouse.operator.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* These two take a list: the root, and the part's name. */}}
-{{- define "lockhouse.mesh.labels" -}}
+{{/* These take a list: the root, and the part's name. */}}
+{{- define "lockhouse.part.labels" -}}
 app.kubernetes.io/name: lockhouse-{{ index . 1 }}
 app.kubernetes.io/instance: {{ (index . 0).Release.Name | quote }}
 {{- end }}
 
-{{- define "lockhouse.mesh.name" -}}
+{{- define "lockhouse.part.name" -}}
 {{ (index . 0).Release.Name | trunc 36 | trimSuffix "-" }}-{{ index . 1 }}
 {{- end }}
 
-{{- define "lockhouse.mesh.metadata" -}}
-name: {{ include "lockhouse.mesh.name" . }}
+{{- define "lockhouse.part.metadata" -}}
+name: {{ include "lockhouse.part.name" . }}
 namespace: {{ (index . 0).Release.Namespace | quote }}
 labels:
-  {{- include "lockhouse.mesh.labels" . | nindent 2 }}
+  {{- include "lockhouse.part.labels" . | nindent 2 }}
 {{- end }}
 
 {{/* For what has no namespace, so that two releases of one name do not collide. */}}
 {{- define "lockhouse.mesh.clusterName" -}}
-{{ (index . 0).Release.Namespace }}-{{ include "lockhouse.mesh.name" . }}
+{{ (index . 0).Release.Namespace }}-{{ include "lockhouse.part.name" . }}
 {{- end }}
 
 {{- define "lockhouse.pod" -}}
@@ -61,4 +61,17 @@ securityContext:
   readOnlyRootFilesystem: true
   allowPrivilegeEscalation: false
   capabilities: {drop: [ALL]}
+{{- end }}
+
+{{/* It takes a `storage` value. */}}
+{{- define "lockhouse.dataClaim" -}}
+volumeClaimTemplates:
+  - metadata: {name: data}
+    spec:
+      accessModes: [ReadWriteOnce]
+      {{- with .className }}
+      storageClassName: {{ . | quote }}
+      {{- end }}
+      resources:
+        requests: {storage: {{ .size | quote }}}
 {{- end }}

@@ -5,7 +5,7 @@ use std::{error::Error as _, time::Duration};
 use lockhouse_domain::{Error, ErrorKind, Secret, text::quoted};
 use reqwest::{
     Method, RequestBuilder, Response, StatusCode,
-    header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION},
+    header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION, RETRY_AFTER},
     redirect::Policy,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -16,6 +16,8 @@ use crate::{Problem, Refusal, Result, trust};
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// Longer than the server's longest wait for a log.
 const SILENCE_LIMIT: Duration = Duration::from_secs(180);
+/// A call that meets the rate limit waits as it is told, for this many seconds in all.
+const LONGEST_BACK_OFF: u64 = 20;
 const CHECK_URL: &str = "check that LOCKHOUSE_URL, or the address given to `lockhouse login`, is that of the server";
 
 #[derive(Debug, Clone)]
@@ -210,7 +212,7 @@ impl<'a> Call<'a> {
 
     pub async fn download(self) -> Result<Download<'a>> {
         let client = self.client;
-        let response = self.request?.send().await.map_err(|error| client.failure(&error))?;
+        let response = within_the_rate_limit(self.request?).await.map_err(|error| client.failure(&error))?;
         if !response.status().is_success() {
             return Err(client.refusal(response).await);
         }
@@ -231,6 +233,19 @@ impl Download<'_> {
 
     pub async fn whole(self) -> Result<Vec<u8>> {
         Ok(self.response.bytes().await.map_err(|error| self.client.failure(&error))?.into())
+    }
+}
+
+async fn within_the_rate_limit(mut request: RequestBuilder) -> reqwest::Result<Response> {
+    let mut waited: u64 = 0;
+    loop {
+        let (again, response) = (request.try_clone(), request.send().await?);
+        let advice = response.headers().get(RETRY_AFTER).filter(|_| response.status() == StatusCode::TOO_MANY_REQUESTS);
+        let seconds = advice.and_then(|it| it.to_str().ok()?.parse::<u64>().ok()).map(|seconds| seconds.max(1));
+        let seconds = seconds.filter(|seconds| waited.saturating_add(*seconds) <= LONGEST_BACK_OFF);
+        let Some((again, seconds)) = again.zip(seconds) else { return Ok(response) };
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        (request, waited) = (again, waited + seconds);
     }
 }
 

@@ -16,6 +16,7 @@ pub mod mesh;
 pub mod operations;
 pub mod people;
 pub mod policies;
+pub mod pools;
 mod problem;
 pub mod proposals;
 pub mod registry;

@@ -8,6 +8,8 @@ use crate::{
     changes::{Differences, ResourceChange},
     contracts::ContractNote,
     policies::{PolicyOutcome, Verdict},
+    pools::Wait,
+    proposals::ImportObject,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -104,6 +106,11 @@ pub struct RunDetail {
     pub confirm_blocked: Option<String>,
     /// While the run is queued: the run that it waits for.
     pub queued_behind: Option<String>,
+    /// While the run waits for a worker: why.
+    pub waiting: Option<Wait>,
+    /// Its plan has been deleted for its age.
+    #[serde(default)]
+    pub plan_expired: bool,
     pub interruption: Option<Interruption>,
     pub verdicts: Vec<Verdict>,
     #[serde(default)]
@@ -117,6 +124,9 @@ pub struct Interruption {
     pub recovery_version: Option<i64>,
     /// The engine is still stopping, and may yet leave a recovery copy.
     pub stopping: bool,
+    /// What the engine said that it had created, and the state lacks.
+    #[serde(default)]
+    pub to_import: Vec<ImportObject>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

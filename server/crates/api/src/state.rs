@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The largest state that the server takes.
-pub const LARGEST_STATE: usize = 256 << 20;
+pub const LARGEST_STATE: usize = 512 << 20;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct StateSummary {

@@ -22,6 +22,9 @@ pub struct Workspace {
     /// `tofu` or `terraform`. Null only while the server has no engine.
     pub engine: Option<String>,
     pub engine_version: Option<String>,
+    /// Whose workers perform its runs.
+    #[serde(default)]
+    pub pool: String,
     pub require_other_confirmer: bool,
     /// Null takes the server's limit.
     pub timeout: Option<String>,
@@ -79,6 +82,9 @@ pub struct WorkspaceSettings {
     pub environment: Option<String>,
     pub engine: Option<String>,
     pub engine_version: Option<String>,
+    /// Whose workers perform its runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pool: Option<String>,
     pub credential: Option<RepositoryCredential>,
     pub require_other_confirmer: Option<bool>,
     /// The longest plan or apply, such as `30m`. Empty takes the server's limit.

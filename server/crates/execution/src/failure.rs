@@ -80,7 +80,7 @@ impl Display for Failure {
 
 impl std::error::Error for Failure {}
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stopped {
     Failed(Failure),
     Canceled,

@@ -1,4 +1,4 @@
-//! What the executor is asked to do, and what it answers.
+//! What the executor is asked to do, and what it answers. Serialized, a job shows its secrets: that is for a worker alone.
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
@@ -7,15 +7,23 @@ use lockhouse_domain::{RunId, Secret, word_enum};
 use lockhouse_rewrite::{Choice, Finding, Revision, Settled, Wanted};
 use serde::{Deserialize, Serialize};
 
-use crate::{CodeFiles, Engine, Failure, Input, Migration, PlanSummary, Stopped};
+use crate::{CodeFiles, Engine, Failure, Input, Migration, PlanSummary, Stopped, wire};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Credential {
-    Token { username: Option<String>, token: Secret },
-    SshKey { private_key: Secret, known_hosts: Option<String> },
+    Token {
+        username: Option<String>,
+        #[serde(serialize_with = "wire::secret")]
+        token: Secret,
+    },
+    SshKey {
+        #[serde(serialize_with = "wire::secret")]
+        private_key: Secret,
+        known_hosts: Option<String>,
+    },
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Source {
     pub url: String,
     /// `None` follows the remote's HEAD.
@@ -35,23 +43,25 @@ pub struct Pin {
 }
 
 /// What a plan is made from.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Code {
     /// The newest commit of the source's branch.
     Branch,
     Pinned(Pin),
     /// A gzipped tar archive, in place of the repository.
-    Archive(Vec<u8>),
+    Archive(#[serde(with = "wire::bytes")] Vec<u8>),
 }
 
 /// Stands, in [`Credentials`], for the folder that holds the files.
 pub const CREDENTIALS_FOLDER: &str = "<credentials>";
 
 /// What Lockhouse issues to one phase of a run. Its variables win over the workspace's.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Credentials {
-    pub environment: Vec<(&'static str, Secret)>,
-    pub files: Vec<(&'static str, Secret)>,
+    #[serde(serialize_with = "wire::named_secrets")]
+    pub environment: Vec<(String, Secret)>,
+    #[serde(serialize_with = "wire::named_secrets")]
+    pub files: Vec<(String, Secret)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,9 +78,10 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Variable {
     pub key: String,
+    #[serde(serialize_with = "wire::secret")]
     pub value: Secret,
     pub kind: VariableKind,
     pub hcl: bool,
@@ -78,14 +89,15 @@ pub struct Variable {
 }
 
 /// An `http` backend that serves GET and POST at its address, and POST and DELETE at `ADDRESS/lock`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StateBackend {
     pub address: String,
+    #[serde(serialize_with = "wire::secret")]
     pub password: Secret,
 }
 
 /// Where a run reaches Lockhouse as the engine reaches HCP Terraform, with the state backend's password as its token.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Gateway {
     /// Serves `api/v2/` and `modules/v1/`. Empty for none.
     pub address: String,
@@ -99,7 +111,7 @@ pub struct Gateway {
     pub is_addressed: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
     pub run: RunId,
     pub engine: Engine,
@@ -108,6 +120,7 @@ pub struct Job {
     /// Of two variables with one key and kind, the later wins.
     pub variables: Vec<Variable>,
     /// Values to mask, besides sensitive variables and credentials.
+    #[serde(serialize_with = "wire::secrets")]
     pub secrets: Vec<Secret>,
     pub credentials: Credentials,
     pub backend: StateBackend,
@@ -134,7 +147,7 @@ word_enum! {
 }
 
 /// What to do besides planning.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub enum Task {
     #[default]
     Plan,
@@ -152,19 +165,20 @@ pub enum Task {
 }
 
 /// `None` for a workspace that has no state.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct StateCopy {
+    #[serde(with = "wire::optional_bytes")]
     pub bytes: Option<Vec<u8>>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UpgradeJob {
     /// The version of the engine that the code was written for.
     pub from: String,
     pub state: StateCopy,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PlanJob {
     pub task: Task,
     pub settled: Settled,
@@ -184,7 +198,7 @@ pub struct PlanJob {
     pub keep_bundle: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Proposed {
     /// Its files and variables are not masked.
     pub revision: Revision,
@@ -194,7 +208,7 @@ pub struct Proposed {
 }
 
 /// Where there is a proposal, the plan is that of its code.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Planned {
     /// Empty unless something has changed outside, or this is a check.
     pub findings: Vec<Finding>,
@@ -203,15 +217,19 @@ pub struct Planned {
     pub types: Vec<String>,
     pub summary: PlanSummary,
     /// All that the apply needs. It holds secrets in clear.
+    #[serde(with = "wire::bytes")]
     pub bundle: Vec<u8>,
     /// The output of `show -json`. So does this.
+    #[serde(with = "wire::bytes")]
     pub json: Vec<u8>,
+    #[serde(with = "wire::optional_bytes")]
     pub code: Option<Vec<u8>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ApplyJob {
     pub job: Job,
+    #[serde(with = "wire::bytes")]
     pub bundle: Vec<u8>,
 }
 

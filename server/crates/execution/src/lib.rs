@@ -13,7 +13,9 @@ mod mask;
 mod module;
 mod output;
 mod process;
+pub mod remote;
 mod sandbox;
+mod wire;
 
 pub use checks::{
     check_branch, check_env_name, check_repository_url, check_version, clean_directory, is_commit_id,
@@ -22,13 +24,13 @@ pub use checks::{
 pub use documents::{
     AttributeChange, ChangeAction, Counts, ManagedObject, Migration, OutputChange, PlanSummary, ResourceChange, Shown,
     StateDiff, StateDocument, StateHeader, StateOutput, StateResource, Undone, managed_objects, overwritten_values,
-    sensitive_in_plan, state_header, state_with,
+    sensitive_in_plan, state_header, state_header_from, state_with,
 };
 pub use engines::{
     DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, DEFAULT_TOFU_VERSION, Engine, EngineSettings, Engines,
     Release, programs_named,
 };
-pub use executor::{Executor, ExecutorSettings, Scratch, ToolCall};
+pub use executor::{Executor, ExecutorSettings, MachineSettings, Scratch, ToolCall};
 pub use failure::{Failure, Place, Stopped, class};
 pub use folder::upload::{LARGEST_UPLOAD, check_upload, pack_folder, upload_too_large};
 pub use git::{Heads, Mirror, ModuleFile, NewCommit, Snapshot};
@@ -40,7 +42,8 @@ pub use job::{
 pub use lockhouse_rewrite as rewrite;
 pub use mask::{masked, secrets_in};
 pub use module::{
-    CodeFiles, Declared, Input, Interface, ModuleGraph, Package, check_hcl_value, hcl_escaped, is_code_file, joined,
+    CodeFiles, Declared, Input, Interface, ModuleGraph, Package, SentFile, check_hcl_value, hcl_escaped, is_code_file,
+    joined,
 };
 pub use sandbox::Isolation;
 pub use tokio_util::sync::CancellationToken;

@@ -9,6 +9,7 @@ pub mod failures;
 mod markdown;
 pub mod mesh;
 pub mod policies;
+pub mod pools;
 pub mod proposals;
 mod reach;
 pub mod registry;
@@ -24,11 +25,8 @@ pub mod workspaces;
 use std::{path::PathBuf, sync::Arc};
 
 use lockhouse_domain::Result;
-use lockhouse_execution::{
-    DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, EngineSettings, Engines, Executor, ExecutorSettings,
-    Gateway, Isolation,
-};
-use lockhouse_kernel::{Kernel, jobs::Handlers};
+use lockhouse_execution::{Engines, Executor, Gateway, Isolation, MachineSettings};
+use lockhouse_kernel::{Kernel, blobs, config, jobs::Handlers};
 use lockhouse_policy::Evaluator;
 pub use reach::Reach;
 use tokio_util::sync::CancellationToken;
@@ -48,7 +46,7 @@ pub struct Infra {
     evaluator: Evaluator,
     forges: vcs::Forges,
     providers: registry::providers::Cache,
-    backend_address: Arc<str>,
+    backend_url: Arc<str>,
     gateway: Gateway,
     handed_over: state::sharing::HandedOver,
     public_url: Arc<str>,
@@ -64,28 +62,10 @@ pub struct InfraSettings {
 
 impl Infra {
     pub fn new(kernel: &Kernel, InfraSettings { backend_url, public_url, program }: InfraSettings) -> Result<Self> {
-        let config = &kernel.config().execution;
-        let url = |given: &Option<String>, default: &str| given.clone().unwrap_or_else(|| default.to_owned());
-        let engines = Engines::new(EngineSettings {
-            dirs: config.engine_dirs.clone(),
-            install_dir: kernel.data_dir().join("engines"),
-            tofu_download_url: url(&config.tofu_download_url, DEFAULT_TOFU_DOWNLOAD_URL),
-            terraform_download_url: url(&config.terraform_download_url, DEFAULT_TERRAFORM_DOWNLOAD_URL),
-        });
-        let executor = Executor::new(ExecutorSettings {
-            work_dir: config
-                .work_dir
-                .clone()
-                .unwrap_or_else(temporary_folder)
-                .join(format!("lh-{}", kernel.instance())),
-            hidden: kernel.config().private_files().into_iter().chain([kernel.data_dir().to_owned()]).collect(),
-            readable: config.readable_paths.clone(),
-            provider_mirror: config.provider_mirror.clone(),
-            cancel_grace: config.cancel_grace.to_duration(),
-        })?;
-        let backend_address = format!("{}{BACKEND_PATH}", backend_url.trim_end_matches('/')).into();
+        let machine = machine_settings(&kernel.config().execution);
+        let (engines, executor) =
+            machine.equip(kernel.data_dir(), kernel.instance(), kernel.config().private_files())?;
         let gateway = Gateway {
-            address: format!("{}{GATEWAY_PATH}", backend_url.trim_end_matches('/')),
             hosts: own_hosts(&public_url),
             module_hosts: kernel.config().registry.answer_for.clone(),
             ..Gateway::default()
@@ -100,7 +80,7 @@ impl Infra {
             evaluator,
             forges,
             providers: registry::providers::Cache::new(kernel.data_dir().join("provider-cache")),
-            backend_address,
+            backend_url: backend_url.trim_end_matches('/').into(),
             gateway,
             handed_over: Default::default(),
             public_url: public_url.into(),
@@ -109,6 +89,8 @@ impl Infra {
 
     pub fn register(&self, handlers: &mut Handlers) {
         handlers.on(sandboxes::tend);
+        handlers.on(runs::retention::tidy);
+        handlers.on(blobs::moving::one_round);
         contracts::register(self, handlers);
         drift::register(handlers);
         fabrics::register(self, handlers);
@@ -131,6 +113,8 @@ impl Infra {
     pub async fn recover(&self) -> Result<()> {
         restored::settle(&self.kernel).await?;
         runs::worker::recover(&self.kernel).await?;
+        runs::retention::start(&self.kernel).await?;
+        blobs::moving::start(&self.kernel).await?;
         contracts::reconcile(&self.kernel).await?;
         registry::reconcile(self).await?;
         mesh::reconcile(&self.kernel).await?;
@@ -154,7 +138,14 @@ fn own_hosts(public_url: &str) -> Vec<String> {
     names.into_iter().map(|name| format!("{name}{port}")).collect()
 }
 
-/// Providers put a Unix socket in the run's folder, and a socket's path holds only about 100 bytes.
-fn temporary_folder() -> PathBuf {
-    Some(std::env::temp_dir()).filter(|dir| dir.as_os_str().len() <= 24).unwrap_or_else(|| "/tmp".into())
+pub fn machine_settings(config: &config::Execution) -> MachineSettings {
+    MachineSettings {
+        engine_dirs: config.engine_dirs.clone(),
+        tofu_download_url: config.tofu_download_url.clone(),
+        terraform_download_url: config.terraform_download_url.clone(),
+        provider_mirror: config.provider_mirror.clone(),
+        readable_paths: config.readable_paths.clone(),
+        work_dir: config.work_dir.clone(),
+        cancel_grace: config.cancel_grace,
+    }
 }

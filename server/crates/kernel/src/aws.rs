@@ -10,7 +10,7 @@ use aws_sigv4::{
     },
     sign::v4,
 };
-use lockhouse_domain::{Period, Time};
+use lockhouse_domain::{Period, Time, text::shortened};
 use reqwest::Method;
 use tokio::sync::Mutex;
 
@@ -37,7 +37,7 @@ pub struct Call<'a> {
     pub service: &'a str,
     pub url: &'a str,
     pub headers: &'a [(&'a str, &'a str)],
-    pub body: String,
+    pub body: Vec<u8>,
 }
 
 /// Why a call has no answer.
@@ -73,6 +73,11 @@ pub fn complaint(answer: &Answer) -> (String, String) {
     (code, message)
 }
 
+pub fn refusal(action: &str, answer: &Answer) -> String {
+    let (code, message) = complaint(answer);
+    format!("it refused {action} ({}): {code} {}", answer.status, shortened(&message, 300)).trim_end().to_owned()
+}
+
 /// Encoded as AWS's own clients do it, which leave only the unreserved characters of RFC 3986.
 pub fn encoded<'a>(parameters: impl IntoIterator<Item = &'a (&'a str, &'a str)>) -> String {
     let mut form = url::form_urlencoded::Serializer::new(String::new());
@@ -99,6 +104,16 @@ impl Aws {
         own.unwrap_or_else(|| format!("https://{host}.amazonaws.com/"))
     }
 
+    /// It ends in a slash.
+    pub fn bucket_url(&self, bucket: &str) -> String {
+        // No certificate covers a bucket with a dot as a host name.
+        if self.login.endpoint.is_some() || bucket.contains('.') {
+            format!("{}{bucket}/", self.url(&format!("s3.{}", self.region())))
+        } else {
+            self.url(&format!("{bucket}.s3.{}", self.region()))
+        }
+    }
+
     pub async fn send(&self, call: Call<'_>) -> Result<Answer, Trouble> {
         let identity = self.credentials().await?.into();
         let mut settings = SigningSettings::default();
@@ -111,7 +126,7 @@ impl Aws {
         let region = if call.service == "iam" { FIRST_REGION } else { self.region() };
         let parameters = v4::SigningParams::builder().identity(&identity).region(region).name(call.service);
         let parameters = parameters.time(SystemTime::now()).settings(settings).build().map_err(|_| unsigned())?.into();
-        let body = SignableBody::Bytes(call.body.as_bytes());
+        let body = SignableBody::Bytes(&call.body);
         let request = SignableRequest::new(call.method.as_str(), call.url, call.headers.iter().copied(), body);
         let (signature, _) =
             request.and_then(|request| sign(request, &parameters)).map_err(|_| unsigned())?.into_parts();
@@ -139,7 +154,13 @@ impl Aws {
         let role = self.login.role_arn.as_deref().unwrap_or_default();
         let parameters = [("RoleArn", role), ("RoleSessionName", "lockhouse"), ("WebIdentityToken", token.trim())];
         let (url, body) = (self.url(&format!("sts.{}", self.region())), form(ASSUME_ROLE, "2011-06-15", &parameters));
-        let call = Call { method: Method::POST, service: "sts", url: &url, headers: &[("content-type", FORM)], body };
+        let call = Call {
+            method: Method::POST,
+            service: "sts",
+            url: &url,
+            headers: &[("content-type", FORM)],
+            body: body.into(),
+        };
         // The call that wanted the session has not been sent.
         let answer =
             send_as_it_is(call).await.map_err(|silence| Trouble::Silence(Silence { was_sent: false, ..silence }))?;

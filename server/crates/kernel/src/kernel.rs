@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Clock, Config, Signals, Vault, audit, backup,
+    blobs::Bucket,
     db::{Db, Migrations, too_new},
     housekeeping,
     master_key::MasterKey,
@@ -32,6 +33,7 @@ pub struct Kernel(Arc<Parts>);
 
 struct Parts {
     db: Db,
+    bucket: Option<Bucket>,
     vault: Vault,
     master: MasterKey,
     clock: Clock,
@@ -71,6 +73,7 @@ impl Kernel {
         let (signals, instance) = (Signals::new(db.clone()), instance_name(&data_dir)?);
         Ok(Self(Arc::new(Parts {
             db,
+            bucket: config.storage.as_ref().map(Bucket::new),
             vault,
             master,
             clock,
@@ -102,7 +105,18 @@ impl Kernel {
         }
         let master = MasterKey::find(master_key.as_ref(), &data_dir, false)?;
         let (vault, signals, instance) = (Vault::unlock(&db, &master).await?, Signals::new(db.clone()), random_word(8));
-        Ok(Self(Arc::new(Parts { db, vault, master, clock, signals, config, data_dir, instance, data_dir_lock: None })))
+        Ok(Self(Arc::new(Parts {
+            db,
+            bucket: config.storage.as_ref().map(Bucket::new),
+            vault,
+            master,
+            clock,
+            signals,
+            config,
+            data_dir,
+            instance,
+            data_dir_lock: None,
+        })))
     }
 
     /// Relays other servers' signals, deletes expired rows and makes backups, until told to stop.
@@ -121,6 +135,10 @@ impl Kernel {
 
     pub fn db(&self) -> &Db {
         &self.0.db
+    }
+
+    pub(crate) fn bucket(&self) -> Option<&Bucket> {
+        self.0.bucket.as_ref()
     }
 
     pub fn vault(&self) -> &Vault {

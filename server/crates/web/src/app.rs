@@ -7,7 +7,11 @@ use lockhouse_infra::Infra;
 use lockhouse_kernel::{Kernel, identity::oidc};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{assets, auth::Throttle, metrics::Metrics};
+use crate::{
+    assets,
+    auth::{RateLimit, Throttle},
+    metrics::Metrics,
+};
 
 pub struct AppSettings {
     pub kernel: Kernel,
@@ -33,6 +37,7 @@ struct Shared {
     metrics: Metrics,
     oidc: Option<oidc::Provider>,
     throttle: Throttle,
+    rate_limit: RateLimit,
     requests: TaskTracker,
 }
 
@@ -53,6 +58,7 @@ impl App {
             asset_version: assets::version(settings.stylesheet),
             metrics: Metrics::new(),
             throttle: Throttle::default(),
+            rate_limit: RateLimit::default(),
             requests: TaskTracker::new(),
             settings,
         })))
@@ -86,6 +92,10 @@ impl App {
 
     pub(crate) fn throttle(&self) -> &Throttle {
         &self.0.throttle
+    }
+
+    pub(crate) fn rate_limit(&self) -> &RateLimit {
+        &self.0.rate_limit
     }
 
     pub(crate) fn requests(&self) -> &TaskTracker {

@@ -20,9 +20,11 @@ mod pages;
 mod param;
 mod registry;
 mod routing;
+mod state_body;
 mod terraform;
 mod tls;
 mod well_known;
+mod workers;
 
 pub use admission::serve_admission;
 pub use app::{App, AppSettings, link_url};
@@ -48,6 +50,7 @@ fn all_routes() -> Routes {
         .merge(terraform::cloud::router())
         .merge(terraform::http_backend::router())
         .merge(terraform::login::router())
+        .merge(workers::router())
         .merge(backend_routes())
 }
 

@@ -8,7 +8,7 @@ use std::{
 
 use axum::{
     extract::{ConnectInfo, MatchedPath, Request, State},
-    http::{HeaderValue, Method},
+    http::{HeaderValue, Method, header::RETRY_AFTER},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -20,12 +20,20 @@ use crate::{ApiError, App, headers};
 const METHODS: [Method; 7] =
     [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE, Method::OPTIONS];
 /// Asked for so often that they are logged only at the debug level, unless they fail.
-const ROUTINE: [&str; 3] = ["/healthz", "/metrics", "/assets/{*path}"];
+const ROUTINE: [&str; 6] = [
+    "/healthz",
+    "/metrics",
+    "/assets/{*path}",
+    "/api/v1/worker/poll",
+    "/api/v1/worker/renew",
+    "/api/v1/worker/reports",
+];
 
 struct Current {
     id: String,
     peer: IpAddr,
     actor: OnceLock<Ctx>,
+    retry_after: OnceLock<u64>,
 }
 
 tokio::task_local! {
@@ -42,6 +50,11 @@ pub fn peer() -> Option<IpAddr> {
     CURRENT.try_with(|current| current.peer).ok()
 }
 
+/// In seconds, for the reply to this request.
+pub fn advise_retry_after(seconds: u64) {
+    let _ = CURRENT.try_with(|current| current.retry_after.set(seconds));
+}
+
 /// Makes `ctx` this request's actor, whose refusals are recorded when the handler has ended.
 pub fn act_as(ctx: Ctx) -> Ctx {
     let adopt = |current: &Arc<Current>| current.actor.get_or_init(|| ctx.clone().with_request_id(&current.id)).clone();
@@ -54,7 +67,12 @@ pub async fn observe(
     request: Request,
     next: Next,
 ) -> Response {
-    let current = Arc::new(Current { id: random_word(12), peer: peer.ip().to_canonical(), actor: OnceLock::new() });
+    let current = Arc::new(Current {
+        id: random_word(12),
+        peer: peer.ip().to_canonical(),
+        actor: OnceLock::new(),
+        retry_after: OnceLock::new(),
+    });
     // A task of its own, so that a client who hangs up cannot stop an operation halfway or dodge the audit trail.
     let task = app.requests().spawn(CURRENT.scope(current.clone(), answer(app.clone(), current, request, next)));
     task.await.unwrap_or_else(|cause| ApiError(Error::internal(cause)).into_response())
@@ -73,6 +91,9 @@ async fn answer(app: App, current: Arc<Current>, request: Request, next: Next) -
         && let Err(error) = ctx.record_refusals().await
     {
         tracing::error!(request_id = current.id, %error, "cannot record a refusal in the audit trail");
+    }
+    if let Some(seconds) = current.retry_after.get() {
+        response.headers_mut().insert(RETRY_AFTER, (*seconds).into());
     }
     headers::protect(response.headers_mut(), app.is_https());
     if let Ok(id) = HeaderValue::from_str(&current.id) {

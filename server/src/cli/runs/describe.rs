@@ -1,7 +1,7 @@
 //! Runs in words.
 
 use lockhouse_api::runs::{Changes, Decision, Interruption, Run, RunDetail};
-use lockhouse_domain::text::shortened;
+use lockhouse_domain::text::{shell_word, shortened};
 
 use crate::cli::table::{self, cell, yes_or_no};
 
@@ -20,7 +20,10 @@ pub fn outcome(detail: &RunDetail) -> String {
         "applied" => format!("{id} is applied: {add} added, {change} changed, {destroy} destroyed."),
         "no_changes" => format!("{id} found nothing to change in {workspace}."),
         "failed" => format!("{id} failed."),
-        _ if run.is_moving() => format!("{id} is {status}. Follow it: lockhouse run logs {id}"),
+        _ if run.is_moving() => {
+            let why = cell(detail.waiting.as_ref().map(|it| format!(" {}", it.message)));
+            format!("{id} is {status}.{why} Follow it: lockhouse run logs {id}")
+        }
         _ => format!("{id} was {status}{}.", cell(run.stop.as_ref().map(|stop| format!(" {}", decision(stop))))),
     }];
     match (&run.resolution, &run.failure) {
@@ -41,7 +44,7 @@ pub fn outcome(detail: &RunDetail) -> String {
     if matches!(status.as_str(), "canceled" | "failed") && run.apply_started_at.is_some() {
         lines.push(format!("Whatever it had done is in the state: lockhouse state list {workspace}"));
     }
-    lines.extend(detail.interruption.as_ref().filter(|_| run.holds_workspace).map(|found| interruption(id, found)));
+    lines.extend(detail.interruption.as_ref().filter(|_| run.holds_workspace).map(|found| interruption(run, found)));
     if status == "needs_confirmation" {
         let code = cell(run.destroy_code.as_ref().map(|code| format!(" --code {code}")));
         lines.push(
@@ -77,7 +80,7 @@ pub fn counts(run: &Run) -> String {
     cell(run.plan_ended_at.map(|_| format!("+{add} ~{change} -{destroy}")))
 }
 
-fn interruption(id: &str, found: &Interruption) -> String {
+fn interruption(Run { id, workspace, .. }: &Run, found: &Interruption) -> String {
     let rows = found
         .resources
         .iter()
@@ -92,7 +95,11 @@ fn interruption(id: &str, found: &Interruption) -> String {
     });
     let stopping =
         found.stopping.then_some("The engine is still stopping, and may yet leave a recovery copy of the state.");
-    format!("\n{seen}{}{}", cell(recovery), cell(stopping))
+    let import = found.to_import.iter().filter(|_| recovery.is_none()).map(|it| {
+        format!("To import it: lockhouse import {workspace} {} {}\n", shell_word(&it.address), shell_word(&it.id))
+    });
+    let import: String = import.collect();
+    format!("\n{seen}{import}{}{}", cell(recovery), cell(stopping))
 }
 
 fn decision(Decision { by, at, comment }: &Decision) -> String {

@@ -33,6 +33,11 @@ impl Follower<'_> {
         let id = detail.run.id.clone();
         let behind = detail.queued_behind.as_ref().map(|ahead| format!(", behind {ahead}")).unwrap_or_default();
         self.console.note(&format!("Following {id}{behind}: {}/runs/{id}", self.client.url()));
+        if let Some(waiting) =
+            detail.waiting.as_ref().filter(|it| !["workers_busy", "starting", "earlier_run"].contains(&&*it.reason))
+        {
+            self.console.note(&waiting.message);
+        }
         let was_planned = detail.run.plan_ended_at.is_some();
         detail = self.until_it_stops(detail).await?;
         if !was_planned && matches!(detail.run.status.as_str(), "planned" | "needs_confirmation") {

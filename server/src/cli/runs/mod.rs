@@ -120,7 +120,7 @@ impl Command {
             }
             Self::Show { run } => {
                 let found = client.run(&run).await?;
-                let has_plan = found.run.plan_ended_at.is_some() && !console.json;
+                let has_plan = found.run.plan_ended_at.is_some() && !found.plan_expired && !console.json;
                 let plan = if has_plan { changes::describe(&client.plan(&run).await?.planned) } else { String::new() };
                 console.print(&found, || {
                     format!(

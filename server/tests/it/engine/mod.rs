@@ -8,10 +8,12 @@ mod isolation;
 mod notices;
 mod pages;
 mod permissions;
+mod queue;
 mod secrets;
 mod self_configuration;
 mod state;
 mod stopping;
+mod workers;
 
 use std::fs;
 

@@ -15,14 +15,19 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("mesh-rules", &["domain"]),
     ("mesh", &["domain", "mesh-rules", "policy"]),
     ("migrate", &["api", "domain", "execution"]),
+    ("worker", &["api", "domain", "execution"]),
     ("access", &["domain", "kernel"]),
     ("notify", &["domain", "kernel"]),
     ("infra", &["domain", "kernel", "execution", "policy", "mesh", "mesh-rules"]),
     ("web", &["app", "api", "domain", "kernel", "execution", "infra", "access", "notify", "mesh", "mesh-rules"]),
 ];
 /// Each heavy library, and the crates that may use it.
-const FENCED: &[(&str, &[&str])] =
-    &[("leptos", &["app"]), ("axum", &["web"]), ("kube", &["access", "operator", "mesh"]), ("regorus", &["policy"])];
+const FENCED: &[(&str, &[&str])] = &[
+    ("leptos", &["app"]),
+    ("axum", &["web"]),
+    ("kube", &["access", "operator", "mesh", "worker"]),
+    ("regorus", &["policy"]),
+];
 
 #[test]
 fn crates_depend_only_downwards() {

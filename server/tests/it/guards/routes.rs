@@ -37,6 +37,9 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /api/v1/audit/export",
     "GET /api/v1/environments",
     "GET /api/v1/me",
+    "GET /api/v1/pools",
+    "GET /api/v1/queue",
+    "GET /queue",
     "GET /api/v1/services",
     "GET /api/v1/services/{service}",
     "GET /api/v1/tokens",
@@ -267,6 +270,7 @@ impl World {
             ("{type}/{document}", "null/index.json"),
             ("{file}", "terraform-provider-none_1.0.0_linux_amd64.zip"),
             ("{mesh}", "prod"),
+            ("{pool}", "default"),
             ("{upgrade}", &self.mesh_upgrade),
             ("{namespace}/{host}", &format!("payments/{PRIVATE}.example.com")),
             ("{fabric}", "site"),
@@ -421,7 +425,7 @@ fn body(route: &str) -> Value {
         return json!({ "data": { "attributes": { "name": "made", "key": "made", "speculative": true } } });
     }
     match route.trim_start_matches("/api/v1").replace("/workspaces/{workspace}", "").as_str() {
-        "/users" | "/tokens" | "/environments" => json!({ "name": "made" }),
+        "/users" | "/tokens" | "/environments" | "/pools" => json!({ "name": "made" }),
         "/access/requests/{id}/extend" => json!({ "by": "1h" }),
         "/operations" => {
             json!({ "workflow": "restart-deployment", "service": "payments", "name": PRIVATE, "reason": PRIVATE })

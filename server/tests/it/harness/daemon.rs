@@ -52,8 +52,16 @@ impl Daemon {
     }
 
     pub async fn terminate(&mut self) {
+        self.ask_to_stop();
+        self.until_it_ends(0).await;
+    }
+
+    pub fn ask_to_stop(&self) {
         kill_process(Pid::from_raw(self.child.id().unwrap().try_into().unwrap()).unwrap(), Signal::TERM).unwrap();
-        assert!(timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap().success(), "{}", self.log());
+    }
+
+    pub async fn until_it_ends(&mut self, exit: i32) {
+        assert_eq!(timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap().code(), Some(exit), "{}", self.log());
     }
 }
 

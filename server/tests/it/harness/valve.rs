@@ -1,3 +1,5 @@
+use std::net::SocketAddr;
+
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::watch,
@@ -15,15 +17,22 @@ pub struct Valve {
 impl Valve {
     /// `upstream` is a URL.
     pub async fn to(upstream: &str) -> Self {
-        let port = url::Url::parse(upstream).unwrap().port().unwrap();
+        Self::to_any(&[upstream]).await
+    }
+
+    /// As a load balancer: each connection goes to the next server that is up.
+    pub async fn to_any(upstreams: &[&str]) -> Self {
+        let address = |url: &&str| SocketAddr::from(([127, 0, 0, 1], url::Url::parse(url).unwrap().port().unwrap()));
+        let mut servers: Vec<_> = upstreams.iter().map(address).collect();
         let (listener, is_open) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), watch::Sender::new(true));
         let (address, shared) = (listener.local_addr().unwrap().to_string(), is_open.clone());
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((mut client, _)) = listener.accept().await {
-                let mut is_open = shared.subscribe();
+                servers.rotate_left(1);
+                let (mut is_open, servers) = (shared.subscribe(), servers.clone());
                 connections.spawn(async move {
-                    let mut server = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
+                    let Ok(mut server) = TcpStream::connect(&servers[..]).await else { return };
                     let _ = (client.set_nodelay(true), server.set_nodelay(true));
                     tokio::select! {
                         biased;

@@ -9,7 +9,7 @@
 {{- end }}
 {{- range $way := $probes.ways }}
 {{- if eq $way.from $side }}
-{{- $echo := include "lockhouse.mesh.name" (list $ (printf "echo-%s" $way.to)) }}
+{{- $echo := include "lockhouse.part.name" (list $ (printf "echo-%s" $way.to)) }}
 {{- $zone := printf "%s.svc.%s" $.Release.Namespace $probes.clusterDomain }}
 {{- $name := printf "%s-to-%s" $way.from $way.to }}
 {{- $scenarios = append $scenarios (printf "%s-http=http://%s.%s:8080/" $name $echo $zone) }}
@@ -22,16 +22,16 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "lockhouse.mesh.metadata" $echo | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $echo | nindent 2 }}
 spec:
   replicas: {{ $probes.echoReplicas }}
   selector:
     matchLabels:
-      {{- include "lockhouse.mesh.labels" $echo | nindent 6 }}
+      {{- include "lockhouse.part.labels" $echo | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "lockhouse.mesh.labels" $echo | nindent 8 }}
+        {{- include "lockhouse.part.labels" $echo | nindent 8 }}
         {{- toYaml $injection | nindent 8 }}
     spec:
       {{- include "lockhouse.pod" $ | nindent 6 }}
@@ -49,10 +49,10 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "lockhouse.mesh.metadata" $echo | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $echo | nindent 2 }}
 spec:
   selector:
-    {{- include "lockhouse.mesh.labels" $echo | nindent 4 }}
+    {{- include "lockhouse.part.labels" $echo | nindent 4 }}
   # Istio takes a port's protocol from its name.
   ports:
     - {name: http, port: 8080, targetPort: 8080}
@@ -61,11 +61,11 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "lockhouse.mesh.metadata" (list $ (printf "echo-%s-pods" $side)) | nindent 2 }}
+  {{- include "lockhouse.part.metadata" (list $ (printf "echo-%s-pods" $side)) | nindent 2 }}
 spec:
   clusterIP: None
   selector:
-    {{- include "lockhouse.mesh.labels" $echo | nindent 4 }}
+    {{- include "lockhouse.part.labels" $echo | nindent 4 }}
   ports:
     - {name: http, port: 8080, targetPort: 8080}
 {{- if $scenarios }}
@@ -74,15 +74,15 @@ spec:
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "lockhouse.mesh.metadata" $probe | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $probe | nindent 2 }}
 spec:
   selector:
     matchLabels:
-      {{- include "lockhouse.mesh.labels" $probe | nindent 6 }}
+      {{- include "lockhouse.part.labels" $probe | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "lockhouse.mesh.labels" $probe | nindent 8 }}
+        {{- include "lockhouse.part.labels" $probe | nindent 8 }}
         {{- toYaml $injection | nindent 8 }}
         app.kubernetes.io/component: mesh-probe
       annotations:
@@ -111,7 +111,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
-  {{- include "lockhouse.mesh.metadata" (list . "probes") | nindent 2 }}
+  {{- include "lockhouse.part.metadata" (list . "probes") | nindent 2 }}
 spec:
   selector:
     matchLabels:

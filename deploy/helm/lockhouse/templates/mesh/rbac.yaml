@@ -5,7 +5,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "lockhouse.mesh.metadata" $it | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $it | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -46,7 +46,7 @@ roleRef:
   name: {{ include "lockhouse.mesh.clusterName" $it }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "lockhouse.mesh.name" $it }}
+    name: {{ include "lockhouse.part.name" $it }}
     namespace: {{ $.Release.Namespace | quote }}
 {{- end }}
 {{- end }}

@@ -1,7 +1,7 @@
 {{- $webhook := .Values.mesh.webhook }}
 {{- if $webhook.enabled }}
 {{- $it := list . "mesh-webhook" }}
-{{- $name := include "lockhouse.mesh.name" $it }}
+{{- $name := include "lockhouse.part.name" $it }}
 {{- $host := printf "%s.%s.svc" $name .Release.Namespace }}
 {{- $authority := $webhook.caBundle | b64enc }}
 {{- if $webhook.url }}
@@ -9,7 +9,7 @@
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
-  {{- include "lockhouse.mesh.metadata" $it | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $it | nindent 2 }}
 spec:
   secretName: {{ $name }}
   dnsNames: [{{ $host }}]
@@ -27,7 +27,7 @@ apiVersion: v1
 kind: Secret
 type: kubernetes.io/tls
 metadata:
-  {{- include "lockhouse.mesh.metadata" $it | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $it | nindent 2 }}
 data: {{ toJson $data }}
 {{- end }}
 ---

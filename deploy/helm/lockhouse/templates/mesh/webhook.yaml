@@ -1,31 +1,31 @@
 {{- $webhook := .Values.mesh.webhook }}
 {{- if and $webhook.enabled (not $webhook.url) }}
 {{- $it := list . "mesh-webhook" }}
-{{- $name := include "lockhouse.mesh.name" $it }}
+{{- $name := include "lockhouse.part.name" $it }}
 {{- if and (regexMatch `(?m)^\s*rego\s*=\s*\[\s*["']` $webhook.policy) (not $webhook.rego) }}
 {{- fail "the policy names rego, so give its files in mesh.webhook.rego, and write rego = [\".\"]" }}
 {{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "lockhouse.mesh.metadata" $it | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $it | nindent 2 }}
 data: {{ merge (dict "policy.toml" $webhook.policy) $webhook.rego | toJson }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "lockhouse.mesh.metadata" $it | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $it | nindent 2 }}
 spec:
   replicas: {{ $webhook.replicas }}
   strategy:
     rollingUpdate: {maxUnavailable: 0}
   selector:
     matchLabels:
-      {{- include "lockhouse.mesh.labels" $it | nindent 6 }}
+      {{- include "lockhouse.part.labels" $it | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "lockhouse.mesh.labels" $it | nindent 8 }}
+        {{- include "lockhouse.part.labels" $it | nindent 8 }}
         # It must work while the mesh does not.
         sidecar.istio.io/inject: "false"
         istio.io/dataplane-mode: none
@@ -43,7 +43,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels:
-              {{- include "lockhouse.mesh.labels" $it | nindent 14 }}
+              {{- include "lockhouse.part.labels" $it | nindent 14 }}
       containers:
         - name: webhook
           {{- include "lockhouse.container" . | nindent 10 }}
@@ -77,20 +77,20 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "lockhouse.mesh.metadata" $it | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $it | nindent 2 }}
 spec:
   selector:
-    {{- include "lockhouse.mesh.labels" $it | nindent 4 }}
+    {{- include "lockhouse.part.labels" $it | nindent 4 }}
   ports:
     - {name: https, port: 443, targetPort: https}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  {{- include "lockhouse.mesh.metadata" $it | nindent 2 }}
+  {{- include "lockhouse.part.metadata" $it | nindent 2 }}
 spec:
   maxUnavailable: 1
   selector:
     matchLabels:
-      {{- include "lockhouse.mesh.labels" $it | nindent 6 }}
+      {{- include "lockhouse.part.labels" $it | nindent 6 }}
 {{- end }}

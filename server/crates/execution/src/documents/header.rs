@@ -1,6 +1,6 @@
 //! What identifies a state file: its lineage and serial.
 
-use std::ops::Range;
+use std::{io::Read, ops::Range};
 
 use lockhouse_domain::{Error, Result};
 use serde::{Deserialize, de::IgnoredAny};
@@ -43,8 +43,13 @@ pub(super) fn parse_state<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> 
     if json.trim_ascii().is_empty() {
         return Err(refusal("the state is empty"));
     }
+    parse_from(serde_json::Deserializer::from_slice(json))
+}
+
+fn parse_from<'a, T: Deserialize<'a>>(
+    mut reader: serde_json::Deserializer<impl serde_json::de::Read<'a>>,
+) -> Result<T> {
     // Serde's own message may quote a value.
-    let mut reader = serde_json::Deserializer::from_slice(json);
     let parsed =
         serde_path_to_error::deserialize(&mut reader).map_err(|error| (error.path().clone(), error.into_inner()));
     let parsed = parsed.map_err(|(path, cause)| (outline(&path), cause));
@@ -73,7 +78,15 @@ fn outline(path: &serde_path_to_error::Path) -> String {
 }
 
 pub fn state_header(bytes: &[u8]) -> Result<StateHeader> {
-    let header: Header = parse_state(bytes)?;
+    checked(parse_state(bytes)?)
+}
+
+/// For a state that is too large to hold, and has no BOM. It blocks.
+pub fn state_header_from(state: impl Read) -> Result<StateHeader> {
+    checked(parse_from(serde_json::Deserializer::from_reader(std::io::BufReader::new(state)))?)
+}
+
+fn checked(header: Header) -> Result<StateHeader> {
     match header.version {
         Some(4) => {}
         None if header.encryption_version.is_some() => {}
@@ -172,6 +185,7 @@ mod tests {
             let mut bytes = STATE.as_bytes().to_vec();
             let place = rng.usize(..bytes.len());
             bytes[place] = rng.u8(..);
+            assert_eq!(state_header_from(&bytes[..]).ok(), state_header(&bytes).ok());
             match state_with(&bytes, "new", 9).and_then(|state| state_header(&state)) {
                 Ok(header) => assert_eq!((&*header.lineage, header.serial), ("new", 9)),
                 Err(error) => assert!(!error.message.contains("hunter")),

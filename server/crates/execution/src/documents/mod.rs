@@ -11,7 +11,7 @@ mod state;
 pub use change::{AttributeChange, ChangeAction, OutputChange, ResourceChange, Shown};
 pub use drift::Undone;
 pub(crate) use header::with_a_lineage;
-pub use header::{StateHeader, state_header, state_with};
+pub use header::{StateHeader, state_header, state_header_from, state_with};
 pub use migration::Migration;
 pub use objects::{ManagedObject, managed_objects, overwritten_values};
 pub(crate) use plan::read_plan;

@@ -10,6 +10,7 @@ use discover::Probes;
 pub use discover::programs_named;
 use lockhouse_domain::EngineKind;
 pub use release::Release;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use crate::{Failure, check_version, class};
@@ -21,14 +22,21 @@ pub const DEFAULT_TOFU_VERSION: &str = "1.11.5";
 /// The first version whose `plan` and `apply` have `-json`.
 const OLDEST_VERSION: semver::Version = semver::Version::new(0, 15, 3);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Engine {
     pub kind: EngineKind,
     pub version: String,
+    #[serde(skip)]
     pub path: PathBuf,
 }
 
 impl Engine {
+    /// Without a kind, the newest tofu, else the newest terraform. A pre-release counts only if there is nothing else.
+    pub fn newest(installed: Vec<Self>, kind: Option<EngineKind>) -> Option<Self> {
+        let engines = installed.into_iter().filter(|engine| kind.is_none_or(|kind| engine.kind == kind));
+        engines.min_by_key(|engine| (engine.kind, engine.version.contains('-')))
+    }
+
     fn semver(&self) -> Option<semver::Version> {
         self.version.parse().ok()
     }
@@ -83,10 +91,8 @@ impl Engines {
         engines
     }
 
-    /// Without a kind, the newest tofu, else the newest terraform. A pre-release counts only if there is nothing else.
     pub async fn newest(&self, kind: Option<EngineKind>) -> Option<Engine> {
-        let engines = self.installed().await.into_iter().filter(|engine| kind.is_none_or(|kind| engine.kind == kind));
-        engines.min_by_key(|engine| (engine.kind, engine.version.contains('-')))
+        Engine::newest(self.installed().await, kind)
     }
 
     /// That very version, downloaded if it is not installed.

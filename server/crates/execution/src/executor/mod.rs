@@ -4,6 +4,7 @@ mod apply;
 mod cli_config;
 mod driver;
 mod environment;
+mod machine;
 mod plan;
 mod revise;
 mod scratch;
@@ -18,6 +19,7 @@ use std::{
 
 pub(crate) use environment::{certificate_paths, inherited};
 use lockhouse_domain::{Error, RunId};
+pub use machine::MachineSettings;
 pub use scratch::{Scratch, ToolCall};
 pub(crate) use session::Session;
 use tokio_util::sync::CancellationToken;

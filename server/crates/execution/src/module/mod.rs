@@ -14,7 +14,7 @@ use std::{
 
 use declarations::Declarations;
 pub use graph::{ModuleGraph, is_code_file, joined};
-pub use inputs::{CodeFiles, Input};
+pub use inputs::{CodeFiles, Input, SentFile};
 pub use interface::{Declared, Interface};
 use lockhouse_domain::text::{quoted, without_bom};
 pub use package::Package;

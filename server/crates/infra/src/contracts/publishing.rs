@@ -78,7 +78,8 @@ pub(crate) async fn settle(tx: &mut Tx, run: &Run, prepared: &Prepared) -> Resul
     if run.basis.as_ref().is_some_and(|basis| basis.settings_version != workspace.settings_version)
         && !assessment.updates.is_empty()
     {
-        let moved = Error::conflict("the workspace's repository, folder, environment or engine changed during the run");
+        let moved =
+            Error::conflict("the workspace's repository, folder, environment, pool or engine changed during the run");
         refusal.get_or_insert(moved.hint("start a new run"));
     }
     if has_applied || refusal.is_none() {

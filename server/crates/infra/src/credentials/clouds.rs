@@ -23,7 +23,7 @@ pub(super) fn credentials(
     };
     let mut token = |cloud: &str, usual: &str| sign(setting(cloud, "AUDIENCE").unwrap_or(usual));
     let path = |name: &str| Secret::new(format!("{CREDENTIALS_FOLDER}/{name}"));
-    let Credentials { mut environment, mut files } = Credentials::default();
+    let (mut environment, mut files) = (Vec::new(), Vec::new());
 
     let general = token("OIDC", "lockhouse")?;
     environment.extend([("LOCKHOUSE_OIDC_TOKEN", general.clone()), ("LOCKHOUSE_OIDC_TOKEN_FILE", path("token"))]);
@@ -65,5 +65,6 @@ pub(super) fn credentials(
     if let Some(audience) = setting("VAULT", "AUDIENCE") {
         environment.push(("TERRAFORM_VAULT_AUTH_JWT", token("VAULT", audience)?));
     }
-    Ok(Credentials { environment, files })
+    let owned = |all: Vec<(&str, Secret)>| all.into_iter().map(|(name, secret)| (name.to_owned(), secret)).collect();
+    Ok(Credentials { environment: owned(environment), files: owned(files) })
 }

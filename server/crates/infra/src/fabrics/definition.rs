@@ -16,6 +16,7 @@ pub struct Definition {
     pub dir: String,
     pub engine: Option<EngineKind>,
     pub engine_version: Option<String>,
+    pub pool: Option<String>,
     pub settings: Vec<Setting>,
 }
 

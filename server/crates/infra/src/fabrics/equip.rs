@@ -6,7 +6,7 @@ use lockhouse_kernel::{Audit, Json, Tx, sql};
 
 use super::{Definition, Fabric, Member, Setting, model::workspace_name, store::Definitions};
 use crate::{
-    Infra, variables, vcs,
+    Infra, pools, variables, vcs,
     workspaces::{self, Automation, Workspace, credential},
 };
 
@@ -45,6 +45,9 @@ impl<'a> Outfitter<'a> {
         }
         if given.is_none_or(|given| (given.engine, &given.engine_version) != (wanted.engine, &wanted.engine_version)) {
             self.choose_engine(&mut workspace, wanted);
+        }
+        if given.is_none_or(|given| given.pool != wanted.pool) {
+            workspace.pool = wanted.pool.clone().unwrap_or_else(|| pools::DEFAULT.to_owned());
         }
         if workspace != before {
             workspace.settings_version += i64::from(!workspace.plans_like(&before));

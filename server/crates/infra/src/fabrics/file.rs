@@ -48,6 +48,7 @@ struct WrittenMember {
     dir: Option<String>,
     engine: Option<EngineKind>,
     engine_version: Option<String>,
+    pool: Option<String>,
     #[serde(default)]
     after: Vec<String>,
     #[serde(default)]
@@ -154,8 +155,10 @@ fn definition(index: usize, member: &WrittenMember, settings: Vec<Setting>) -> R
         dir: clean_directory(member.dir.as_deref().unwrap_or(".")).map_err(at(index, "dir"))?,
         engine: member.engine,
         engine_version: version.map_err(at(index, "engine_version"))?,
+        pool: member.pool.clone(),
         settings,
     };
+    member.pool.iter().try_for_each(|pool| check_label("pool", pool)).map_err(at(index, "pool"))?;
     check_repository_url(&definition.repo()).map_err(at(index, "repo"))?;
     Ok(definition)
 }

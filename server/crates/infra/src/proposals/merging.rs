@@ -57,7 +57,7 @@ async fn merge_checked(ctx: &Ctx, infra: &Infra, proposal: Proposal) -> Result<R
     }
     if let Some(content) = &proposal.content {
         if proposal.kind == Kind::Upgrade && content.settings_version != workspace.settings_version {
-            let moved = "repository, branch, folder, environment or engine";
+            let moved = "repository, branch, folder, environment, pool or engine";
             let error = Error::conflict(format!("the {moved} of {} has changed since this was proved", workspace.name));
             return Err(error.hint(ask_again(&proposal)));
         }

@@ -125,7 +125,7 @@ pub(super) async fn staleness(mut conn: Conn<'_>, run: &Run) -> Result<Option<Er
         }
         _ if workspace.variables_version != basis.variables_version => "a variable has changed".to_owned(),
         _ if workspace.settings_version != basis.settings_version => {
-            "the repository, branch, folder, environment or engine has changed".to_owned()
+            "the repository, branch, folder, environment, pool or engine has changed".to_owned()
         }
         _ if workspace.policies_version != basis.policies_version => "a policy set was added or changed".to_owned(),
         _ => return contracts::obstacle(conn, run).await,

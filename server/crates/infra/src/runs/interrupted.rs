@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use lockhouse_domain::{Error, ErrorKind, Result, RunId, WorkspaceId};
-use lockhouse_execution::ResourceEvent;
+use lockhouse_execution::{
+    ResourceEvent, ResourcePhase,
+    rewrite::{Wanted, split_address},
+};
 use lockhouse_kernel::{Ctx, Kernel, Permission, Tx, db::Conn, sql};
 
 use super::{Decision, Run, Status, decisions::clean_comment, reading, store, worker};
@@ -27,16 +30,27 @@ pub struct TouchedResource {
     pub recorded: bool,
 }
 
+impl Interruption {
+    /// What was created, as far as the engine said, and is not in the state.
+    pub fn to_import(&self) -> Vec<Wanted> {
+        let is_stray = |it: &&TouchedResource| {
+            !it.recorded && it.event.action == "create" && it.event.phase == ResourcePhase::Done
+        };
+        let strays = self.resources.iter().filter(is_stray).filter(|it| split_address(&it.event.address).is_some());
+        strays.filter_map(|it| Some(Wanted { address: it.event.address.clone(), id: it.event.id.clone()? })).collect()
+    }
+}
+
 fn context(run: &RunId) -> String {
     format!("{run} resource event")
 }
 
-pub(super) async fn note_resource(kernel: &Kernel, run: &RunId, event: &ResourceEvent) -> Result<()> {
+pub(super) async fn note_resource(kernel: &Kernel, conn: Conn<'_>, run: &RunId, event: &ResourceEvent) -> Result<()> {
     let sealed = kernel.vault().seal_json(&context(run), event)?;
     sql("INSERT INTO run_resources (run_id, sealed) VALUES ($1, $2)")
         .bind(run)
         .bind(sealed)
-        .execute(kernel.db())
+        .execute(conn)
         .await
         .map(drop)
 }

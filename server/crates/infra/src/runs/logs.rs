@@ -1,7 +1,8 @@
-//! A run's log: append-only text in sealed chunks, read by byte offset.
+//! A run's log: append-only text in sealed chunks, read by byte offset. With a bucket, it becomes one blob when it
+//! is whole.
 
-use lockhouse_domain::{Error, Result, RunId};
-use lockhouse_kernel::{Ctx, Permission, Tx, sql};
+use lockhouse_domain::{BlobId, Error, Result, RunId};
+use lockhouse_kernel::{Ctx, Permission, Tx, blobs, db::Conn, sql};
 
 use super::{Run, Status, reading, store};
 
@@ -42,7 +43,7 @@ pub async fn log(ctx: &Ctx, id: &RunId, offset: i64) -> Result<LogPiece> {
     }
     let offset = offset.min(run.log_size);
     let bytes = log_bytes(ctx, &run, offset).await?;
-    let inside_character = bytes.iter().take_while(|byte| **byte & 0xc0 == 0x80).count();
+    let inside_character = bytes.iter().take_while(|byte| is_inside_character(**byte)).count();
     let text = String::from_utf8(bytes[inside_character..].to_vec()).map_err(Error::internal)?;
     Ok(LogPiece { text, next_offset: offset + bytes.len() as i64, size: run.log_size, status: run.status })
 }
@@ -58,5 +59,54 @@ pub async fn log_bytes(ctx: &Ctx, run: &Run, offset: i64) -> Result<Vec<u8>> {
         let chunk = ctx.kernel().vault().open(&context(&run.id, start), &sealed)?;
         bytes.extend(&chunk[(offset - start).max(0) as usize..]);
     }
+    if !bytes.is_empty() || offset >= run.log_size {
+        return Ok(bytes);
+    }
+    // Asked for anew, since the rows may have become the blob a moment ago.
+    let Some(blob) = blob_of(ctx.db().into(), &run.id).await? else { return Ok(bytes) };
+    let mut bytes =
+        blobs::read_range(ctx.kernel(), &blob, offset as usize..(offset + LARGEST_LOG_PIECE) as usize + 1).await?;
+    if bytes.len() as i64 > LARGEST_LOG_PIECE {
+        bytes.truncate(bytes.iter().rposition(|byte| !is_inside_character(*byte)).unwrap_or_default());
+    }
     Ok(bytes)
+}
+
+fn is_inside_character(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}
+
+async fn blob_of(conn: Conn<'_>, run: &RunId) -> Result<Option<BlobId>> {
+    Ok(sql("SELECT log_blob FROM runs WHERE id = $1 AND log_blob IS NOT NULL").bind(run).column(conn).await?.pop())
+}
+
+/// For a run whose log will not grow.
+pub(super) async fn pack(ctx: &Ctx, run: &Run) -> Result<()> {
+    let (mut writer, mut offset) = (blobs::Writer::start(ctx.kernel(), run.log_size as usize).await?, 0);
+    while let piece @ [_, ..] = &log_bytes(ctx, run, offset).await?[..] {
+        writer.add(piece).await?;
+        offset += piece.len() as i64;
+    }
+    let (blob, mut tx) = (writer.finish().await?, ctx.begin().await?);
+    let update = sql("UPDATE runs SET log_blob = $1 WHERE id = $2 AND log_size = $3 AND log_blob IS NULL");
+    if update.bind(&blob.id).bind(&run.id).bind(run.log_size).execute(&mut tx).await? == 1 {
+        blobs::keep(&mut tx, &blob.id).await?;
+        sql("DELETE FROM run_logs WHERE run_id = $1").bind(&run.id).execute(&mut tx).await?;
+    }
+    tx.commit_bookkeeping().await
+}
+
+/// Puts `notice` in the log's place.
+pub(super) async fn expire(tx: &mut Tx, run: &mut Run, notice: &str) -> Result<()> {
+    if let Some(blob) = blob_of((&mut *tx).into(), &run.id).await? {
+        blobs::delete(tx, &blob).await?;
+    }
+    for statement in [
+        "DELETE FROM run_logs WHERE run_id = $1",
+        "UPDATE runs SET log_expired = TRUE, log_blob = NULL, apply_log_start = apply_log_start * 0 WHERE id = $1",
+    ] {
+        sql(statement).bind(&run.id).execute(&mut *tx).await?;
+    }
+    run.log_size = 0;
+    append(tx, run, notice).await
 }

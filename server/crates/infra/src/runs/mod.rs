@@ -3,11 +3,13 @@
 pub(crate) mod code;
 mod decisions;
 mod interrupted;
+pub mod line;
 mod logs;
 mod model;
 mod notices;
 mod queue;
 mod reading;
+pub(crate) mod retention;
 mod status;
 pub(crate) mod store;
 mod summary;
@@ -30,3 +32,4 @@ pub use reading::{
 pub(crate) use reading::{failed, shown, with_plan_json};
 pub use status::Status;
 pub use summary::summary;
+pub use worker::remote;

@@ -230,6 +230,8 @@ pub struct Run {
     pub(crate) sealed_variables: Option<Vec<u8>>,
     /// Outputs and contracts count, as they do not in `counts`. `None` until the plan has ended.
     pub has_changes: Option<bool>,
+    /// What the plan changes was deleted, as `retention.plans` says. Its counts stay.
+    pub plan_expired: bool,
     /// The status has changed since the run was last stored.
     #[sqlx(skip)]
     pub(super) has_advanced: bool,

@@ -88,6 +88,12 @@ pub async fn create(ctx: &Ctx, source: &WorkspaceName, new: NewSandbox) -> Resul
         state_only: false,
         state_readers: Json::default(),
         managed_by: None,
+        // As with variables: unreviewed code must not reach production's network.
+        pool: if source.environment == environment.name {
+            source.pool.clone()
+        } else {
+            crate::pools::DEFAULT.to_owned()
+        },
         environment: environment.name,
         description: format!("Sandbox of {} for {}", source.name, user.name),
         branch: new.branch.or(source.branch.clone()),

@@ -6,7 +6,7 @@
 use lockhouse_domain::{Error, ErrorKind, Result, RunId, Secret};
 use lockhouse_kernel::{Ctx, Kernel, blobs};
 
-use super::{Draft, Origin, store};
+use super::{Draft, Incoming, Origin, store};
 use crate::runs::{self, Run, Status};
 
 /// Proof that a caller holds a run's token.
@@ -35,10 +35,10 @@ impl RunAccess {
         }
     }
 
-    pub async fn read(&self) -> Result<Option<Vec<u8>>> {
+    pub async fn read(&self) -> Result<Option<blobs::Reader>> {
         self.check_current()?;
         match store::current(self.kernel.db(), &self.run.workspace_id).await? {
-            Some(version) => blobs::read(&self.kernel, &version.blob_id).await.map(Some),
+            Some(version) => blobs::Reader::open(&self.kernel, &version.blob_id).await.map(Some),
             None => Ok(None),
         }
     }
@@ -52,9 +52,9 @@ impl RunAccess {
     }
 
     /// Returns once the state is durable. One that cannot become current is kept as a recovery copy, and refused.
-    pub async fn write(&self, bytes: &[u8]) -> Result<()> {
+    pub async fn write(&self, state: Incoming) -> Result<()> {
         self.check_may_write()?;
-        let draft = Draft::write(&self.kernel, bytes).await?;
+        let draft = Draft::receive(&self.kernel, state).await?;
         let mut tx = Ctx::system(&self.kernel, Some(self.run.responsible().to_owned())).begin().await?;
         let run = runs::store::get(&mut tx, &self.run.id).await?;
         let current = store::current(&mut tx, &run.workspace_id).await?;
@@ -86,14 +86,7 @@ pub(crate) async fn keep_undelivered(kernel: &Kernel, run: &RunId, bytes: &[u8])
         if run.apply_started_at.is_none() {
             return set_aside(kernel, &run.id, bytes).await;
         }
-        let draft = Draft::write(kernel, bytes).await?;
-        let mut tx = Ctx::system(kernel, Some(run.responsible().to_owned())).begin().await?;
-        if store::run_has_stored(&mut tx, &run, &draft.blob.sha256).await? {
-            blobs::delete(&mut tx, &draft.blob.id).await?;
-        } else {
-            draft.add_for_run(&mut tx, &run, Origin::Recovery).await?;
-        }
-        tx.commit_bookkeeping().await
+        keep_as_recovery(kernel, &run, bytes.to_vec().into()).await
     };
     match kept.await {
         Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::NotFound) => {
@@ -102,6 +95,17 @@ pub(crate) async fn keep_undelivered(kernel: &Kernel, run: &RunId, bytes: &[u8])
         }
         outcome => outcome,
     }
+}
+
+pub(crate) async fn keep_as_recovery(kernel: &Kernel, run: &Run, state: Incoming) -> Result<()> {
+    let draft = Draft::receive(kernel, state).await?;
+    let mut tx = Ctx::system(kernel, Some(run.responsible().to_owned())).begin().await?;
+    if store::run_has_stored(&mut tx, run, &draft.blob.sha256).await? {
+        blobs::delete(&mut tx, &draft.blob.id).await?;
+    } else {
+        draft.add_for_run(&mut tx, run, Origin::Recovery).await?;
+    }
+    tx.commit_bookkeeping().await
 }
 
 /// A restored database knows nothing of later applies, and this may be the only state that one of them left.

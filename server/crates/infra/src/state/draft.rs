@@ -1,11 +1,11 @@
-use lockhouse_domain::{Error, ErrorKind, Result, WorkspaceId};
+use lockhouse_domain::{Result, WorkspaceId};
 use lockhouse_execution::{StateHeader, state_header};
 use lockhouse_kernel::{
     Audit, Kernel, Tx,
     blobs::{self, Blob},
 };
 
-use super::{LARGEST_STATE, Origin, StateVersion, store};
+use super::{Origin, StateVersion, incoming::check_size, store};
 use crate::runs::Run;
 
 /// A state that has been checked and sealed, but is not yet a version.
@@ -14,17 +14,10 @@ pub(crate) struct Draft {
     pub blob: Blob,
 }
 
-pub(super) fn header(bytes: &[u8]) -> Result<StateHeader> {
-    if bytes.len() > LARGEST_STATE {
-        return Err(Error::new(ErrorKind::TooLarge, "the state is larger than the limit of 256 MiB")
-            .hint("split the workspace"));
-    }
-    state_header(bytes)
-}
-
 impl Draft {
     pub async fn write(kernel: &Kernel, bytes: &[u8]) -> Result<Self> {
-        Ok(Self { header: header(bytes)?, blob: blobs::write(kernel, bytes).await? })
+        check_size(bytes.len())?;
+        Ok(Self { header: state_header(bytes)?, blob: blobs::write(kernel, bytes).await? })
     }
 
     /// The version that this would be, made by the transaction's actor.

@@ -3,6 +3,7 @@
 pub mod backend;
 mod draft;
 mod export;
+mod incoming;
 mod lock;
 mod reading;
 pub mod sharing;
@@ -11,6 +12,7 @@ mod writing;
 
 pub(crate) use draft::Draft;
 pub use export::{Exported, export};
+pub use incoming::Incoming;
 pub use lock::{Lock, Unlocked, lock, release_lock, take_lock, unlock};
 pub(crate) use lock::{free as free_lock, held_by_person};
 use lockhouse_domain::{BlobId, RunId, Time, WorkspaceId, word_enum};
@@ -22,7 +24,7 @@ pub use writing::{authorize_push, push, roll_back};
 
 use crate::workspaces::Workspace;
 
-pub const LARGEST_STATE: usize = 256 * 1024 * 1024;
+pub const LARGEST_STATE: usize = 512 << 20;
 
 word_enum! {
     pub enum Origin {

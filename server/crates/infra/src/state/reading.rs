@@ -45,15 +45,15 @@ pub async fn versions(ctx: &Ctx, name: &WorkspaceName, before: Option<i64>, limi
 }
 
 /// The whole file, secrets included, of the given or the current version. Each pull is audited.
-pub async fn pull(ctx: &Ctx, name: &WorkspaceName, number: Option<i64>) -> Result<(StateVersion, Vec<u8>)> {
+pub async fn pull(ctx: &Ctx, name: &WorkspaceName, number: Option<i64>) -> Result<blobs::Reader> {
     let workspace = workspaces::authorized(ctx, ctx.db(), name, Permission::ReadState).await?;
     let version = chosen(ctx, &workspace, number).await?.ok_or_else(|| {
         Error::new(lockhouse_domain::ErrorKind::NotFound, format!("{name} has no state yet"))
             .hint(format!("apply it, or push one: lockhouse state push {name} FILE"))
     })?;
-    let bytes = blobs::read(ctx.kernel(), &version.blob_id).await?;
+    let reader = blobs::Reader::open(ctx.kernel(), &version.blob_id).await?;
     ctx.begin().await?.commit(entry("state.pulled", &workspace).with("version", version.number)).await?;
-    Ok((version, bytes))
+    Ok(reader)
 }
 
 /// Without `read-state` the resources have no attributes. With it, sensitive ones are still masked.

@@ -102,12 +102,9 @@ impl RunAccess {
         Ctx::system(&self.kernel, Some(self.run.responsible().to_owned())).through(self.run.id.as_str())
     }
 
-    /// The run's own state whole, or a state that holds only the outputs of another.
-    pub async fn state_of(&self, infra: &Infra, id: &WorkspaceId) -> Result<Option<Vec<u8>>> {
+    /// A state that holds only the outputs of another workspace.
+    pub async fn outputs_of(&self, infra: &Infra, id: &WorkspaceId) -> Result<Option<Vec<u8>>> {
         let (source, ctx) = (self.workspace_with_id(id).await?, self.ctx());
-        if source.id == self.run.workspace_id {
-            return self.read().await;
-        }
         sandboxes::check_state_open(&ctx, &source)?;
         let Some(version) = store::current(self.kernel.db(), id).await? else { return Ok(None) };
         if version.opaque {
@@ -129,7 +126,11 @@ impl RunAccess {
         variables::store::keep_masking(&mut tx, &self.run.workspace_id, &secrets).await?;
         let shared = entry("state.outputs_shared", &source).with("version", version.number);
         tx.commit(shared.with("reader", &self.run.workspace)).await?;
-        infra.handed_over.add(&self.run.id, secrets);
+        if self.run.holder.as_deref() == Some(self.kernel.instance()) {
+            infra.handed_over.add(&self.run.id, secrets);
+        } else if !secrets.is_empty() {
+            crate::runs::remote::hand_over(&self.kernel, &self.run, &secrets).await?;
+        }
         let state: Value = json!({
             "version": 4, "terraform_version": version.engine_version, "serial": version.serial,
             "lineage": version.lineage, "outputs": outputs, "resources": [],

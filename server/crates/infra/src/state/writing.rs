@@ -4,7 +4,7 @@ use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
 use lockhouse_execution::{Migration, StateHeader, state_with};
 use lockhouse_kernel::{Ctx, Kernel, Permission, Tx, blobs, db::Conn};
 
-use super::{Draft, Origin, StateVersion, draft, entry, lock::holder, migrated, store};
+use super::{Draft, Incoming, Origin, StateVersion, entry, incoming::SMALL, lock::holder, migrated, store};
 use crate::{
     sandboxes,
     workspaces::{self, Workspace},
@@ -16,30 +16,36 @@ pub async fn authorize_push(ctx: &Ctx, name: &WorkspaceName) -> Result<()> {
     writable(ctx, ctx.db().into(), name).await.map(drop)
 }
 
-/// Makes `bytes` the state. `force` accepts another lineage or a serial that is not newer. Pushing the current state
+/// Makes `state` the current one. `force` accepts another lineage or a serial that is not newer. Pushing the current state
 /// changes nothing.
-pub async fn push(ctx: &Ctx, name: &WorkspaceName, bytes: &[u8], force: bool) -> Result<StateVersion> {
+pub async fn push(ctx: &Ctx, name: &WorkspaceName, state: Incoming, force: bool) -> Result<StateVersion> {
     authorize_push(ctx, name).await?;
-    let (workspace, current) = writable(ctx, ctx.db().into(), name).await?;
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let header = draft::header(bytes)?;
-    let entry = entry("state.pushed", &workspace).with("serial", header.serial).with("force", force);
+    let draft = Draft::receive(ctx.kernel(), state).await?;
+    let received = draft.blob.id.clone();
+    let pushed = push_draft(ctx, name, draft, force).await;
+    // It does nothing to the one that became the state.
+    blobs::discard(ctx.kernel(), &received).await;
+    pushed
+}
 
-    let mut renumbered = None;
+async fn push_draft(ctx: &Ctx, name: &WorkspaceName, mut draft: Draft, force: bool) -> Result<StateVersion> {
+    let (workspace, current) = writable(ctx, ctx.db().into(), name).await?;
+    let entry = entry("state.pushed", &workspace).with("serial", draft.header.serial).with("force", force);
     if let Some(current) = &current
-        && let Some(conflict) = conflict(name, current, &header)
+        && let Some(conflict) = conflict(name, current, &draft.header)
     {
-        if current.serial == header.serial && same_json(&blobs::read(ctx.kernel(), &current.blob_id).await?, bytes) {
+        if current.serial == draft.header.serial && is_same(ctx.kernel(), current, &draft).await? {
             return Ok(current.clone());
         }
         if !force {
             return Err(ctx.refuse(conflict, entry));
         }
-        if current.lineage == header.lineage {
-            renumbered = Some(state_with(bytes, &header.lineage, current.serial.saturating_add(1))?);
+        if current.lineage == draft.header.lineage {
+            let bytes = blobs::read(ctx.kernel(), &draft.blob.id).await?;
+            let renumbered = state_with(&bytes, &current.lineage, current.serial.saturating_add(1))?;
+            draft = Draft::write(ctx.kernel(), &renumbered).await?;
         }
     }
-    let draft = Draft::write(ctx.kernel(), renumbered.as_deref().unwrap_or(bytes)).await?;
     let mut tx = unchanged_since(ctx, name, current.as_ref()).await?;
     let version = draft.into_version(&mut tx, &workspace.id, Origin::Push).await?;
     store::insert(&mut tx, &version).await?;
@@ -142,7 +148,12 @@ fn conflict(name: &WorkspaceName, current: &StateVersion, pushed: &StateHeader) 
     })
 }
 
-fn same_json(a: &[u8], b: &[u8]) -> bool {
-    let parse = |bytes| serde_json::from_slice::<serde_json::Value>(bytes).ok();
-    a == b || parse(a).is_some_and(|a| Some(a) == parse(b))
+/// Other spacing counts as the same only in small states, which can be parsed whole.
+async fn is_same(kernel: &Kernel, current: &StateVersion, draft: &Draft) -> Result<bool> {
+    if current.sha256 == draft.blob.sha256 || current.size.max(draft.blob.size) > SMALL as i64 {
+        return Ok(current.sha256 == draft.blob.sha256);
+    }
+    let parse = |bytes: Vec<u8>| serde_json::from_slice::<serde_json::Value>(&bytes).ok();
+    let stored = parse(blobs::read(kernel, &current.blob_id).await?);
+    Ok(stored.is_some() && stored == parse(blobs::read(kernel, &draft.blob.id).await?))
 }

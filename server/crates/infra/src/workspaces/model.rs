@@ -29,6 +29,8 @@ pub struct Workspace {
     /// Both are `None` only until an engine is found; the workspace then stays on that version.
     pub engine: Option<EngineKind>,
     pub engine_version: Option<String>,
+    /// Whose workers perform its runs.
+    pub pool: String,
     pub require_other_confirmer: bool,
     /// The longest plan or apply; `None` takes the server's limit.
     pub timeout: Option<Period>,
@@ -68,6 +70,7 @@ impl Workspace {
             sealed_credential: None,
             engine: None,
             engine_version: None,
+            pool: crate::pools::DEFAULT.to_owned(),
             require_other_confirmer: false,
             timeout: None,
             starts_empty: false,
@@ -99,7 +102,7 @@ impl Workspace {
         (&self.repo, &self.branch, &self.dir, &self.environment)
             == (&other.repo, &other.branch, &other.dir, &other.environment)
             && (self.engine, &self.engine_version) == (other.engine, &other.engine_version)
-            && self.state_only == other.state_only
+            && (self.state_only, &self.pool) == (other.state_only, &other.pool)
     }
 }
 
@@ -119,6 +122,7 @@ pub struct Edit {
     pub environment: Option<String>,
     pub engine: Option<EngineKind>,
     pub engine_version: Option<String>,
+    pub pool: Option<String>,
     pub credential: Option<Option<Credential>>,
     pub require_other_confirmer: Option<bool>,
     pub timeout: Option<Option<Period>>,

@@ -238,6 +238,11 @@ async fn apply_edit(tx: &mut Tx, workspace: &mut Workspace, edit: Edit) -> Resul
     if let Some(environment) = edit.environment {
         workspace.environment = environments::get(&mut *tx, &environment).await?.name;
     }
+    if let Some(pool) = edit.pool {
+        workspace.pool = pool;
+        // Its waiting runs are now for other workers.
+        tx.signal(runs::store::QUEUE_TOPIC);
+    }
     if let Some(description) = edit.description {
         workspace.description = text::prose("description", &description, 500)?;
     }
@@ -298,6 +303,7 @@ pub(crate) fn entry(action: &'static str, workspace: &Workspace) -> Audit {
         .with("engine", workspace.engine)
         .with("engine_version", &workspace.engine_version)
         .with("require_other_confirmer", workspace.require_other_confirmer)
+        .with("pool", &workspace.pool)
         .with("timeout", workspace.timeout)
         .with("automation", &*workspace.automation)
         .with("tags", &*workspace.tags)

@@ -38,17 +38,18 @@ pub(super) async fn matching(db: &Db, scope: &Scope, filter: &Filter) -> Result<
 }
 
 pub async fn save(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
+    crate::pools::check_open(tx, workspace).await?;
     sql("INSERT INTO workspaces (id, name, service, environment, description, repo, branch, dir, credential_kind,
              sealed_credential, engine, engine_version, require_other_confirmer, timeout, starts_empty,
              settings_version, variables_version, created_by, created_at, automation, sandbox, fabric, tags,
-             state_only, state_readers, managed_by)
+             state_only, state_readers, managed_by, pool)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
-             $23, $24, $25, $26)
+             $23, $24, $25, $26, $27)
          ON CONFLICT (id) DO UPDATE SET environment = $4, description = $5, repo = $6, branch = $7, dir = $8,
              credential_kind = $9, sealed_credential = $10, engine = $11, engine_version = $12,
              require_other_confirmer = $13, timeout = $14, starts_empty = $15, settings_version = $16,
              variables_version = $17, automation = $20, sandbox = $21, fabric = $22, tags = $23, state_only = $24,
-             state_readers = $25, managed_by = $26")
+             state_readers = $25, managed_by = $26, pool = $27")
     .bind(&workspace.id)
     .bind(&workspace.name)
     .bind(&workspace.service)
@@ -75,6 +76,7 @@ pub async fn save(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
     .bind(workspace.state_only)
     .bind(&workspace.state_readers)
     .bind(&workspace.managed_by)
+    .bind(&workspace.pool)
     .execute(tx)
     .await
     .map(drop)
@@ -87,6 +89,7 @@ pub async fn delete(tx: &mut Tx, id: &WorkspaceId) -> Result<()> {
                      UNION SELECT bundle_blob FROM runs WHERE workspace_id = $1 AND bundle_blob IS NOT NULL
          UNION SELECT json_blob FROM runs WHERE workspace_id = $1 AND json_blob IS NOT NULL
          UNION SELECT code_blob FROM runs WHERE workspace_id = $1 AND code_blob IS NOT NULL
+         UNION SELECT log_blob FROM runs WHERE workspace_id = $1 AND log_blob IS NOT NULL
          UNION SELECT blob_id FROM uploads WHERE workspace_id = $1 AND blob_id IS NOT NULL
          UNION SELECT verdicts_blob FROM runs WHERE workspace_id = $1 AND verdicts_blob IS NOT NULL");
     let owned = owned.bind(id).column(&mut *tx).await?;

@@ -3,7 +3,7 @@
 use std::{io::ErrorKind, path::Path};
 
 use futures_util::TryStreamExt;
-use lockhouse_domain::{Error, Result};
+use lockhouse_domain::{Error, Result, ToArg};
 use serde_json::Value;
 use tokio::{
     fs::File,
@@ -15,7 +15,7 @@ use super::{
     file::{MARK, Part, Writer, to_json, unwritable},
     verify,
 };
-use crate::{Ctx, Kernel, sql};
+use crate::{Ctx, Kernel, blobs::moving::Absent, sql};
 
 /// A part ends with the row that takes it past this many bytes.
 const PART_SIZE: usize = 1 << 20;
@@ -81,7 +81,17 @@ async fn write(kernel: &Kernel, file: File) -> Result<usize> {
                 size = 0;
             }
         }
+        drop(rows);
         writer.add(&Part::Rows(part)).await?;
+        if name == "blob_chunks" {
+            // What is in the bucket goes in too, so that a restore needs nothing but the file.
+            for absent in Absent::all(&mut snapshot).await? {
+                let Some(sealed) = absent.fetch(kernel).await? else { continue };
+                let row = [absent.id.to_arg(), absent.position.to_arg(), sealed.to_arg()];
+                writer.add(&Part::Rows(vec![row.map(to_json).into()])).await?;
+                count += 1;
+            }
+        }
     }
     writer.finish().await?.into_inner().sync_all().await.map_err(unwritable)?;
     Ok(count)

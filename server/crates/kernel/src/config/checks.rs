@@ -6,7 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use lockhouse_domain::{Error, Result, Secret, text::without_bom};
+use lockhouse_domain::{
+    Error, Result, Secret,
+    text::{quoted, without_bom},
+};
 use url::{Host, Url};
 
 /// The names of those optional fields that have a value.
@@ -91,5 +94,29 @@ pub(super) fn secret_from_file(
     let text = fs::read_to_string(&*path).map(Secret::new);
     let text = text.map_err(|cause| Error::invalid(file_key, format!("cannot read {}: {cause}", path.display())))?;
     *value = Some(Secret::new(without_bom(text.expose()).trim()));
+    Ok(())
+}
+
+/// Safe in a host name, a URL's path and a parameter's name.
+fn is_plain(part: &str, signs: &str) -> bool {
+    part.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && part.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
+}
+
+pub(super) fn aws_name(key: &str, name: &str, signs: &str) -> Result<()> {
+    if is_plain(name, signs) {
+        Ok(())
+    } else {
+        Err(Error::invalid(key, format!("{} is not a valid name", quoted(name))))
+    }
+}
+
+/// Takes the slashes from its ends.
+pub(super) fn aws_path(path: &mut String) -> Result<()> {
+    *path = path.trim_matches('/').to_owned();
+    if !path.split('/').all(|part| is_plain(part, "-_.")) {
+        let rule = "must be like /configuration: names of letters, digits, -, _ and ., with slashes between them";
+        return Err(Error::invalid("path", rule));
+    }
     Ok(())
 }

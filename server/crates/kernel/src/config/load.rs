@@ -20,10 +20,10 @@ impl Config {
         Self::load_with(file, Self::settle)
     }
 
-    /// Leaves out all but the database, so that a missing certificate or secret does not stand in the way of a rescue.
+    /// Leaves out all but the database and its bucket, so that a missing certificate or secret does not stand in the way of a rescue.
     pub fn load_database(file: &Path) -> Result<Self> {
-        let Self { database_url, .. } = Self::load_with(file, Self::settle_database)?;
-        Ok(Self { database_url, ..Self::default() })
+        let Self { database_url, storage, .. } = Self::load_with(file, Self::settle_database)?;
+        Ok(Self { database_url, storage, ..Self::default() })
     }
 
     fn load_with(file: &Path, settle: Settle) -> Result<Self> {
@@ -56,7 +56,7 @@ impl Config {
         {
             return Err(Error::invalid("database_url", "must start with postgres://; leave it out to use SQLite"));
         }
-        Ok(())
+        self.storage.iter_mut().try_for_each(|storage| storage.settle(folder).map_err(|error| within("storage", error)))
     }
 
     fn settle(&mut self, folder: &Path) -> Result<()> {

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use lockhouse_domain::{Error, Result, Secret, check_label, text::quoted, word_enum};
+use lockhouse_domain::{Error, Result, Secret, check_label, word_enum};
 use serde::Deserialize;
 
 use super::{
     AwsLogin,
-    checks::{Keys, existing, private_url, secret_from_file},
+    checks::{Keys, aws_name, aws_path, existing, private_url, secret_from_file},
 };
 
 word_enum! {
@@ -46,12 +46,6 @@ fn usual_path() -> String {
     "configuration".to_owned()
 }
 
-/// Safe in a host name, a URL's path and a parameter's name.
-fn is_plain(part: &str, signs: &str) -> bool {
-    part.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && part.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
-}
-
 impl ContractMirror {
     pub fn aws_login(&self) -> AwsLogin {
         let Self { region, endpoint, access_key_id, secret_access_key, role_arn, web_identity_token_file, .. } =
@@ -73,16 +67,9 @@ impl ContractMirror {
         }
         check_label("environment", &self.environment)?;
         self.fabric.iter().try_for_each(|fabric| check_label("fabric", fabric).map(drop))?;
-        for (key, name, signs) in [("region", Some(&self.region), "-"), ("bucket", self.bucket.as_ref(), "-.")] {
-            if let Some(name) = name.filter(|name| !is_plain(name, signs)) {
-                return Err(Error::invalid(key, format!("{} is not a valid name", quoted(name))));
-            }
-        }
-        self.path = self.path.trim_matches('/').to_owned();
-        if !self.path.split('/').all(|part| is_plain(part, "-_.")) {
-            let rule = "must be like /configuration: names of letters, digits, -, _ and ., with slashes between them";
-            return Err(Error::invalid("path", rule));
-        }
+        aws_name("region", &self.region, "-")?;
+        self.bucket.iter().try_for_each(|bucket| aws_name("bucket", bucket, "-."))?;
+        aws_path(&mut self.path)?;
         self.endpoint.iter().try_for_each(|url| private_url("endpoint", url))
     }
 

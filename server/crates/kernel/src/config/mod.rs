@@ -8,12 +8,16 @@ mod forges;
 mod load;
 mod meshes;
 mod mirrors;
+mod storage;
 mod targets;
 #[cfg(test)]
 mod tests;
 mod workflow;
 
-use std::{num::NonZeroU16, path::PathBuf};
+use std::{
+    num::{NonZeroU16, NonZeroU32},
+    path::PathBuf,
+};
 
 pub use channels::{Channel, ChannelKind};
 pub use forges::{Forge, ForgeKind};
@@ -21,6 +25,7 @@ use lockhouse_domain::{Period, Secret};
 pub use meshes::{LintedFolder, Mesh, MeshInstall};
 pub use mirrors::{ContractMirror, MirrorKind};
 use serde::Deserialize;
+pub use storage::{Retention, Storage};
 pub use targets::{Target, TargetKind};
 pub use workflow::{Failures, Git, Policies, Registry, Sandboxes};
 
@@ -34,6 +39,9 @@ pub struct Config {
     pub public_url: Option<String>,
     pub tls: Option<Tls>,
     pub backups: Option<Backups>,
+    pub storage: Option<Storage>,
+    pub retention: Retention,
+    pub rate_limits: RateLimits,
     pub sessions: Sessions,
     pub execution: Execution,
     pub git: Git,
@@ -81,6 +89,19 @@ fn fourteen() -> NonZeroU16 {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+pub struct RateLimits {
+    /// For each account, on each server.
+    pub requests_per_minute: NonZeroU32,
+}
+
+impl Default for RateLimits {
+    fn default() -> Self {
+        Self { requests_per_minute: NonZeroU32::new(30_000).expect("it is not zero") }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Sessions {
     pub idle_limit: Period,
     pub absolute_limit: Period,
@@ -96,6 +117,8 @@ impl Default for Sessions {
 #[serde(default, deny_unknown_fields)]
 pub struct Execution {
     pub workers: u16,
+    /// How many workers one service may occupy, unless an admin has given it a limit of its own.
+    pub runs_per_service: Option<NonZeroU16>,
     pub lease: Period,
     pub engine_dirs: Vec<PathBuf>,
     pub provider_mirror: Option<PathBuf>,
@@ -115,6 +138,7 @@ impl Default for Execution {
     fn default() -> Self {
         Self {
             workers: 2,
+            runs_per_service: None,
             lease: Period::seconds(30),
             engine_dirs: Vec::new(),
             provider_mirror: None,
@@ -209,6 +233,7 @@ impl Config {
         let own = [self.file.clone(), self.database_url_file.clone(), key, client_secret, on_call].into_iter();
         let targets = self.targets.iter().flat_map(Target::private_files);
         own.chain(targets)
+            .chain(self.storage.iter().flat_map(Storage::private_files))
             .chain(self.forges.iter().flat_map(Forge::private_files))
             .chain(self.contract_mirrors.iter().flat_map(ContractMirror::private_files))
             .chain(self.meshes.iter().flat_map(Mesh::private_files))

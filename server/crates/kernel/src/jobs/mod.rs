@@ -69,6 +69,15 @@ impl Handlers {
     }
 }
 
+/// For a job that orders its own next round: enqueues it, unless one of its kind waits already.
+pub async fn repeat_at<J: Job>(kernel: &Kernel, job: &J, at: Time) -> Result<()> {
+    let mut tx = Ctx::system(kernel, None).begin().await?;
+    if !sql("SELECT 1 FROM jobs WHERE kind = $1 AND holder IS NULL").bind(J::KIND).exists(&mut tx).await? {
+        tx.enqueue_at(job, at).await?;
+    }
+    tx.commit_bookkeeping().await
+}
+
 /// The wait after a job's `attempt`th failure: 1s, 2s, 4s, and so on up to 30s.
 pub fn retry_delay(attempt: i64) -> Period {
     Period::seconds((1 << (attempt - 1).clamp(0, 5)).min(30))

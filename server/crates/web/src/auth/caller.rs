@@ -1,4 +1,7 @@
-use axum::{extract::FromRequestParts, http::request::Parts};
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderMap, request::Parts},
+};
 use lockhouse_domain::{Error, Secret};
 use lockhouse_kernel::{Ctx, identity::tokens};
 
@@ -11,13 +14,17 @@ impl FromRequestParts<App> for Caller {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let credentials = headers::text(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
-        let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+        let Some(token) = bearer(&parts.headers) else {
             let hint = "send \"Authorization: Bearer TOKEN\"; make a token on your account page";
             return Err(Error::unauthenticated("this needs an API token").hint(hint).into());
         };
-        Self::with_token(app, &Secret::new(token.trim()), parts.extensions.get::<Via>().map(|via| via.0)).await
+        Self::with_token(app, &token, parts.extensions.get::<Via>().map(|via| via.0)).await
     }
+}
+
+pub fn bearer(headers: &HeaderMap) -> Option<Secret> {
+    let (scheme, token) = headers::text(headers, "authorization")?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| Secret::new(token.trim()))
 }
 
 /// In a request's extensions: the protocol that it came by, for the audit trail.
@@ -27,7 +34,11 @@ pub struct Via(pub &'static str);
 impl Caller {
     pub(crate) async fn with_token(app: &App, token: &Secret, via: Option<&str>) -> Result<Self, ApiError> {
         match tokens::authenticate(&app.kernel, token).await {
-            Ok(ctx) => Ok(Self(observe::act_as(via.into_iter().fold(ctx, Ctx::through)))),
+            Ok(ctx) => {
+                let ctx = observe::act_as(via.into_iter().fold(ctx, Ctx::through));
+                app.rate_limit().admit(&ctx)?;
+                Ok(Self(ctx))
+            }
             Err(error) => Err(app.throttle().failed(app.kernel.now(), error).into()),
         }
     }

@@ -49,6 +49,10 @@ async fn pass(
         }
         return Ok(to_sign_in(guest.path()));
     }
+    // A form that was refused here would lose its text.
+    if let Some(ctx) = guest.signed_in().filter(|_| !is_form) {
+        guest.app().rate_limit().admit(ctx)?;
+    }
     if is_form {
         if !origin::is_same_origin(&parts.headers, &guest.app().public_url) {
             return Err(Error::forbidden("this form was sent from another site").hint("open it in Lockhouse itself"));

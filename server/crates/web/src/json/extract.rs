@@ -71,13 +71,17 @@ pub async fn read_body(headers: &HeaderMap, body: Body, limit: usize) -> Result<
     }
     let (mut pieces, mut bytes) = (body.into_data_stream(), Vec::new());
     while let Some(piece) = pieces.next().await {
-        let piece = piece.map_err(|_| Error::invalid("body", "the body broke off").hint("send the request again"))?;
+        let piece = piece.map_err(|_| broke_off())?;
         if bytes.len() + piece.len() > limit {
             return Err(too_large());
         }
         bytes.extend_from_slice(&piece);
     }
     Ok(bytes)
+}
+
+pub fn broke_off() -> Error {
+    Error::invalid("body", "the body broke off").hint("send the request again")
 }
 
 pub fn from_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

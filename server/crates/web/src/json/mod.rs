@@ -16,6 +16,7 @@ mod modules;
 mod operations;
 mod people;
 mod policies;
+mod pools;
 mod proposals;
 mod providers;
 mod pulls;
@@ -52,6 +53,7 @@ fn operations() -> OpenApiRouter<App> {
         .merge(workspaces::routes())
         .merge(runs::routes())
         .merge(state::routes())
+        .merge(pools::routes())
         .merge(variable_sets::routes())
         .merge(issuer::routes())
         .merge(failures::routes())

@@ -1,7 +1,7 @@
 //! Runs, their plans and their logs.
 
 use axum::{Json, extract::State};
-use lockhouse_api::{policies::PolicyOutcome, runs as wire};
+use lockhouse_api::{policies::PolicyOutcome, proposals::ImportObject, runs as wire};
 use lockhouse_domain::{Error, Result, RunId, WorkspaceName};
 use lockhouse_execution::{Commit, Counts, Failure, PlanMode};
 use lockhouse_infra::runs::{self, Decision, Extras, Interruption, NewRun, Options, Run, Status};
@@ -72,7 +72,14 @@ async fn get_run(Caller(ctx): Caller, Param(id): Param<RunId>) -> Reply<wire::Ru
 #[utoipa::path(get, path = "/api/v1/runs/{run}/plan", tag = "runs", params(("run" = String, Path)),
     responses((status = OK, body = wire::Plan)))]
 async fn get_plan(Caller(ctx): Caller, Param(id): Param<RunId>) -> Reply<wire::Plan> {
-    let plan = runs::plan(&ctx, &id).await?.ok_or_else(|| Error::conflict(format!("{id} has no finished plan")))?;
+    let Some(plan) = runs::plan(&ctx, &id).await? else {
+        let why = if runs::get(&ctx, &id).await?.plan_expired {
+            "plan any more: old plans are deleted"
+        } else {
+            "finished plan"
+        };
+        return Err(Error::conflict(format!("{id} has no {why}")).into());
+    };
     let drift = plan.drift.into_iter().map(changes::resource).collect();
     let undoes =
         plan.undoes.into_iter().map(|it| wire::Undone { address: it.address, attributes: it.attributes }).collect();
@@ -172,6 +179,8 @@ pub(super) async fn detail(ctx: &Ctx, found: Run) -> Result<wire::RunDetail> {
     Ok(wire::RunDetail {
         confirm_blocked: runs::actions(ctx, &found).await?.confirm.and_then(Result::err).map(|error| in_words(&error)),
         queued_behind: ahead.filter(|ahead| ahead.id != found.id).map(|ahead| ahead.id.to_string()),
+        waiting: runs::line::why(ctx, &found).await?.as_ref().map(super::pools::wait),
+        plan_expired: found.plan_expired,
         interruption: runs::interruption(ctx, &found.id).await?.map(interruption),
         verdicts: lockhouse_infra::policies::verdicts(ctx, &found)
             .await?
@@ -197,6 +206,7 @@ pub(super) fn failure(Failure { class, message, next_step, place, provider, link
 }
 
 fn interruption(found: Interruption) -> wire::Interruption {
+    let to_import = found.to_import().into_iter().map(|it| ImportObject { address: it.address, id: it.id }).collect();
     let resources = found.resources.into_iter().map(|touched| wire::TouchedResource {
         address: touched.event.address,
         action: touched.event.action,
@@ -206,6 +216,7 @@ fn interruption(found: Interruption) -> wire::Interruption {
     wire::Interruption {
         resources: resources.collect(),
         stopping: found.stopping,
+        to_import,
         recovery_version: found.recovery.map(|copy| copy.number),
     }
 }

@@ -2,12 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use axum::{
-    Json,
-    body::Body,
-    http::{HeaderMap, header::CONTENT_TYPE},
-    response::{IntoResponse, Response},
-};
+use axum::{Json, body::Body, http::HeaderMap, response::Response};
 use lockhouse_api::{changes::Differences, runs::Page, state as wire, workspaces::Force};
 use lockhouse_domain::WorkspaceName;
 use lockhouse_infra::state::{self, LARGEST_STATE, Lock, StateVersion};
@@ -15,9 +10,9 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Reply, changes,
-    extract::{Input, Query, page_size, read_body},
+    extract::{Input, Query, page_size},
 };
-use crate::{ApiError, App, Caller, Param};
+use crate::{ApiError, App, Caller, Param, state_body};
 
 const _: () = assert!(wire::LARGEST_STATE == LARGEST_STATE);
 
@@ -110,8 +105,7 @@ async fn pull_state(
     Param(name): Param<WorkspaceName>,
     Query(query): Query<wire::VersionQuery>,
 ) -> Result<Response, ApiError> {
-    let (_, bytes) = state::pull(&ctx, &name, query.version).await?;
-    Ok(([(CONTENT_TYPE, "application/json")], bytes).into_response())
+    Ok(state_body::outgoing(state::pull(&ctx, &name, query.version).await?).await?)
 }
 
 /// Make a state file current; `force` accepts another lineage or a serial that is not newer (write-state)
@@ -125,9 +119,8 @@ async fn push_state(
     headers: HeaderMap,
     body: Body,
 ) -> Reply<wire::StateVersion> {
-    state::authorize_push(&ctx, &name).await?;
-    let bytes = read_body(&headers, body, LARGEST_STATE).await?;
-    Ok(Json(version(state::push(&ctx, &name, &bytes, query.force.unwrap_or_default()).await?)))
+    let sent = state_body::incoming(&headers, body);
+    Ok(Json(version(state::push(&ctx, &name, sent, query.force.unwrap_or_default()).await?)))
 }
 
 /// Make a copy of an earlier version current; no infrastructure changes (write-state)

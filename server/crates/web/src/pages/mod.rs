@@ -12,6 +12,7 @@ mod issuer;
 mod live;
 mod mesh;
 mod operations;
+mod pools;
 mod reports;
 mod search;
 mod services;
@@ -38,6 +39,7 @@ pub fn router() -> Routes {
         connections::router(),
         forges::router(),
         issuer::router(),
+        pools::router(),
         account::router(),
         admin::router(),
         users::router(),

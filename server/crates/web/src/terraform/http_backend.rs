@@ -4,23 +4,23 @@ use axum::{
     Json,
     body::Body,
     extract::FromRequestParts,
-    http::{HeaderMap, Method, StatusCode, header, request::Parts},
+    http::{HeaderMap, Method, StatusCode, request::Parts},
     response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use lockhouse_domain::{Error, ErrorKind, WorkspaceName};
 use lockhouse_infra::{
-    state::{self, LARGEST_STATE, Lock},
+    state::{self, Lock},
     workspaces,
 };
 use lockhouse_kernel::{Ctx, Permission};
-use md5::{Digest, Md5};
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
     ApiError, App, Caller, Param, Routes, headers,
     json::extract::{from_json, read_body},
+    state_body,
 };
 
 const PATH: &str = "/tfstate/{workspace}";
@@ -72,7 +72,7 @@ async fn read(Found(ctx, name): Found) -> Reply {
     if state::current(&ctx, &name).await?.is_none() {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    Ok(([(header::CONTENT_TYPE, "application/json")], state::pull(&ctx, &name, None).await?.1).into_response())
+    Ok(state_body::outgoing(state::pull(&ctx, &name, None).await?).await?)
 }
 
 async fn write(
@@ -87,11 +87,14 @@ async fn write(
         Some(lock) if query.id.as_ref() != Some(&lock.id) => return held(&name, &lock),
         _ => {}
     }
-    let bytes = read_body(&headers, body, LARGEST_STATE).await?;
-    if headers::text(&headers, "content-md5").is_some_and(|sent| sent != BASE64_STANDARD.encode(Md5::digest(&bytes))) {
-        return Err(Error::invalid("body", "the state does not match its Content-MD5").into());
+    let mut sent = state_body::incoming(&headers, body);
+    if let Some(promised) = headers::text(&headers, "content-md5").map(str::to_owned) {
+        sent = state_body::checked(sent, move |md5| match promised == BASE64_STANDARD.encode(md5) {
+            true => Ok(()),
+            false => Err(Error::invalid("body", "the state does not match its Content-MD5")),
+        });
     }
-    state::push(&ctx, &name, &bytes, false).await?;
+    state::push(&ctx, &name, sent, false).await?;
     Ok(().into_response())
 }
 

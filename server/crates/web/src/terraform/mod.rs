@@ -5,22 +5,19 @@ pub mod http_backend;
 pub mod login;
 
 use axum::{
-    body::{Body, to_bytes},
+    body::Body,
     extract::FromRequestParts,
-    http::{StatusCode, header, request::Parts},
+    http::{HeaderMap, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use lockhouse_domain::{Error, Secret};
 use lockhouse_infra::{
     BACKEND_PATH,
-    state::{
-        LARGEST_STATE,
-        backend::{self, RunAccess},
-    },
+    state::backend::{self, RunAccess},
 };
 
-use crate::{ApiError, App, Routes, error::too_large};
+use crate::{ApiError, App, Routes, state_body};
 
 pub fn router() -> Routes {
     let lock_path = format!("{BACKEND_PATH}/lock");
@@ -48,15 +45,13 @@ fn password(parts: &Parts) -> Option<Secret> {
 
 async fn read(CallingRun(run): CallingRun) -> Result<Response, ApiError> {
     Ok(match run.read().await? {
-        Some(state) => ([(header::CONTENT_TYPE, "application/json")], state).into_response(),
+        Some(state) => state_body::outgoing(state).await?,
         None => StatusCode::NO_CONTENT.into_response(),
     })
 }
 
-async fn write(CallingRun(run): CallingRun, body: Body) -> Result<(), ApiError> {
-    run.check_may_write()?;
-    let state = to_bytes(body, LARGEST_STATE).await.map_err(|_| too_large("the state", LARGEST_STATE))?;
-    Ok(run.write(&state).await?)
+async fn write(CallingRun(run): CallingRun, headers: HeaderMap, body: Body) -> Result<(), ApiError> {
+    Ok(run.write(state_body::incoming(&headers, body)).await?)
 }
 
 async fn lock(CallingRun(run): CallingRun) -> Result<(), ApiError> {

@@ -72,11 +72,12 @@ impl Client {
 
     async fn post(&self, service: &str, url: &str, headers: &[(&str, &str)], body: String) -> Result<Answer, Fault> {
         let name = &self.config.name;
-        self.aws.send(Call { method: Method::POST, service, url, headers, body }).await.map_err(|trouble| match trouble
-        {
-            Trouble::Silence(silence) => Fault::silence(name, silence),
-            Trouble::NoSession(answer) => self.refusal(aws::ASSUME_ROLE, &answer).fault.harmless(),
-            Trouble::Settings(cause) => Fault::new(format!("{name}: {cause}")),
-        })
+        self.aws.send(Call { method: Method::POST, service, url, headers, body: body.into() }).await.map_err(
+            |trouble| match trouble {
+                Trouble::Silence(silence) => Fault::silence(name, silence),
+                Trouble::NoSession(answer) => self.refusal(aws::ASSUME_ROLE, &answer).fault.harmless(),
+                Trouble::Settings(cause) => Fault::new(format!("{name}: {cause}")),
+            },
+        )
     }
 }

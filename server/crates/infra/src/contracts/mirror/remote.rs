@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lockhouse_domain::{Error, Result, text::shortened};
+use lockhouse_domain::{Error, Result};
 use lockhouse_kernel::{
     aws::{self, Aws, Call, Trouble},
     config::{ContractMirror, MirrorKind},
@@ -110,18 +110,18 @@ impl<'a> Remote<'a> {
         let headers =
             [("content-type", "application/x-amz-json-1.1"), ("x-amz-target", &format!("AmazonSSM.{action}"))];
         let url = self.aws.url(&format!("ssm.{}", self.config.region));
-        self.send(Call { method: Method::POST, service: "ssm", url: &url, headers: &headers, body: body.to_string() })
-            .await
+        self.send(Call {
+            method: Method::POST,
+            service: "ssm",
+            url: &url,
+            headers: &headers,
+            body: body.to_string().into(),
+        })
+        .await
     }
 
     async fn s3(&self, method: Method, rest: &str, body: String) -> Result<Answer> {
-        let (bucket, region) = (self.config.bucket.as_deref().unwrap_or_default(), &self.config.region);
-        // No certificate covers a bucket with a dot as a host name.
-        let url = if self.config.endpoint.is_some() || bucket.contains('.') {
-            format!("{}{bucket}/{rest}", self.aws.url(&format!("s3.{region}")))
-        } else {
-            self.aws.url(&format!("{bucket}.s3.{region}")) + rest
-        };
+        let (url, body) = (self.aws.bucket_url(self.config.bucket.as_deref().unwrap_or_default()) + rest, body.into());
         self.send(Call { method, service: "s3", url: &url, headers: &[("content-type", "application/json")], body })
             .await
     }
@@ -139,8 +139,7 @@ impl<'a> Remote<'a> {
     }
 
     fn refusal(&self, action: &str, answer: &Answer) -> Error {
-        let (code, message) = aws::complaint(answer);
-        self.problem(format!("it refused {action} ({}): {code} {}", answer.status, shortened(&message, 300)).trim_end())
+        self.problem(&aws::refusal(action, answer))
     }
 
     pub fn problem(&self, cause: &str) -> Error {

@@ -2,17 +2,16 @@
 
 use lockhouse_domain::{Result, RunId, Secret};
 use lockhouse_execution::{Failure, Variable, class};
-use lockhouse_kernel::{
-    Ctx, Json, Kernel, Tx,
-    db::{Conn, Sql},
-    sql,
-};
+use lockhouse_kernel::{Ctx, Json, Kernel, Tx, db::Sql, sql};
 
 use crate::{
-    runs::{Basis, Run, Status, code, decisions, logs, queue, status::Event, store},
+    pools,
+    runs::{Basis, Run, Status, code, decisions, line, logs, queue, status::Event, store},
     state, variables,
     workspaces::{self, Workspace},
 };
+
+pub(super) const TOKEN_PREFIX: &str = "lhrun_";
 
 /// A run as it was claimed, with the settings and variables of that same moment.
 #[derive(Clone)]
@@ -24,43 +23,14 @@ pub(super) struct Claim {
     pub token: Secret,
 }
 
-fn confirmed() -> Sql {
-    store::select_where().push(" run.status = 'applying' AND run.apply_started_at IS NULL ORDER BY run.seq")
-}
-
-/// In the order of their priority. The checks for drift that nobody asked for get at most half of the workers.
-///
-/// A plan waits while its workspace is busy, but not for such a check. One that may apply also waits while an
-/// interrupted run or a person holds the workspace. All wait for the switch that a merged upgrade has ordered.
-fn queued(kernel: &Kernel) -> Sql {
-    store::select_where()
-        .push(
-            " run.status = 'queued' AND NOT EXISTS (
-                  SELECT 1 FROM runs other WHERE other.workspace_id = run.workspace_id AND (
-                      (other.status IN ('planning', 'applying') AND (other.cause <> 'drift_check' OR run.cause = 'drift_check'))
-                      OR (other.status = 'interrupted' AND other.resolution IS NULL AND NOT run.plan_only)))
-              AND (run.plan_only OR NOT EXISTS (SELECT 1 FROM state_locks WHERE workspace_id = run.workspace_id))
-              AND NOT EXISTS (SELECT 1 FROM upgrades WHERE workspace_id = run.workspace_id AND status = 'pending')
-              AND (run.cause <> 'drift_check' OR run.author_id IS NOT NULL OR
-                   (SELECT COUNT(*) FROM runs WHERE status = 'planning' AND cause = 'drift_check' AND author_id IS NULL)",
-        )
-        .push_bind(" < ", i64::from(kernel.config().execution.workers / 2).max(1))
-        .push(") ORDER BY run.priority, run.urgency DESC, run.seq")
-}
-
-/// Confirmed applies go before any plan.
-async fn first_in_line(kernel: &Kernel, mut conn: Conn<'_>) -> Result<Option<Run>> {
-    match confirmed().push(" LIMIT 1").optional(conn.lend()).await? {
-        None => queued(kernel).push(" LIMIT 1").optional(conn).await,
-        found => Ok(found),
-    }
-}
-
+/// For this server's own workers.
 pub(super) async fn next(kernel: &Kernel) -> Result<Option<Claim>> {
-    while first_in_line(kernel, kernel.db().into()).await?.is_some() {
+    while line::has_any_ready(kernel, pools::DEFAULT).await? {
         let mut tx = Ctx::system(kernel, None).begin().await?;
-        let Some(run) = first_in_line(kernel, (&mut tx).into()).await? else { break };
-        let claim = take(&mut tx, run).await?;
+        let Some(first) = line::first(kernel, (&mut tx).into(), pools::DEFAULT).await? else { break };
+        line::take_turn(&mut tx, &first.service).await?;
+        let run = store::get(&mut tx, &first.id).await?;
+        let claim = take(&mut tx, run, kernel.instance(), Secret::token(TOKEN_PREFIX)).await?;
         tx.commit_bookkeeping().await?;
         if claim.is_some() {
             return Ok(claim);
@@ -70,7 +40,7 @@ pub(super) async fn next(kernel: &Kernel) -> Result<Option<Claim>> {
 }
 
 /// `None` if the run cannot start, and has been failed instead.
-async fn take(tx: &mut Tx, mut run: Run) -> Result<Option<Claim>> {
+pub(super) async fn take(tx: &mut Tx, mut run: Run, holder: &str, token: Secret) -> Result<Option<Claim>> {
     let kernel = tx.ctx().kernel().clone();
     let workspace = workspaces::store::by_id(&mut *tx, &run.workspace_id).await?;
     let variables = variables::for_run(tx, &workspace).await?;
@@ -97,9 +67,8 @@ async fn take(tx: &mut Tx, mut run: Run) -> Result<Option<Claim>> {
         run.apply_started_at = Some(tx.now());
         tx.audit(run.entry("run.apply_started").with("plan_digest", &run.plan_digest));
     }
-    let token = Secret::token("lhrun_");
     run.claim += 1;
-    run.holder = Some(kernel.instance().to_owned());
+    run.holder = Some(holder.to_owned());
     run.token_digest = Some(token.digest());
     store::save(tx, &mut run).await?;
     extend_lease(&kernel, &run).execute(tx).await?;
@@ -139,6 +108,14 @@ async fn start_plan(tx: &mut Tx, run: &mut Run, workspace: &Workspace) -> Result
         policies_version: workspace.policies_version,
     }));
     Ok(())
+}
+
+/// Fails a waiting run that no worker could start.
+pub(super) async fn fail_unstarted(tx: &mut Tx, mut run: Run, failure: Failure) -> Result<()> {
+    if run.status == Status::Queued {
+        run.advance(Event::StartPlan, tx.now())?;
+    }
+    fail(tx, run, failure).await
 }
 
 async fn fail(tx: &mut Tx, mut run: Run, failure: Failure) -> Result<()> {

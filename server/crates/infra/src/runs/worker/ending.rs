@@ -174,7 +174,8 @@ pub(super) async fn record_apply(kernel: &Kernel, claimed: &Run, applied: &Appli
     let to_publish = if unsure.is_some() { None } else { contracts::prepare(kernel, claimed).await? };
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
     logs::append(&mut tx, &mut run, &settings).await?;
-    run.collector = applied.errored_state.as_ref().map(|_| kernel.instance().to_owned());
+    // A worker elsewhere has delivered it already.
+    run.collector = run.holder.clone().filter(|holder| holder == kernel.instance() && applied.errored_state.is_some());
     match unsure {
         Some(why) => abandon(&mut tx, &mut run, why).await?,
         None => match publish(&mut tx, &mut run, to_publish).await? {
@@ -194,7 +195,7 @@ async fn publish(tx: &mut Tx, run: &mut Run, prepared: Option<contracts::Prepare
     }
 }
 
-async fn record_stop(kernel: &Kernel, claimed: &Run, stopped: &Stopped) -> Result<()> {
+pub(super) async fn record_stop(kernel: &Kernel, claimed: &Run, stopped: &Stopped) -> Result<()> {
     let failure = match stopped {
         Stopped::Failed(failure) => {
             let failure = with_offers(failures::explain(kernel.db().into(), failure.clone()).await?, claimed);
@@ -206,7 +207,10 @@ async fn record_stop(kernel: &Kernel, claimed: &Run, stopped: &Stopped) -> Resul
     match failure {
         Some(failure) => end(&mut tx, &mut run, Event::Fail, Some(failure))?,
         None if run.stop.is_some() => end(&mut tx, &mut run, Event::Cancel, None)?,
-        None => abandon(&mut tx, &mut run, "the server was shut down").await?,
+        None if run.holder.as_deref() == Some(kernel.instance()) => {
+            abandon(&mut tx, &mut run, "the server was shut down").await?
+        }
+        None => abandon(&mut tx, &mut run, "its worker was shut down").await?,
     }
     commit(tx, run).await
 }
@@ -222,9 +226,9 @@ fn with_offers(mut failure: Failure, run: &Run) -> Failure {
     failure
 }
 
-pub(super) async fn record_lost(kernel: &Kernel, claimed: &Run) -> Result<()> {
+pub(super) async fn record_lost(kernel: &Kernel, claimed: &Run, why: &str) -> Result<()> {
     let Some((mut tx, mut run)) = claim::reopen(kernel, claimed).await? else { return Ok(()) };
-    abandon(&mut tx, &mut run, "its outcome could not be recorded").await?;
+    abandon(&mut tx, &mut run, why).await?;
     commit(tx, run).await
 }
 

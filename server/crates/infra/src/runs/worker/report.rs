@@ -97,7 +97,10 @@ impl Reporter for Report<'_> {
     }
 
     async fn resource(&self, event: &ResourceEvent) {
-        self.complain("a resource event", interrupted::note_resource(self.kernel, &self.run.id, event).await);
+        self.complain(
+            "a resource event",
+            interrupted::note_resource(self.kernel, self.kernel.db().into(), &self.run.id, event).await,
+        );
     }
 
     async fn found_state(&self, state: Vec<u8>) -> Result<(), Failure> {

@@ -32,7 +32,7 @@ fn settings(state: &Value) -> Vec<(String, String, String)> {
 }
 
 async fn read_state(visitor: &Visitor, name: &WorkspaceName) -> Result<Value> {
-    serde_json::from_slice(&state::pull(&visitor.ctx, name, None).await?.1).map_err(Error::internal)
+    serde_json::from_slice(&state::pull(&visitor.ctx, name, None).await?.whole().await?).map_err(Error::internal)
 }
 
 fn only_in_demo(visitor: &Visitor) -> Result<()> {
@@ -75,7 +75,7 @@ async fn change(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form
             }
         }
         state["serial"] = (state["serial"].as_i64().unwrap_or_default() + 1).into();
-        state::push(&visitor.ctx, &name, state.to_string().as_bytes(), false).await
+        state::push(&visitor.ctx, &name, state.to_string().into_bytes().into(), false).await
     };
     match outcome.await {
         Ok(_) => {

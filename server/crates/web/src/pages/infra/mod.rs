@@ -9,6 +9,7 @@ mod onboarding;
 mod policies;
 mod proposals;
 mod pulls;
+mod queue;
 mod reach;
 mod registry;
 mod run;
@@ -49,6 +50,7 @@ pub fn router() -> Routes {
         variable_sets::router(),
         policies::router(),
         failures::router(),
+        queue::router(),
         sandboxes::router(),
         drift::router(),
         proposals::router(),
@@ -99,7 +101,7 @@ fn paged<T>(items: &mut Vec<T>, before: Option<i64>, cursor: impl Fn(&T) -> i64)
 }
 
 /// `file_name` is made of validated names and ids only.
-fn download(file_name: &str, content_type: &str, body: Vec<u8>) -> Response {
+fn download(file_name: &str, content_type: &str, body: impl IntoResponse) -> Response {
     let disposition = format!("attachment; filename=\"{file_name}\"");
     ([(header::CONTENT_TYPE, content_type), (header::CONTENT_DISPOSITION, &disposition)], body).into_response()
 }

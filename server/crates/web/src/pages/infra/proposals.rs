@@ -172,10 +172,19 @@ async fn wizard_model(ctx: &Ctx, name: &WorkspaceName, form: Form) -> Result<wiz
     })
 }
 
-async fn import_form(visitor: Visitor, Param(name): Param<WorkspaceName>) -> PageResult {
-    visitor
-        .show(Section::Infrastructure, wizard::render, &wizard_model(&visitor.ctx, &name, Form::default()).await?)
-        .await
+async fn import_form(
+    visitor: Visitor,
+    Param(name): Param<WorkspaceName>,
+    crate::Asked(query): crate::Asked,
+) -> PageResult {
+    let mut form = Form::default();
+    if let Some(run) = query.optional("run")?
+        && let Some(found) = runs::interruption(&visitor.ctx, &run).await?
+    {
+        let lines: Vec<_> = found.to_import().iter().map(|it| format!("{} {}", it.address, it.id)).collect();
+        form = form.with("objects", lines.join("\n"));
+    }
+    visitor.show(Section::Infrastructure, wizard::render, &wizard_model(&visitor.ctx, &name, form).await?).await
 }
 
 async fn start_import(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form): Posted) -> PageResult {

@@ -5,7 +5,10 @@ use lockhouse_domain::{Result, RunId};
 use lockhouse_execution::{ChangeAction, ResourcePhase};
 use lockhouse_infra::{
     contracts, policies,
-    runs::{self, Interruption, Run, Status, TouchedResource},
+    runs::{
+        self, Interruption, Run, TouchedResource,
+        line::{self, Reason},
+    },
     vcs::pulls,
     workspaces,
 };
@@ -37,7 +40,9 @@ pub(super) async fn model(ctx: &Ctx, id: &RunId) -> Result<page::Model> {
     let workspace = workspaces::get(ctx, &run.workspace).await?;
     let actions = runs::actions(ctx, &run).await?;
     let offered = |action: Option<Result<()>>| action.map_or_else(Permit::default, permit);
-    let ahead = if run.status == Status::Queued { runs::ahead(ctx, &run.workspace).await? } else { None };
+    let waiting = line::why(ctx, &run).await?;
+    let is_behind = waiting.as_ref().is_some_and(|it| matches!(it.reason, Reason::EarlierRun | Reason::Interrupted));
+    let ahead = if is_behind { runs::ahead(ctx, &run.workspace).await? } else { None };
     let engine = run.basis.as_ref().and_then(|basis| basis.engine.clone());
     let plan = runs::plan(ctx, id).await?.map(|summary| page::Plan {
         changes: views::changes(summary.resources),
@@ -89,6 +94,8 @@ pub(super) async fn model(ctx: &Ctx, id: &RunId) -> Result<page::Model> {
         finished_at: views::millis(run.ended_at),
         stopped: run.stop.as_deref().map(views::act),
         queued_behind: ahead.filter(|ahead| ahead.id != run.id).map(|ahead| ahead.id.to_string()),
+        waiting: waiting.map(|it| it.in_words()),
+        plan_expired: run.plan_expired,
         superseded_by: run.superseded_by.as_ref().map(ToString::to_string),
         plan,
         destroy_code: run.needs_destroy_code.then(|| run.destroy_code.clone().unwrap_or_default()),
@@ -122,6 +129,7 @@ fn interruption(run: &Run, found: Interruption) -> page::Interruption {
         address: touched.event.address,
     };
     page::Interruption {
+        importable: found.to_import().len(),
         events: found.resources.into_iter().map(event).collect(),
         recovery_version: found.recovery.map(|version| version.number.unsigned_abs()),
         stopping: found.stopping,

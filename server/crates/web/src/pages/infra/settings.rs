@@ -4,7 +4,7 @@ use axum::extract::State;
 use lockhouse_app::{Form, Section, pages::workspace_settings as page};
 use lockhouse_domain::{Error, Result, Secret, WorkspaceName};
 use lockhouse_infra::{
-    state,
+    pools, state,
     workspaces::{self, AutomationEdit, Credential, Edit, Workspace},
 };
 use lockhouse_kernel::{Ctx, Permission, catalogue::environments};
@@ -24,6 +24,10 @@ pub(super) async fn environment_names(ctx: &Ctx) -> Result<Vec<String>> {
     let mut names: Vec<_> = environments::list(ctx).await?.into_iter().map(|environment| environment.name).collect();
     names.sort_by_key(|name| name != environments::DEFAULT);
     Ok(names)
+}
+
+pub(super) async fn pool_names(ctx: &Ctx) -> Result<Vec<String>> {
+    Ok(pools::list(ctx).await?.into_iter().map(|pool| pool.name).collect())
 }
 
 /// `None` keeps what is stored.
@@ -66,6 +70,7 @@ pub(super) fn edit_from(form: &Fields) -> Result<Edit> {
         branch: Some(filled("branch")),
         dir: Some(filled("dir").unwrap_or_else(|| ".".to_owned())),
         environment: filled("environment"),
+        pool: filled("pool"),
         engine: form.optional("engine")?,
         engine_version: filled("engine_version"),
         credential: credential_from(form),
@@ -98,6 +103,7 @@ fn stored(workspace: &Workspace) -> Form {
         .with_checked("state_only", workspace.state_only)
         .with("state_readers", workspace.state_readers.join("\n"))
         .with("environment", &workspace.environment)
+        .with("pool", &workspace.pool)
         .with("engine", workspace.engine.map_or("", |kind| kind.as_str()))
         .with("engine_version", workspace.engine_version.clone().unwrap_or_default())
         .with("timeout", workspace.timeout.map(|timeout| timeout.to_string()).unwrap_or_default())
@@ -120,6 +126,7 @@ async fn model(ctx: &Ctx, app: &App, workspace: &Workspace) -> Result<page::Mode
         delete_form: Form::default(),
         environments: environment_names(ctx).await?,
         engines: views::engines(&app.infra).await,
+        pools: pool_names(ctx).await?,
         is_sandbox: workspace.sandbox.is_some(),
         has_credential: workspace.credential_kind.is_some(),
         resources: state::current(ctx, &workspace.name).await?.map_or(0, |version| version.resource_count as usize),

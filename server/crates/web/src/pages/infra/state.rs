@@ -2,20 +2,18 @@
 
 use lockhouse_app::{Flash, Form, Permit, Section, pages::state as page};
 use lockhouse_domain::{Error, Result, WorkspaceName};
-use lockhouse_infra::{
-    state::{self, LARGEST_STATE},
-    workspaces,
-};
+use lockhouse_infra::{state, workspaces};
 use lockhouse_kernel::{Ctx, Permission};
 
 use super::{browse, download, views, workspace_path};
 use crate::{
     Asked, PageResult, Param, Posted, Routes, Visitor,
     pages::{in_words, permit},
+    state_body,
 };
 
 /// A form is read whole before its handler can check a permission, so larger states go through the API.
-const LARGEST_UPLOAD: usize = LARGEST_STATE / 8;
+const LARGEST_UPLOAD: usize = 32 << 20;
 
 pub fn router() -> Routes {
     Routes::new()
@@ -66,8 +64,8 @@ async fn show(visitor: Visitor, Param(name): Param<WorkspaceName>, Asked(query):
 }
 
 async fn pull(visitor: Visitor, Param(name): Param<WorkspaceName>) -> PageResult {
-    let (_, bytes) = state::pull(&visitor.ctx, &name, None).await?;
-    Ok(download(&format!("{name}.tfstate"), "application/json", bytes))
+    let file = state_body::outgoing(state::pull(&visitor.ctx, &name, None).await?).await?;
+    Ok(download(&format!("{name}.tfstate"), "application/json", file))
 }
 
 async fn unlock(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form): Posted) -> PageResult {
@@ -98,7 +96,7 @@ async fn unlock(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form
 
 async fn push(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form): Posted) -> PageResult {
     let bytes = form.file("file").map_or(form.get("state").as_bytes(), |file| &file.bytes);
-    match state::push(&visitor.ctx, &name, bytes, form.is_checked("force")).await {
+    match state::push(&visitor.ctx, &name, bytes.to_vec().into(), form.is_checked("force")).await {
         Ok(version) => {
             visitor.done(&workspace_path(&name, "/state"), format!("The state is version {}.", version.number)).await
         }

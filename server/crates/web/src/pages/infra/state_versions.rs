@@ -69,8 +69,8 @@ async fn show(visitor: Visitor, path: VersionPath, Asked(query): Asked) -> PageR
 
 async fn pull(visitor: Visitor, path: VersionPath) -> PageResult {
     let (name, number) = named(path)?;
-    let (_, bytes) = state::pull(&visitor.ctx, &name, Some(number)).await?;
-    Ok(download(&format!("{name}.{number}.tfstate"), "application/json", bytes))
+    let file = crate::state_body::outgoing(state::pull(&visitor.ctx, &name, Some(number)).await?).await?;
+    Ok(download(&format!("{name}.{number}.tfstate"), "application/json", file))
 }
 
 async fn roll_back(visitor: Visitor, path: VersionPath) -> PageResult {

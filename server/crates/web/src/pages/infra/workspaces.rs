@@ -65,6 +65,7 @@ async fn form_model(ctx: &Ctx, app: &App, form: Form) -> Result<workspace_new::M
         services: services_with(ctx, Permission::Manage).await?,
         environments: settings::environment_names(ctx).await?,
         engines: views::engines(&app.infra).await,
+        pools: settings::pool_names(ctx).await?,
     })
 }
 

@@ -17,7 +17,7 @@ use super::{
     state::NewVersion,
     wire::{self, Reply, created, link, no_content, one},
 };
-use crate::{App, Param, Routes, terraform::CallingRun};
+use crate::{App, Param, Routes, state_body, terraform::CallingRun};
 
 pub fn router() -> Routes {
     Routes::new()
@@ -65,7 +65,11 @@ async fn current(CallingRun(run): CallingRun, Param(id): Param<WorkspaceId>) -> 
 }
 
 async fn download(CallingRun(run): CallingRun, State(app): State<App>, Param(id): Param<WorkspaceId>) -> Reply {
-    let state = run.state_of(&app.infra, &id).await?.ok_or_else(|| Error::not_found("a state"))?;
+    let absent = || Error::not_found("a state");
+    if id == run.run().workspace_id {
+        return Ok(state_body::outgoing(run.read().await?.ok_or_else(absent)?).await?);
+    }
+    let state = run.outputs_of(&app.infra, &id).await?.ok_or_else(absent)?;
     Ok(([(header::CONTENT_TYPE, "application/json")], state).into_response())
 }
 
@@ -76,6 +80,6 @@ async fn write(CallingRun(run): CallingRun, Param(id): Param<WorkspaceId>, heade
     }
     // These very words make the engine send its state inline, and so with the run's token.
     let missing = || Error::invalid("state", "param is missing or the value is empty: state");
-    run.write(&NewVersion::read(&headers, body).await?.inline()?.ok_or_else(missing)?).await?;
+    run.write(NewVersion::read(&headers, body).await?.inline()?.ok_or_else(missing)?.into()).await?;
     created(state_version(&id))
 }

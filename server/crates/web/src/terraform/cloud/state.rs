@@ -3,7 +3,7 @@
 use axum::{
     body::Body,
     extract::{Path, Request, State},
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, StatusCode},
     response::IntoResponse,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 use lockhouse_api::SecretText;
 use lockhouse_domain::{Error, Period, Result, WorkspaceId};
 use lockhouse_infra::{
-    state::{self, LARGEST_STATE, StateVersion},
+    state::{self, StateVersion},
     workspaces::{self, Workspace},
 };
 use lockhouse_kernel::Ctx;
@@ -24,11 +24,11 @@ use super::{
     wire::{Origin, Query, Reply, Resource, Signed, created, data_of, link, one, remark},
     workspaces::{Found, named, resource as workspace_resource},
 };
-use crate::{App, Caller, Door, Routes, json::extract::read_body};
+use crate::{App, Caller, Door, Routes, json::extract::read_body, state_body};
 
 const UPLOAD: Signed = Signed { place: "state-uploads", life: Period::hours(1) };
 /// A state in base64, and beside it the same state in the form of `show -json`.
-const LARGEST_INLINE: usize = 3 * LARGEST_STATE;
+const LARGEST_INLINE: usize = 768 << 20;
 
 /// The workspace, the state's MD5, and whether to force it.
 type Promise = (WorkspaceId, String, bool);
@@ -66,12 +66,12 @@ impl NewVersion {
         let Some(encoded) = self.state.as_ref().filter(|state| !state.expose().is_empty()) else { return Ok(None) };
         let bytes =
             BASE64_STANDARD.decode(encoded.expose()).map_err(|_| Error::invalid("state", "state: is not base64"))?;
-        check_md5(&self.md5, &bytes).map(|()| Some(bytes))
+        check_md5(&self.md5, &Md5::digest(&bytes)).map(|()| Some(bytes))
     }
 }
 
-fn check_md5(promised: &str, bytes: &[u8]) -> Result<()> {
-    if hex::encode(Md5::digest(bytes)).eq_ignore_ascii_case(promised) {
+fn check_md5(promised: &str, md5: &[u8]) -> Result<()> {
+    if hex::encode(md5).eq_ignore_ascii_case(promised) {
         return Ok(());
     }
     Err(Error::invalid("md5", "the state does not match its md5").hint("nothing was saved; send it again"))
@@ -123,8 +123,7 @@ async fn list(Caller(ctx): Caller, origin: Origin, query: Query) -> Reply {
 
 async fn download(Caller(ctx): Caller, Path(id): Path<String>) -> Reply {
     let (workspace, version) = find(&ctx, ids::state_version_of(&id)?).await?;
-    let (_, bytes) = state::pull(&ctx, &workspace.name, Some(version.number)).await?;
-    Ok(([(header::CONTENT_TYPE, "application/json")], bytes).into_response())
+    Ok(state_body::outgoing(state::pull(&ctx, &workspace.name, Some(version.number)).await?).await?)
 }
 
 /// Nothing is stored until the state arrives, so a client that dies in between leaves no half of a version.
@@ -133,7 +132,7 @@ async fn create(Found(ctx, workspace): Found, origin: Origin, headers: HeaderMap
     let sent = NewVersion::read(&headers, body).await?;
     let force = sent.force.unwrap_or_default();
     if let Some(bytes) = sent.inline()? {
-        return created(resource(&origin, &workspace, &state::push(&ctx, &workspace.name, &bytes, force).await?));
+        return created(resource(&origin, &workspace, &state::push(&ctx, &workspace.name, bytes.into(), force).await?));
     }
     if sent.md5.len() != 32 {
         return Err(Error::invalid("md5", "md5: expected 32 hexadecimal digits").into());
@@ -148,10 +147,8 @@ async fn create(Found(ctx, workspace): Found, origin: Origin, headers: HeaderMap
 async fn upload(State(app): State<App>, Path(ticket): Path<String>, headers: HeaderMap, body: Body) -> Reply {
     let (ctx, (id, md5, force)): (_, Promise) = UPLOAD.open(&app, &ticket).await?;
     let workspace = workspaces::get_by_id(&ctx, &id).await?;
-    state::authorize_push(&ctx, &workspace.name).await?;
-    let bytes = read_body(&headers, body, LARGEST_STATE).await?;
-    check_md5(&md5, &bytes)?;
-    state::push(&ctx, &workspace.name, &bytes, force).await?;
+    let sent = state_body::checked(state_body::incoming(&headers, body), move |found| check_md5(&md5, found));
+    state::push(&ctx, &workspace.name, sent, force).await?;
     Ok(StatusCode::OK.into_response())
 }
 

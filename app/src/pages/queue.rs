@@ -1,0 +1,110 @@
+//! `/queue`.
+
+use crate::Shell;
+use crate::ui::*;
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    /// In the order in which they start.
+    pub waiting: Vec<Run>,
+    pub running: Vec<Run>,
+    /// A list holds only its first runs.
+    pub is_cut_short: bool,
+    pub pools: Vec<Pool>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub id: String,
+    pub is_apply: bool,
+    pub workspace: String,
+    pub service: String,
+    pub pool: String,
+    /// Why it waits, or the name of its worker.
+    pub about: String,
+    pub since: i64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pool {
+    pub name: String,
+    pub workers: Vec<Worker>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Worker {
+    pub name: String,
+    pub kind: &'static str,
+    pub status: WorkerStatus,
+    pub slots: i64,
+    pub busy: i64,
+    pub seen_at: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub enum WorkerStatus {
+    #[default]
+    Ready,
+    Draining,
+    Lost,
+}
+
+pub fn render(shell: &Shell, model: &Model) -> String {
+    let now = shell.now;
+    let rows = |runs: &[Run]| -> Vec<_> { runs.iter().map(|run| cells(now, run)).collect() };
+    let waiting = match model.waiting.is_empty() {
+        true => none("No run that you may read is waiting."),
+        false => table(&["Workspace", "Phase", "Pool", "Why it waits", "Queued"], rows(&model.waiting)),
+    };
+    let running = match model.running.is_empty() {
+        true => none("No run that you may read is at work."),
+        false => table(&["Workspace", "Phase", "Pool", "Worker", "Began"], rows(&model.running)),
+    };
+    let manage = shell.is_admin.then(|| classed_link("button small", "/admin/pools", "Manage pools"));
+    workflow::page(shell, "/queue")
+        .lead("Services take turns, so that the burst of one holds up no other.")
+        .actions(button_link("/queue", "Refresh"))
+        .render(parts![
+            model.is_cut_short.then(|| notice(Tone::Info, "Only the first runs are listed", "")),
+            section("Waiting", waiting),
+            section("At work", running),
+            section_with("Workers", manage, workers(now, &model.pools)),
+        ])
+}
+
+fn cells(now: i64, run: &Run) -> Vec<Html> {
+    parts![
+        parts![row_link(&url::run(&run.id, ""), &run.workspace), detail(&run.service)],
+        if run.is_apply { "Apply" } else { "Plan" },
+        tag(&run.pool),
+        &run.about,
+        time::relative(now, run.since),
+    ]
+}
+
+fn workers(now: i64, pools: &[Pool]) -> Html {
+    let row = |pool: &Pool, worker: &Worker| {
+        let standing = match worker.status {
+            WorkerStatus::Ready => status(Tone::Ok, "Ready"),
+            WorkerStatus::Draining => status(Tone::Warning, "Draining"),
+            WorkerStatus::Lost => status(Tone::Danger, "Lost"),
+        };
+        let load = format!("{} of {}", worker.busy, worker.slots);
+        parts![
+            parts![strong(&worker.name), detail(worker.kind)],
+            tag(&pool.name),
+            standing,
+            load,
+            time::relative(now, worker.seen_at)
+        ]
+    };
+    let rows: Vec<_> = pools.iter().flat_map(|pool| pool.workers.iter().map(|worker| row(pool, worker))).collect();
+    let empty: Vec<_> = pools.iter().filter(|pool| pool.workers.is_empty()).map(|pool| pool.name.clone()).collect();
+    parts![
+        (!rows.is_empty()).then(|| table(&["Worker", "Pool", "Status", "Busy", "Last seen"], rows)),
+        (!empty.is_empty()).then(|| {
+            none(&format!("There is no worker in {}. `lockhouse worker` starts one.", words::join(&empty, "or")))
+        }),
+    ]
+    .html()
+}

@@ -1,0 +1,64 @@
+//! `[storage]` and `[retention]`: where state, plans and logs are kept, and for how long.
+
+use std::path::{Path, PathBuf};
+
+use lockhouse_domain::{Period, Result, Secret};
+use serde::Deserialize;
+
+use super::{
+    AwsLogin,
+    checks::{Keys, aws_name, aws_path, existing, private_url, secret_from_file},
+};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Storage {
+    pub bucket: String,
+    /// With no slash at either end, once it is read.
+    #[serde(default = "usual_path")]
+    pub path: String,
+    pub region: String,
+    pub endpoint: Option<String>,
+    pub access_key_id: Option<String>,
+    pub secret_access_key: Option<Secret>,
+    pub secret_access_key_file: Option<PathBuf>,
+    pub role_arn: Option<String>,
+    pub web_identity_token_file: Option<PathBuf>,
+}
+
+fn usual_path() -> String {
+    "lockhouse".to_owned()
+}
+
+/// Each counts from a run's end. Without one, nothing is deleted.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    pub logs: Option<Period>,
+    pub plans: Option<Period>,
+}
+
+impl Storage {
+    pub(crate) fn aws_login(&self) -> AwsLogin {
+        let Self { region, endpoint, access_key_id, secret_access_key, role_arn, web_identity_token_file, .. } =
+            self.clone();
+        AwsLogin { region: Some(region), endpoint, access_key_id, secret_access_key, role_arn, web_identity_token_file }
+    }
+
+    pub(super) fn settle(&mut self, folder: &Path) -> Result<()> {
+        secret_from_file("secret_access_key", &mut self.secret_access_key, &mut self.secret_access_key_file, folder)?;
+        if let Some(path) = &mut self.web_identity_token_file {
+            existing("web_identity_token_file", path, folder)?;
+        }
+        given_keys!(self: access_key_id, secret_access_key, role_arn, web_identity_token_file)
+            .one_way(&["access_key_id secret_access_key", "role_arn web_identity_token_file"])?;
+        aws_name("region", &self.region, "-")?;
+        aws_name("bucket", &self.bucket, "-.")?;
+        aws_path(&mut self.path)?;
+        self.endpoint.iter().try_for_each(|url| private_url("endpoint", url))
+    }
+
+    pub(super) fn private_files(&self) -> [Option<PathBuf>; 2] {
+        [self.secret_access_key_file.clone(), self.web_identity_token_file.clone()]
+    }
+}
