@@ -29,6 +29,11 @@ test('an admin sets up a new installation', async ({ site, signIn, inspect }) =>
     await inspect(page);
   }
 
+  await page.goto('/admin');
+  await press(page, 'Check the installation');
+  await expect(main.getByRole('row', { name: /oidc/ })).toContainText('Fine');
+  await inspect(page);
+
   await page.getByText('Account:').locator('..').click();
   await press(page, 'Sign out');
   await page.goto('/admin');

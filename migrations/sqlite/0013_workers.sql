@@ -64,3 +64,10 @@ CREATE TABLE blob_tombstones (
     chunks     BIGINT NOT NULL,
     deleted_at BIGINT NOT NULL
 );
+
+-- During a rotation: the data keys once more, under the next master key.
+CREATE TABLE next_data_keys (
+    id         BIGINT PRIMARY KEY,
+    wrapped    BLOB NOT NULL,
+    created_at BIGINT NOT NULL
+);

@@ -1,6 +1,7 @@
 //! `/admin`.
 //!
 //! - `POST /admin/environments {name, class: test|production}`
+//! - `POST /admin/doctor`; answer it with this page and [`Model::checks`].
 
 use crate::ui::*;
 use crate::{Engine, Form, Shell};
@@ -20,6 +21,22 @@ pub struct Model {
     pub backups: Backups,
     pub environments: Vec<Environment>,
     pub form: Form,
+    /// Empty until they are run.
+    pub checks: Vec<Check>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub area: &'static str,
+    pub verdict: Verdict,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Failed,
+    Warning,
+    Ok,
 }
 
 /// How well the kernel keeps a run from the server's files. The text says what is missing.
@@ -84,6 +101,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             format!("calls to {} are failing", words::join(&model.failing_connections, "and")),
         ),
         (model.backups.error.is_some(), "the last backup failed".to_owned()),
+        (model.checks.iter().any(|it| it.verdict == Verdict::Failed), "a check failed".to_owned()),
         (model.engines.is_empty(), "no engine is installed".to_owned()),
         (
             !model.failing_jobs.is_empty(),
@@ -100,13 +118,29 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .with("Database", &model.database)
         .with("Run isolation", isolation)
         .with("Sign-in", model.issuer.as_ref().map_or_else(|| "Local accounts only".html(), code));
-    page(shell, "/admin").lead(lead).errors(&model.form).facts(facts).render(parts![
+    let examine = post_button(shell, "/admin/doctor", button("Check the installation"));
+    page(shell, "/admin").lead(lead).actions(examine).errors(&model.form).facts(facts).render(parts![
+        (!model.checks.is_empty()).then(|| announce("status", section("Checks", checks(&model.checks)))),
         warning,
         section("Engines", engines(&model.engines)),
         section("Backups", backups(shell.now, &model.backups)),
         section("Failing jobs", jobs(shell.now, &model.failing_jobs)),
         section("Environments", environments(shell, model)),
     ])
+}
+
+fn checks(checks: &[Check]) -> Html {
+    let mut worst_first: Vec<_> = checks.iter().collect();
+    worst_first.sort_by_key(|check| check.verdict);
+    let rows = worst_first.into_iter().map(|check| {
+        let verdict = match check.verdict {
+            Verdict::Failed => status(Tone::Danger, "Failed"),
+            Verdict::Warning => status(Tone::Warning, "Warning"),
+            Verdict::Ok => status(Tone::Ok, "Fine"),
+        };
+        parts![strong(check.area), verdict, words::clip(&check.message, 1_000)]
+    });
+    table(&["Area", "Result", "Found"], rows)
 }
 
 fn isolation(isolation: &Isolation) -> (Html, Option<Html>) {

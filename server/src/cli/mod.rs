@@ -14,6 +14,7 @@ mod forges;
 mod git;
 mod input;
 mod issuer;
+mod keys;
 mod login;
 mod mesh;
 mod migrate;
@@ -84,6 +85,9 @@ enum Command {
     Restore(storage::Restore),
     /// Write every workspace's state as a plain file, with no server
     Export(storage::Export),
+    /// Make and rotate the master key
+    #[command(subcommand)]
+    Key(keys::Command),
     /// Check a token and save it for later commands
     Login(login::Login),
     /// Forget the saved token
@@ -92,6 +96,8 @@ enum Command {
     Whoami,
     /// Show how the server is doing (admins)
     Status,
+    /// Have the server try its database, keys, engines, identity provider, forges and targets (admins)
+    Doctor,
     /// Add and change local accounts
     #[command(subcommand)]
     User(people::UserCommand),
@@ -219,10 +225,12 @@ impl Command {
             Self::Backup(command) => command.run(console).await,
             Self::Restore(command) => command.run(console).await,
             Self::Export(command) => command.run(console).await,
+            Self::Key(command) => command.run(console).await,
             Self::Login(args) => login::login(args, console).await,
             Self::Logout => login::logout(console),
             Self::Whoami => login::whoami(console).await,
             Self::Status => status::show(console).await,
+            Self::Doctor => status::doctor(console).await,
             Self::User(command) => command.run(console).await,
             Self::Token(command) => command.run(console).await,
             Self::Service(command) => command.run(console).await,

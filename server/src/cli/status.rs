@@ -1,8 +1,8 @@
-//! `status`.
+//! `status` and `doctor`.
 
 use super::{
     connection::connect,
-    console::{Console, Outcome},
+    console::{Console, Exit, Outcome},
     table::{cell, facts, table},
 };
 
@@ -32,4 +32,11 @@ pub async fn show(console: Console) -> Outcome {
             table(["FAILING JOB", "ATTEMPTS", "NEXT", "ERROR"], jobs, "No background job is failing.")
         )
     })
+}
+
+pub async fn doctor(console: Console) -> Outcome {
+    let checkup = connect()?.doctor().await?;
+    let rows = checkup.checks.iter().map(|it| [&it.verdict, &it.area, &it.message].map(String::clone));
+    console.print(&checkup, || table(["RESULT", "AREA", "FOUND"], rows, ""))?;
+    Ok(if checkup.ok { Exit::Done } else { Exit::Failed })
 }

@@ -18,11 +18,11 @@ use super::{
 use crate::{MIGRATIONS, serve};
 
 #[derive(Args)]
-struct Installation {
+pub struct Installation {
     /// The server's data folder; LOCKHOUSE_MASTER_KEY takes the place of its key file
     #[arg(long, value_name = "DIR", default_value = "lockhouse-data")]
     data_dir: PathBuf,
-    /// The server's configuration file, if it names a database
+    /// The server's configuration file, if it names a database, a key or a bucket
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -71,7 +71,7 @@ impl Installation {
         })
     }
 
-    async fn visit<T>(self, work: impl AsyncFnOnce(&Ctx) -> lockhouse_domain::Result<T>) -> Result<T> {
+    pub async fn visit<T>(self, work: impl AsyncFnOnce(&Ctx) -> lockhouse_domain::Result<T>) -> Result<T> {
         let kernel = Kernel::visit(self.settings()?, &MIGRATIONS).await?;
         let outcome = work(&Ctx::system(&kernel, None).through("command line")).await;
         kernel.close().await;

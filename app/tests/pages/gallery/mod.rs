@@ -354,6 +354,9 @@ fn administration(s: Samples) -> Gallery {
         admin {
             version: s.text("0.1.0"),
             database: s.text("SQLite"),
+            checks: [admin::Verdict::Ok, admin::Verdict::Failed]
+                .map(|verdict| admin::Check { area: "forge", verdict, message: s.text("it answered 401") })
+                .into(),
             isolation: admin::Isolation::Partial(s.text("This kernel cannot restrict signals.")),
             engines: engines(s),
             failing_connections: s.texts(&["prod-cluster"]),

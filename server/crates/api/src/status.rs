@@ -62,7 +62,27 @@ pub struct FailingJob {
     pub next_attempt_at: Moment,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Checkup {
+    /// No check failed. There may be warnings.
+    pub ok: bool,
+    pub checks: Vec<CheckupItem>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct CheckupItem {
+    /// `database`, `keys`, `storage`, `backups`, `jobs`, `engines`, `isolation`, `workers`, `forge`, `oidc` or `target`.
+    pub area: String,
+    /// `ok`, `warning` or `failed`.
+    pub verdict: String,
+    pub message: String,
+}
+
 impl Client {
+    pub async fn doctor(&self) -> Result<Checkup> {
+        self.post(&["doctor"]).send().await
+    }
+
     pub async fn status(&self) -> Result<Status> {
         self.get(&["status"]).send().await
     }

@@ -1,6 +1,7 @@
 //! Terraform and OpenTofu as a service: workspaces, their variables, their runs and their state.
 //! The mesh's audits, reviews and upgrades are here too, since they share the forges and the isolation of runs.
 
+pub mod checkup;
 pub mod contracts;
 pub mod credentials;
 pub mod drift;

@@ -49,6 +49,16 @@ pub enum Trouble {
     Settings(String),
 }
 
+impl Trouble {
+    pub fn in_words(self) -> String {
+        match self {
+            Self::Silence(silence) => silence.cause,
+            Self::NoSession(answer) => refusal(ASSUME_ROLE, &answer),
+            Self::Settings(cause) => cause,
+        }
+    }
+}
+
 /// The text of the first element with this name.
 pub fn text_of<'a>(node: roxmltree::Node<'a, '_>, name: &str) -> Option<&'a str> {
     node.descendants().find(|element| element.has_tag_name(name))?.text()

@@ -11,10 +11,10 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Clock, Config, Signals, Vault, audit, backup,
     blobs::Bucket,
-    db::{Db, Migrations, too_new},
+    db::{Db, Migrations, RawTx, too_new},
     housekeeping,
-    master_key::MasterKey,
-    sql,
+    master_key::{MasterKey, Source},
+    sql, vault,
 };
 
 const SQLITE_FILE: &str = "lockhouse.db";
@@ -36,6 +36,7 @@ struct Parts {
     bucket: Option<Bucket>,
     vault: Vault,
     master: MasterKey,
+    key_source: Source,
     clock: Clock,
     signals: Signals,
     config: Config,
@@ -53,7 +54,8 @@ impl Kernel {
 
         // The key is tried before any migration, so that a wrong one changes nothing.
         let is_new = !(db.has_table("data_keys").await? && Vault::has_keys(&db).await?);
-        let master = MasterKey::find(master_key.as_ref(), &data_dir, is_new)?;
+        let key_source = Source::new(master_key, &config, &data_dir);
+        let master = key_source.find(is_new).await?;
         if !is_new {
             Vault::unlock(&db, &master).await?;
         }
@@ -76,6 +78,7 @@ impl Kernel {
             bucket: config.storage.as_ref().map(Bucket::new),
             vault,
             master,
+            key_source,
             clock,
             signals,
             config,
@@ -103,13 +106,15 @@ impl Kernel {
         if migration > migrations.newest() {
             return Err(too_new(migration));
         }
-        let master = MasterKey::find(master_key.as_ref(), &data_dir, false)?;
+        let key_source = Source::new(master_key, &config, &data_dir);
+        let master = key_source.find(false).await?;
         let (vault, signals, instance) = (Vault::unlock(&db, &master).await?, Signals::new(db.clone()), random_word(8));
         Ok(Self(Arc::new(Parts {
             db,
             bucket: config.storage.as_ref().map(Bucket::new),
             vault,
             master,
+            key_source,
             clock,
             signals,
             config,
@@ -145,8 +150,23 @@ impl Kernel {
         &self.0.vault
     }
 
+    /// The one that this process started with.
     pub(crate) fn master_key(&self) -> &MasterKey {
         &self.0.master
+    }
+
+    pub(crate) fn key_source(&self) -> &Source {
+        &self.0.key_source
+    }
+
+    /// One that opens the database as `snapshot` has it. After a rotation, the key's file may have a newer one.
+    pub(crate) async fn current_master_key(&self, snapshot: &mut RawTx) -> Result<MasterKey> {
+        if vault::wrapping(&mut *snapshot, &self.0.master).await?.is_some() {
+            return Ok(self.0.master.clone());
+        }
+        let key = self.0.key_source.find(false).await?;
+        let stale = || Error::unavailable("the master key was rotated, and this server has only the old one");
+        vault::wrapping(snapshot, &key).await?.map(|_| key).ok_or_else(|| stale().hint("restart it with the new key"))
     }
 
     pub fn clock(&self) -> &Clock {

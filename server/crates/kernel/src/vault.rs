@@ -13,6 +13,7 @@ use lockhouse_domain::{Error, Result, Secret, Time, random_bytes};
 use zeroize::Zeroizing;
 
 use crate::{
+    Tx,
     db::{Conn, RawTx},
     master_key::MasterKey,
     sql,
@@ -44,6 +45,46 @@ impl Cipher {
     }
 }
 
+/// Which copy of the data keys a master key opens. There is a next one only during a rotation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wrapping {
+    Current,
+    Next,
+}
+
+type DataKeys = Vec<(u32, Zeroizing<[u8; 32]>)>;
+
+async fn data_keys(mut conn: Conn<'_>, master: &MasterKey) -> Result<Option<(Wrapping, DataKeys)>> {
+    let wrapper = Cipher::new(&master.bytes);
+    let unwrap_one = |(id, wrapped): (i64, Vec<u8>)| {
+        let key = Zeroizing::new(wrapper.decrypt(&format!("data key {id}"), &wrapped)?);
+        Some((id.try_into().ok()?, Zeroizing::new(key.as_slice().try_into().ok()?)))
+    };
+    let unwrap_all =
+        |rows: Vec<_>| rows.into_iter().map(unwrap_one).collect::<Option<DataKeys>>().filter(|all| !all.is_empty());
+    if let Some(keys) = unwrap_all(sql("SELECT id, wrapped FROM data_keys").all(conn.lend()).await?) {
+        return Ok(Some((Wrapping::Current, keys)));
+    }
+    // The key is tried before any migration, so this table may not be there.
+    let next = sql("SELECT id, wrapped FROM next_data_keys").all(conn).await.unwrap_or_default();
+    Ok(unwrap_all(next).map(|keys| (Wrapping::Next, keys)))
+}
+
+pub(crate) async fn wrapping<'a>(conn: impl Into<Conn<'a>>, master: &MasterKey) -> Result<Option<Wrapping>> {
+    Ok(data_keys(conn.into(), master).await?.map(|(wrapping, _)| wrapping))
+}
+
+pub(crate) async fn wrap_for_next(tx: &mut Tx, old: &MasterKey, new: &MasterKey) -> Result<()> {
+    let changed = || Error::conflict("the master key was changed meanwhile");
+    for (id, key) in data_keys((&mut *tx).into(), old).await?.ok_or_else(changed)?.1 {
+        let mut wrapped = Vec::new();
+        Cipher::new(&new.bytes).encrypt(&format!("data key {id}"), &*key, &mut wrapped);
+        let insert = sql("INSERT INTO next_data_keys (id, wrapped, created_at) VALUES ($1, $2, $3)");
+        insert.bind(i64::from(id)).bind(wrapped).bind(tx.now()).execute(&mut *tx).await?;
+    }
+    Ok(())
+}
+
 impl Vault {
     pub(crate) async fn has_keys<'a>(conn: impl Into<Conn<'a>>) -> Result<bool> {
         sql("SELECT id FROM data_keys").exists(conn).await
@@ -61,17 +102,11 @@ impl Vault {
     }
 
     pub(crate) async fn unlock<'a>(conn: impl Into<Conn<'a>>, master: &MasterKey) -> Result<Self> {
-        let wrapper = Cipher::new(&master.bytes);
-        let mut keys = BTreeMap::new();
-        for (id, wrapped) in sql("SELECT id, wrapped FROM data_keys").all::<(i64, Vec<u8>)>(conn).await? {
-            let key = wrapper.decrypt(&format!("data key {id}"), &wrapped).map(Zeroizing::new).ok_or_else(|| {
-                Error::unavailable(format!("the master key in {} does not open this database", master.origin))
-                    .hint("start again with the key that this database was made with; nothing was changed")
-            })?;
-            let key = key.as_slice().try_into().map_err(Error::internal)?;
-            keys.insert(id.try_into().map_err(Error::internal)?, Cipher::new(key));
-        }
-        Ok(Self { keys })
+        let (_, keys) = data_keys(conn.into(), master).await?.ok_or_else(|| {
+            Error::unavailable(format!("the master key in {} does not open this database", master.origin))
+                .hint("start again with the key that this database has now; nothing was changed")
+        })?;
+        Ok(Self { keys: keys.into_iter().map(|(id, key)| (id, Cipher::new(&key))).collect() })
     }
 
     pub fn seal(&self, context: &str, plain: &[u8]) -> Vec<u8> {

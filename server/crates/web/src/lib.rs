@@ -7,6 +7,7 @@ mod admission;
 mod app;
 mod assets;
 mod auth;
+mod doctor;
 mod download;
 mod error;
 mod fields;

@@ -140,10 +140,7 @@ async fn read_frame(input: &mut (impl AsyncRead + Unpin)) -> Result<Vec<u8>> {
 
 impl<R: AsyncRead + Unpin> Reader<R> {
     /// The key is asked for only once the file has proved to be a backup.
-    pub async fn open<K: std::borrow::Borrow<MasterKey>>(
-        mut input: R,
-        master: impl FnOnce() -> Result<K>,
-    ) -> Result<(Self, Head)> {
+    pub async fn open(mut input: R, master: impl FnOnce() -> Result<MasterKey>) -> Result<(Self, Head)> {
         match take(&mut input, MARK.len() + FORMAT.len()).await?.strip_prefix(MARK) {
             Some(FORMAT) => {}
             Some(other) if other.len() == FORMAT.len() => {
@@ -153,7 +150,6 @@ impl<R: AsyncRead + Unpin> Reader<R> {
             _ => return Err(Error::invalid("file", "this file is not a Lockhouse backup")),
         }
         let (wrapped, master) = (read_frame(&mut input).await?, master()?);
-        let master: &MasterKey = master.borrow();
         let key = Cipher::new(&master.bytes).decrypt(KEY_CONTEXT, &wrapped).map(Zeroizing::new).ok_or_else(|| {
             Error::invalid("master_key", format!("the master key in {} does not open this backup", master.origin))
                 .hint("give the key of the server that made it; if this is that key, the file's start is damaged")

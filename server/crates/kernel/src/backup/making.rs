@@ -15,7 +15,7 @@ use super::{
     file::{MARK, Part, Writer, to_json, unwritable},
     verify,
 };
-use crate::{Ctx, Kernel, blobs::moving::Absent, sql};
+use crate::{Ctx, Kernel, blobs::moving::Absent, master_key::MasterKey, sql};
 
 /// A part ends with the row that takes it past this many bytes.
 const PART_SIZE: usize = 1 << 20;
@@ -31,8 +31,8 @@ pub async fn make(ctx: &Ctx, path: &Path) -> Result<Contents> {
         .prefix(DRAFT)
         .tempfile_in(folder)
         .map_err(|cause| Error::invalid("file", format!("cannot write in {}: {}", folder.display(), cause.kind())))?;
-    let rows = write(ctx.kernel(), draft.as_file().try_clone()?.into()).await?;
-    let contents = verify(draft.path(), || Ok(ctx.kernel().master_key())).await?;
+    let (rows, master) = write(ctx.kernel(), draft.as_file().try_clone()?.into()).await?;
+    let contents = verify(draft.path(), || Ok(master)).await?;
     if contents.rows != rows {
         return Err(Error::internal("a backup does not hold the rows that were written"));
     }
@@ -56,16 +56,17 @@ async fn check_replaceable(path: &Path) -> Result<()> {
     }
 }
 
-/// Returns the number of rows.
-async fn write(kernel: &Kernel, file: File) -> Result<usize> {
+/// Returns the number of rows, and the key that opens them.
+async fn write(kernel: &Kernel, file: File) -> Result<(usize, MasterKey)> {
     let mut snapshot = kernel.db().snapshot().await?;
+    let master = kernel.current_master_key(&mut snapshot).await?;
     let head = Head {
         created_at: kernel.now(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
         migration: sql("SELECT MAX(version) FROM _sqlx_migrations").scalar(&mut snapshot).await?,
         database: kernel.db().kind().to_owned(),
     };
-    let (mut writer, mut count) = (Writer::start(BufWriter::new(file), kernel.master_key(), head).await?, 0);
+    let (mut writer, mut count) = (Writer::start(BufWriter::new(file), &master, head).await?, 0);
     let names = snapshot.table_names().await?;
     for name in snapshot.in_order_of_references(names).await? {
         let table = snapshot.table(&name).await?;
@@ -94,5 +95,5 @@ async fn write(kernel: &Kernel, file: File) -> Result<usize> {
         }
     }
     writer.finish().await?.into_inner().sync_all().await.map_err(unwritable)?;
-    Ok(count)
+    Ok((count, master))
 }

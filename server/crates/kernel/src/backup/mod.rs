@@ -48,10 +48,7 @@ async fn open(path: &Path) -> Result<BufReader<File>> {
     file.map(BufReader::new).map_err(|cause| Error::invalid("file", format!("cannot read {}: {cause}", path.display())))
 }
 
-async fn verify<K: std::borrow::Borrow<MasterKey>>(
-    path: &Path,
-    master: impl FnOnce() -> Result<K>,
-) -> Result<Contents> {
+async fn verify(path: &Path, master: impl FnOnce() -> Result<MasterKey>) -> Result<Contents> {
     let (mut reader, head) = Reader::open(open(path).await?, master).await?;
     let mut contents = Contents { head, tables: 0, rows: 0, size: tokio::fs::metadata(path).await?.len() };
     while let Some(part) = reader.next().await? {

@@ -13,22 +13,27 @@ use crate::{
     Ctx, KernelSettings, Tx, Vault,
     db::{Conn, Db, Migrations, RawTx},
     kernel::{claim_data_dir, connect},
-    master_key::{self, MasterKey},
+    master_key::{self, MasterKey, Source},
     sql,
 };
 
-fn key_of(settings: &KernelSettings) -> Result<MasterKey> {
-    let file = settings.data_dir.join(master_key::FILE);
-    if settings.master_key.is_none() && !file.exists() {
+async fn key_of(settings: &KernelSettings) -> Result<MasterKey> {
+    let source = Source::new(settings.master_key.clone(), &settings.config, &settings.data_dir);
+    if source.is_absent() {
         return Err(Error::invalid("master_key", "a backup opens only with the master key of the server that made it")
-            .hint(format!("set {}, or copy that server's key file to {}", master_key::VARIABLE, file.display())));
+            .hint(format!(
+                "set {}, or copy that server's key file to {}",
+                master_key::VARIABLE,
+                source.file.display()
+            )));
     }
-    MasterKey::find(settings.master_key.as_ref(), &settings.data_dir, false)
+    source.find(false).await
 }
 
 /// Reads the whole file, and touches no database.
 pub async fn check(settings: &KernelSettings, migrations: &Migrations, path: &Path) -> Result<Contents> {
-    let contents = verify(path, || key_of(settings)).await?;
+    let key = key_of(settings).await;
+    let contents = verify(path, || key).await?;
     if contents.head.migration > migrations.newest() {
         let version = &contents.head.version;
         return Err(Error::conflict(format!(
@@ -99,7 +104,8 @@ async fn check_empty(db: &Db, migration: i64) -> Result<()> {
 }
 
 async fn fill(tx: &mut RawTx, settings: &KernelSettings, path: &Path, checked: &Contents) -> Result<()> {
-    let (mut reader, head) = Reader::open(open(path).await?, || key_of(settings)).await?;
+    let key = key_of(settings).await;
+    let (mut reader, head) = Reader::open(open(path).await?, || key).await?;
     if head != checked.head {
         return Err(Error::conflict(format!("{} was replaced while it was read", path.display())));
     }

@@ -101,5 +101,9 @@ async fn prune(kernel: &Kernel, folder: &Path, keep: usize, just_made: &Path) ->
 }
 
 async fn opens(kernel: &Kernel, path: &Path) -> bool {
-    async { Reader::open(open(path).await?, || Ok(kernel.master_key())).await }.await.is_ok()
+    let opened = async {
+        let master = kernel.current_master_key(&mut kernel.db().snapshot().await?).await?;
+        Reader::open(open(path).await?, || Ok(master)).await
+    };
+    opened.await.is_ok()
 }

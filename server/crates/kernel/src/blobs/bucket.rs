@@ -5,7 +5,7 @@ use reqwest::Method;
 
 use crate::{
     Kernel,
-    aws::{self, Aws, Call, Trouble},
+    aws::{self, Aws, Call},
     config::Storage,
     outbound::Answer,
 };
@@ -55,6 +55,14 @@ impl Bucket {
         if aws::complaint(&answer).0 == "NoSuchKey" { Ok(()) } else { self.checked("DeleteObject", answer).map(drop) }
     }
 
+    /// Does all that Lockhouse ever does, to an object of no use.
+    pub async fn try_out(&self) -> Result<()> {
+        let id = BlobId::random();
+        self.put(&id, 0, b"a test".to_vec()).await?;
+        self.remove(&id, 0).await?;
+        self.get(&id, 0).await.map(drop)
+    }
+
     fn key(&self, id: &BlobId, position: i64) -> String {
         format!("{}/{id}/{position}", self.config.path)
     }
@@ -63,11 +71,7 @@ impl Bucket {
         let url = self.aws.bucket_url(&self.config.bucket) + &self.key(id, position);
         let headers = [("content-type", "application/octet-stream")];
         let call = Call { method, service: "s3", url: &url, headers: &headers, body };
-        self.aws.send(call).await.map_err(|trouble| match trouble {
-            Trouble::Silence(silence) => self.problem(&silence.cause),
-            Trouble::NoSession(answer) => self.refusal(aws::ASSUME_ROLE, &answer),
-            Trouble::Settings(cause) => self.problem(&cause),
-        })
+        self.aws.send(call).await.map_err(|trouble| self.problem(&trouble.in_words()))
     }
 
     fn checked(&self, action: &str, answer: Answer) -> Result<Answer> {

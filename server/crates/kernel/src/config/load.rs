@@ -20,10 +20,10 @@ impl Config {
         Self::load_with(file, Self::settle)
     }
 
-    /// Leaves out all but the database and its bucket, so that a missing certificate or secret does not stand in the way of a rescue.
+    /// Leaves out all but the database, its key and its bucket, so that a missing certificate or secret does not stand in the way of a rescue.
     pub fn load_database(file: &Path) -> Result<Self> {
-        let Self { database_url, storage, .. } = Self::load_with(file, Self::settle_database)?;
-        Ok(Self { database_url, storage, ..Self::default() })
+        let Self { database_url, master_key_file, kms, storage, .. } = Self::load_with(file, Self::settle_database)?;
+        Ok(Self { database_url, master_key_file, kms, storage, ..Self::default() })
     }
 
     fn load_with(file: &Path, settle: Settle) -> Result<Self> {
@@ -56,6 +56,8 @@ impl Config {
         {
             return Err(Error::invalid("database_url", "must start with postgres://; leave it out to use SQLite"));
         }
+        self.master_key_file = self.master_key_file.take().map(|file| folder.join(file));
+        self.kms.iter_mut().try_for_each(|kms| kms.settle(folder).map_err(|error| within("kms", error)))?;
         self.storage.iter_mut().try_for_each(|storage| storage.settle(folder).map_err(|error| within("storage", error)))
     }
 

@@ -5,6 +5,7 @@ mod checks;
 
 mod channels;
 mod forges;
+mod kms;
 mod load;
 mod meshes;
 mod mirrors;
@@ -21,6 +22,7 @@ use std::{
 
 pub use channels::{Channel, ChannelKind};
 pub use forges::{Forge, ForgeKind};
+pub use kms::Kms;
 use lockhouse_domain::{Period, Secret};
 pub use meshes::{LintedFolder, Mesh, MeshInstall};
 pub use mirrors::{ContractMirror, MirrorKind};
@@ -35,6 +37,9 @@ pub struct Config {
     /// PostgreSQL; without it, SQLite in the data folder.
     pub database_url: Option<Secret>,
     pub database_url_file: Option<PathBuf>,
+    /// In place of the key file in the data folder.
+    pub master_key_file: Option<PathBuf>,
+    pub kms: Option<Kms>,
     /// Without a trailing slash.
     pub public_url: Option<String>,
     pub tls: Option<Tls>,
@@ -233,6 +238,8 @@ impl Config {
         let own = [self.file.clone(), self.database_url_file.clone(), key, client_secret, on_call].into_iter();
         let targets = self.targets.iter().flat_map(Target::private_files);
         own.chain(targets)
+            .chain([self.master_key_file.clone()])
+            .chain(self.kms.iter().flat_map(Kms::private_files))
             .chain(self.storage.iter().flat_map(Storage::private_files))
             .chain(self.forges.iter().flat_map(Forge::private_files))
             .chain(self.contract_mirrors.iter().flat_map(ContractMirror::private_files))

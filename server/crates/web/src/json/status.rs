@@ -3,14 +3,28 @@
 use axum::{Json, extract::State};
 use lockhouse_api::status as wire;
 use lockhouse_execution::Isolation;
-use lockhouse_kernel::{backup, jobs};
+use lockhouse_kernel::{backup, checkup::Verdict, jobs};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::Reply;
 use crate::{App, Caller};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(get_status))
+    OpenApiRouter::new().routes(routes!(get_status)).routes(routes!(run_doctor))
+}
+
+/// Try the database, keys, engines, workers, identity provider, forges and targets from this server (admins)
+#[utoipa::path(post, path = "/api/v1/doctor", tag = "system",
+    responses((status = OK, description = "The verdict, good or bad", body = wire::Checkup)))]
+async fn run_doctor(Caller(ctx): Caller, State(app): State<App>) -> Reply<wire::Checkup> {
+    let all = crate::doctor::examine(&ctx, &app).await?;
+    let ok = all.iter().all(|check| check.verdict != Verdict::Failed);
+    let checks = all.into_iter().map(|it| wire::CheckupItem {
+        area: it.area.to_owned(),
+        verdict: it.verdict.to_string(),
+        message: it.message,
+    });
+    Ok(Json(wire::Checkup { ok, checks: checks.collect() }))
 }
 
 /// Show the server's engines, isolation, targets, backups and failing jobs (admins)

@@ -3,12 +3,12 @@
 use lockhouse_app::{Engine, Section, pages::admin as view};
 use lockhouse_domain::Result;
 use lockhouse_execution::Isolation;
-use lockhouse_kernel::{backup, catalogue::environments, jobs};
+use lockhouse_kernel::{backup, catalogue::environments, checkup::Verdict, jobs};
 
 use crate::{PageResult, Posted, Routes, Visitor};
 
 pub fn router() -> Routes {
-    Routes::new().page("/admin", page).form("/admin/environments", add_environment)
+    Routes::new().page("/admin", page).form("/admin/environments", add_environment).form("/admin/doctor", doctor)
 }
 
 async fn page(visitor: Visitor) -> PageResult {
@@ -55,7 +55,23 @@ async fn model(visitor: &Visitor) -> Result<view::Model> {
         failing_jobs: failing_jobs.collect(),
         environments: environments.map(|it| view::Environment { name: it.name, class: it.class.to_string() }).collect(),
         form: Default::default(),
+        checks: Vec::new(),
     })
+}
+
+async fn doctor(visitor: Visitor) -> PageResult {
+    let checks = crate::doctor::examine(&visitor.ctx, visitor.app()).await?.into_iter().map(|check| view::Check {
+        area: check.area,
+        verdict: match check.verdict {
+            Verdict::Ok => view::Verdict::Ok,
+            Verdict::Warning => view::Verdict::Warning,
+            Verdict::Failed => view::Verdict::Failed,
+        },
+        message: check.message,
+    });
+    visitor
+        .show(Section::Admin, view::render, &view::Model { checks: checks.collect(), ..model(&visitor).await? })
+        .await
 }
 
 async fn add_environment(visitor: Visitor, Posted(form): Posted) -> PageResult {

@@ -127,6 +127,12 @@ impl Forge {
         Err(Error::new(kind, format!("{name} answered {}: {said}{advice}", answer.status)))
     }
 
+    pub(super) async fn try_token(&self) -> Result<()> {
+        self.send(Method::GET, &format!("{}/user", self.api(&self.origin())), self.config.token.as_ref(), None)
+            .await
+            .map(drop)
+    }
+
     pub async fn account(&self, login: &str) -> Result<Account> {
         let (api, encoded) = (self.api(&self.origin()), utf8_percent_encode(login, NON_ALPHANUMERIC));
         let (url, key) = match self.config.kind {

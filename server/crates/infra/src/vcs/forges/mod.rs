@@ -7,8 +7,9 @@ mod gitlab;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use lockhouse_domain::{Result, Secret, Time, word_enum};
+use lockhouse_domain::{Error, Result, Secret, Time, word_enum};
 use lockhouse_execution::{Credential, Failure, Source, class, is_local_repository};
+use lockhouse_kernel::checkup::Check;
 use lockhouse_kernel::{Kernel, config::ForgeKind};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -126,6 +127,29 @@ impl Forges {
         let url = web_form(address)?;
         let found = self.0.iter().filter_map(|forge| Repo::under(forge, &url, !address.starts_with("http")));
         found.max_by_key(|repo| repo.forge.config.url.len())
+    }
+
+    /// Tries each forge's credentials on the first of `repositories` that it has.
+    pub async fn checks(&self, repositories: &[String]) -> Vec<Check> {
+        let check = async |forge: &Arc<Forge>| {
+            let (url, mut found) = (&forge.config.url, repositories.iter().filter_map(|it| self.find(it)));
+            match found.find(|repo| Arc::ptr_eq(&repo.forge, forge)) {
+                Some(repo) => {
+                    let hooks =
+                        repo.host().hooks().await.map_err(|it| Error { message: format!("{}: {it}", repo.url), ..it });
+                    Check::of("forge", hooks.map(|_| format!("{url} lets Lockhouse see the webhooks of {}", repo.path)))
+                }
+                None if forge.config.token.is_some() => {
+                    Check::of("forge", forge.try_token().await.map(|()| format!("{url} accepts the token")))
+                }
+                None => Check::warning("forge", format!("the app on {url} cannot be tried until a workspace uses it")),
+            }
+        };
+        let mut all = Vec::new();
+        for forge in self.all() {
+            all.push(check(forge).await);
+        }
+        all
     }
 
     pub fn is_on_one(&self, repo: &str) -> bool {

@@ -44,6 +44,7 @@ impl Discovery {
         let mut cache = self.cache.lock().await;
         if self.younger_than(FRESH_FOR, &cache).is_none() && self.reads.load(Ordering::Relaxed) == reads_before {
             self.read(&mut cache).await;
+            self.reads.fetch_add(1, Ordering::Relaxed);
         }
         self.usable(&cache)
     }
@@ -54,8 +55,16 @@ impl Discovery {
         if cache.unknown_key_at.is_none_or(|at| at + BETWEEN_READS_FOR_AN_UNKNOWN_KEY <= self.clock.now()) {
             cache.unknown_key_at = Some(self.clock.now());
             self.read(&mut cache).await;
+            self.reads.fetch_add(1, Ordering::Relaxed);
         }
         self.usable(&cache)
+    }
+
+    /// Whether it can be read at this moment.
+    pub async fn try_out(&self) -> Result<()> {
+        let mut fresh = Cache::default();
+        self.read(&mut fresh).await;
+        self.usable(&fresh).map(drop)
     }
 
     async fn read(&self, cache: &mut Cache) {
@@ -66,7 +75,6 @@ impl Discovery {
                 tracing::warn!(cause = cache.last_failure, "cannot read the identity provider's configuration");
             }
         }
-        self.reads.fetch_add(1, Ordering::Relaxed);
     }
 
     fn younger_than(&self, age: Period, cache: &Cache) -> Option<Arc<CoreProviderMetadata>> {

@@ -27,7 +27,7 @@ use self::{
     http::{Http, causes},
 };
 use super::User;
-use crate::{Audit, Ctx, Kernel, config};
+use crate::{Audit, Ctx, Kernel, checkup::Check, config};
 
 const USUAL_SCOPES: [&str; 3] = ["email", "profile", "groups"];
 
@@ -53,6 +53,15 @@ impl Provider {
             discovery: Discovery::new(&config.issuer, http.clone(), kernel.clock().clone())?,
             http,
         })
+    }
+
+    /// Only a sign-in can show whether the client's secret is right.
+    pub async fn check(&self) -> Check {
+        let found = format!(
+            "{} gives its configuration and keys; the client's secret is tried only at sign-in",
+            self.config.issuer
+        );
+        Check::of("oidc", self.discovery.try_out().await.map(|()| found))
     }
 
     /// Returns where to send the browser, and what it must bring back. `next` is where it goes afterwards.
