@@ -62,7 +62,7 @@ impl Command {
             }
             Self::Cancel(installation) => {
                 installation.visit(rotation::cancel).await?;
-                console.print(&json!({ "canceled": true }), || "Only the old key opens the database now.")
+                console.print(&json!({ "canceled": true }), || "Only the old key opens the database now. Restart with it each server that had the new one.\nKeep the new key too: backups made since the rotation began may need it.")
             }
         }
     }

@@ -56,6 +56,8 @@ async fn both_keys_open_the_database_until_the_holder_of_one_retires_the_other()
         assert_says(&local(&server, Some(&old), line).await.stderr, &[complaint]);
     }
 
+    fs::write(server.data_dir().join("master.key"), &old).unwrap();
+    assert_says(&local(&server, None, "key rotate").await.stderr, &["a key from elsewhere"]);
     local(&server, Some(&old), "key rotate --new-key-file other").await.ok();
     assert_says(
         &local(&server, Some(&old), "key rotate --new-key-file new").await.stderr,
@@ -68,6 +70,10 @@ async fn both_keys_open_the_database_until_the_holder_of_one_retires_the_other()
     for _ in 0..2 {
         assert_eq!(local(&server, Some(&old), "key rotate --new-key-file new").await.ok().json()["finished"], false);
     }
+    assert_says(
+        &local(&server, Some(&new), "key rotate --new-key-file other").await.stderr,
+        &["a rotation to another key"],
+    );
     assert_says(&server.admin().post("/api/v1/doctor", json!({})).await.text, &["lockhouse key finish"]);
     assert_says(&local(&server, Some(&old), "key finish").await.stderr, &["does not have the new key"]);
     for key in [&old, &new] {
@@ -94,6 +100,18 @@ async fn the_data_folder_s_key_is_replaced_under_a_running_server_whose_next_bac
     let (first, key_file) = (eventually("a backup", newest).await, app.data_dir().join("master.key"));
     let old = fs::read_to_string(&key_file).unwrap();
 
+    fs::rename(&key_file, app.dir().join("linked.key")).unwrap();
+    std::os::unix::fs::symlink(app.dir().join("linked.key"), &key_file).unwrap();
+    assert_says(&local(&app, None, "key rotate").await.stderr, &["is a link"]);
+    fs::rename(app.dir().join("linked.key"), &key_file).unwrap();
+
+    // A cancel puts the old key back, if the rotation had replaced it.
+    let abandoned = generated(&app, "abandoned").await;
+    local(&app, Some(&old), "key rotate --new-key-file abandoned").await.ok();
+    fs::write(&key_file, abandoned).unwrap();
+    local(&app, Some(&old), "key cancel").await.ok();
+    assert_eq!(fs::read_to_string(&key_file).unwrap(), old);
+
     // As after a crash of the command, between its write to the database and that of the key file.
     let waiting = generated(&app, "data/master.key.next").await;
     local(&app, Some(&old), "key rotate --new-key-file data/master.key.next").await.ok();
@@ -105,6 +123,8 @@ async fn the_data_folder_s_key_is_replaced_under_a_running_server_whose_next_bac
     assert_says(&fs::read_to_string(&key_file).unwrap(), &[&waiting]);
     assert_eq!(fs::read_to_string(app.dir().join(text(&rotated["old_key_file"]))).unwrap(), old);
     assert_has_the_state(&app.admin()).await;
+
+    assert_says(&app.admin().post("/api/v1/doctor", json!({})).await.text, &["may need the retired master key"]);
 
     app.clock.advance(Period::days(2));
     let second = eventually("the next backup", || async { newest().await.filter(|file| *file != first) }).await;

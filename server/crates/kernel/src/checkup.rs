@@ -76,8 +76,16 @@ pub async fn checks(ctx: &Ctx) -> Result<Vec<Check>> {
         ));
     }
     let backups = backup::schedule::standing(ctx).await?;
+    let interval = kernel.config().backups.as_ref().map_or(Period::days(7), |it| it.interval);
+    let rotated_at = rotation::ended_at(ctx).await?;
     all.push(match (backups.error, backups.newest) {
         (Some(cause), _) => Check::failed("backups", format!("the last one failed: {cause}")),
+        (None, Some((at, _))) if rotated_at > Some(at) => {
+            Check::warning("backups", format!("the newest, from {at}, may need the retired master key; make another"))
+        }
+        (None, Some((at, _))) if at + interval + interval < ctx.now() => {
+            Check::warning("backups", format!("the newest is from as long ago as {at}"))
+        }
         (None, Some((at, _))) => Check::ok("backups", format!("the newest is from {at}")),
         (None, None) => Check::warning("backups", "none has been made; add [backups] to the configuration"),
     });

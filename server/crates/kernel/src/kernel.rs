@@ -13,7 +13,7 @@ use crate::{
     blobs::Bucket,
     db::{Db, Migrations, RawTx, too_new},
     housekeeping,
-    master_key::{MasterKey, Source},
+    master_key::{MasterKey, Source, own_file},
     sql, vault,
 };
 
@@ -73,7 +73,7 @@ impl Kernel {
         tx.commit().await?;
 
         let (signals, instance) = (Signals::new(db.clone()), instance_name(&data_dir)?);
-        Ok(Self(Arc::new(Parts {
+        let kernel = Self(Arc::new(Parts {
             db,
             bucket: config.storage.as_ref().map(Bucket::new),
             vault,
@@ -85,7 +85,9 @@ impl Kernel {
             data_dir,
             instance,
             data_dir_lock: Some(data_dir_lock),
-        })))
+        }));
+        own_file::note_use(&kernel);
+        Ok(kernel)
     }
 
     /// For a command beside a server that may be running. It makes nothing, and runs no migration.

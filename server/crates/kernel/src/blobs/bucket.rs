@@ -60,7 +60,7 @@ impl Bucket {
         let id = BlobId::random();
         self.put(&id, 0, b"a test".to_vec()).await?;
         self.remove(&id, 0).await?;
-        self.get(&id, 0).await.map(drop)
+        self.get(&id, 0).await?.map_or(Ok(()), |_| Err(self.problem("it keeps an object that was deleted")))
     }
 
     fn key(&self, id: &BlobId, position: i64) -> String {

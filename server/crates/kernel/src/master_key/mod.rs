@@ -1,6 +1,7 @@
 //! Finds the master key, and makes one only for a database that holds nothing yet.
 
 mod kms;
+pub(crate) mod own_file;
 pub mod rotation;
 
 use std::{

@@ -9,7 +9,7 @@ use std::{
 use lockhouse_domain::{Error, Result, Secret, Time};
 use serde::Serialize;
 
-use super::{MasterKey, generate, write_durably};
+use super::{MasterKey, generate, own_file::OwnFile, write_durably};
 use crate::{
     Audit, Ctx, Tx,
     db::Conn,
@@ -34,6 +34,12 @@ pub async fn started_at<'a>(conn: impl Into<Conn<'a>>) -> Result<Option<Time>> {
     sql("SELECT MIN(created_at) FROM next_data_keys").scalar(conn).await
 }
 
+/// When one was last finished or canceled.
+pub(crate) async fn ended_at(ctx: &Ctx) -> Result<Option<Time>> {
+    let newest = sql("SELECT MAX(at) FROM audit_events WHERE subject = $1 AND action <> 'master_key.rotation_started'");
+    newest.bind(SUBJECT).scalar(ctx.db()).await
+}
+
 async fn begin(ctx: &Ctx) -> Result<Tx> {
     ctx.authorize_admin("rotate the master key")?;
     if !ctx.db().has_table("next_data_keys").await? {
@@ -51,41 +57,40 @@ fn read(file: &Path) -> Result<Secret> {
 
 /// Without `new_key_file` it makes a key. A key file in the data folder is replaced, and on SQLite that is all it takes.
 pub async fn start(ctx: &Ctx, new_key_file: Option<&Path>) -> Result<Rotated> {
-    let (source, old) = (ctx.kernel().key_source(), ctx.kernel().master_key());
-    let is_alone = source.is_own && ctx.kernel().config().database_url.is_none();
-    let mut rotated = Rotated::default();
+    let (source, old, own_file) = (ctx.kernel().key_source(), ctx.kernel().master_key(), OwnFile::lock(ctx.kernel())?);
+    let own_file = own_file.as_ref().filter(|_| source.is_own);
+    own_file.map_or(Ok(()), OwnFile::check_replaceable)?;
+    let mut rotated = Rotated { key_file: own_file.map(|it| it.path.clone()), ..Rotated::default() };
     let has_switched = vault::wrapping(&mut begin(ctx).await?, old).await? == Some(Wrapping::Next);
     let waiting_file = source.file.with_extension("key.next");
-    if !has_switched {
-        let file = match new_key_file {
-            Some(file) => file,
-            None if !source.is_own => {
-                return Err(Error::invalid(
-                    "new_key_file",
-                    format!("the key comes from {}, which Lockhouse cannot change", old.origin),
-                )
+    let file = match new_key_file {
+        Some(file) => Some(file),
+        None if has_switched => None,
+        None if own_file.is_none() => {
+            let message = format!("the key comes from {}, which Lockhouse cannot change", old.origin);
+            return Err(Error::invalid("new_key_file", message)
                 .hint("make the next with `lockhouse key generate`, keep it safe, and name it with --new-key-file"));
+        }
+        None => {
+            if !waiting_file.exists() {
+                write_durably(&waiting_file, &generate(source.kms.as_ref()).await?)?;
             }
-            None if waiting_file.exists() => &waiting_file,
-            None => write_durably(&waiting_file, &generate(source.kms.as_ref()).await?).map(|()| &waiting_file)?,
-        };
+            Some(&*waiting_file)
+        }
+    };
+    if let Some(file) = file {
         let text = read(file)?;
         add_next(ctx, old, &source.decode(&text, &file.display().to_string()).await?).await?;
-        if source.is_own {
-            let kept = source.file.with_extension(format!("key.until-{}", ctx.now().to_string().replace(':', "-")));
-            write_durably(&kept, &read(&source.file)?)?;
-            write_durably(&source.file, &text)?;
-            rotated.old_key_file = Some(kept);
+        rotated.old_key_file = own_file.filter(|_| !has_switched).map(|own| own.replace(&text)).transpose()?;
+    }
+    if own_file.is_some() {
+        let _ = fs::remove_file(waiting_file);
+        if ctx.kernel().config().database_url.is_none() {
+            retire_the_old(ctx).await?;
+            rotated.finished = true;
         }
     }
-    if source.is_own {
-        let _ = fs::remove_file(waiting_file);
-        rotated.key_file = Some(source.file.clone());
-    }
-    if is_alone {
-        finish(ctx).await?;
-    }
-    Ok(Rotated { finished: is_alone, ..rotated })
+    Ok(rotated)
 }
 
 async fn add_next(ctx: &Ctx, old: &MasterKey, new: &MasterKey) -> Result<()> {
@@ -120,6 +125,11 @@ async fn begin_ending(ctx: &Ctx, stays: Wrapping, which: &str) -> Result<Tx> {
 
 /// The old key opens the database no more.
 pub async fn finish(ctx: &Ctx) -> Result<()> {
+    let _lock = OwnFile::lock(ctx.kernel())?;
+    retire_the_old(ctx).await
+}
+
+async fn retire_the_old(ctx: &Ctx) -> Result<()> {
     let mut tx = begin_ending(ctx, Wrapping::Next, "new").await?;
     let replace = "UPDATE data_keys SET wrapped = (SELECT wrapped FROM next_data_keys WHERE id = data_keys.id)";
     for statement in [replace, "DELETE FROM next_data_keys"] {
@@ -128,9 +138,20 @@ pub async fn finish(ctx: &Ctx) -> Result<()> {
     tx.commit(Audit::new("master_key.rotated", SUBJECT)).await
 }
 
-/// The new key opens the database no more.
+/// The new key opens the database no more. If the data folder has it, that gets the old one back.
 pub async fn cancel(ctx: &Ctx) -> Result<()> {
+    let (source, own_file) = (ctx.kernel().key_source(), OwnFile::lock(ctx.kernel())?);
+    let mut in_the_file = None;
+    if let Some(own) = &own_file {
+        in_the_file = source.decode(&read(&own.path)?, "the data folder").await.ok();
+    }
     let mut tx = begin_ending(ctx, Wrapping::Current, "old").await?;
+    if let Some((own, key)) = own_file.as_ref().zip(in_the_file)
+        && vault::wrapping(&mut tx, &key).await? == Some(Wrapping::Next)
+    {
+        own.check_replaceable()?;
+        own.replace(&source.variable.clone().map_or_else(|| read(&source.file), Ok)?)?;
+    }
     sql("DELETE FROM next_data_keys").execute(&mut tx).await?;
     tx.commit(Audit::new("master_key.rotation_canceled", SUBJECT)).await
 }
