@@ -103,7 +103,10 @@ fn workers(now: i64, pools: &[Pool]) -> Html {
     parts![
         (!rows.is_empty()).then(|| table(&["Worker", "Pool", "Status", "Busy", "Last seen"], rows)),
         (!empty.is_empty()).then(|| {
-            none(&format!("There is no worker in {}. `lockhouse worker` starts one.", words::join(&empty, "or")))
+            detail(prose(&format!(
+                "There is no worker in {}. `lockhouse worker --pool NAME` starts one.",
+                words::join(&empty, "or")
+            )))
         }),
     ]
     .html()

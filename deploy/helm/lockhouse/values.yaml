@@ -36,7 +36,7 @@ workers:
   slots: 2
   # One pod for each plan and apply. The replicas then only start Jobs, and can mount any Secret of this namespace.
   jobs: false
-  # TOML with an [execution] table. By default, workers have the server's settings.
+  # TOML with those paths and download addresses of [execution] that differ from the server's.
   config: ""
   # A ConfigMap whose key ca.crt holds the certificate that signed Lockhouse's, if no public authority did.
   caConfigMap: ""

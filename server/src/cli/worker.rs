@@ -29,7 +29,7 @@ pub struct Command {
     /// The folder for downloaded engines, and for state that could not be delivered yet
     #[arg(long, value_name = "DIR", default_value = "lockhouse-worker")]
     data_dir: PathBuf,
-    /// A TOML file with an [execution] table for this machine [default: the server's]
+    /// A TOML file with those paths and download addresses of [execution] that differ from the server's
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// How long its runs may go on after SIGTERM, before they are interrupted

@@ -44,7 +44,7 @@ pub async fn checks(ctx: &Ctx, infra: &Infra) -> Result<Vec<Check>> {
             counted(workspaces as usize, "workspace")
         );
         all.push(if ready == 0 {
-            Check::failed("workers", message + "; start one: lockhouse worker")
+            Check::failed("workers", format!("{message}; start one: lockhouse worker --pool {pool}"))
         } else {
             Check::ok("workers", message)
         });

@@ -29,7 +29,7 @@ pub struct Settings {
     pub name: Option<String>,
     pub slots: u16,
     pub data_dir: PathBuf,
-    /// By default, the server's.
+    /// What differs from the server's.
     pub machine: Option<MachineSettings>,
     /// What no run may read, besides the data folder.
     pub private_files: Vec<PathBuf>,
@@ -55,7 +55,7 @@ pub async fn run(settings: Settings, stop: Stop) -> Result<()> {
     };
     let Some(server) = stop.drain.run_until_cancelled(line.settings()).await else { return Ok(()) };
     let remote::Settings { lease, machine } = server?;
-    let (lease, machine) = (lease.to_duration(), settings.machine.unwrap_or(machine));
+    let (lease, machine) = (lease.to_duration(), settings.machine.into_iter().fold(machine, MachineSettings::with));
     let mut poll = Poll {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         pool: settings.pool,

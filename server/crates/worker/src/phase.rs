@@ -5,7 +5,7 @@ use std::{fs, io, path::PathBuf, sync::Arc, time::Duration};
 use lockhouse_api::Result;
 use lockhouse_domain::{RunId, Secret};
 use lockhouse_execution::{
-    Engines, Executor, Isolation, MachineSettings, Stopped, check_version,
+    Engines, Executor, Failure, Isolation, MachineSettings, Stopped, check_version,
     remote::{self, Begin, KEY_PREFIX, Machine, Outcome, Work},
 };
 use tokio_util::sync::CancellationToken;
@@ -40,7 +40,7 @@ impl Performer {
         let (engines, executor) = machine.equip(&home.root, &home.id, private).map_err(|error| {
             let hint = error.hint.clone().unwrap_or_default();
             error.hint(format!(
-                "{hint}\nA worker has the server's [execution] settings, unless it has its own --config."
+                "{hint}\nA worker has the server's [execution] settings, but for those in its own --config."
             ))
         })?;
         match executor.isolation() {
@@ -112,7 +112,9 @@ impl Performer {
             Work::Apply(apply) => &mut apply.job.engine,
             Work::Stopped(_) => return Ok(work),
         };
-        *engine = self.engines.ensure(engine.kind, &engine.version).await?;
+        let found = self.engines.ensure(engine.kind, &engine.version).await;
+        *engine =
+            found.map_err(|it| Failure { next_step: it.next_step.replace("the server's", "the worker's"), ..it })?;
         Ok(work)
     }
 

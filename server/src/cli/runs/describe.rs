@@ -44,7 +44,13 @@ pub fn outcome(detail: &RunDetail) -> String {
     if matches!(status.as_str(), "canceled" | "failed") && run.apply_started_at.is_some() {
         lines.push(format!("Whatever it had done is in the state: lockhouse state list {workspace}"));
     }
-    lines.extend(detail.interruption.as_ref().filter(|_| run.holds_workspace).map(|found| interruption(run, found)));
+    lines.extend(
+        detail
+            .interruption
+            .as_ref()
+            .filter(|found| run.holds_workspace || !found.to_import.is_empty())
+            .map(|found| interruption(run, found)),
+    );
     if status == "needs_confirmation" {
         let code = cell(run.destroy_code.as_ref().map(|code| format!(" --code {code}")));
         lines.push(
@@ -80,7 +86,7 @@ pub fn counts(run: &Run) -> String {
     cell(run.plan_ended_at.map(|_| format!("+{add} ~{change} -{destroy}")))
 }
 
-fn interruption(Run { id, workspace, .. }: &Run, found: &Interruption) -> String {
+fn interruption(Run { id, workspace, holds_workspace, .. }: &Run, found: &Interruption) -> String {
     let rows = found
         .resources
         .iter()
@@ -90,7 +96,7 @@ fn interruption(Run { id, workspace, .. }: &Run, found: &Interruption) -> String
         rows,
         "It had reported no work on any resource.\n",
     );
-    let recovery = found.recovery_version.map(|version| {
+    let recovery = found.recovery_version.filter(|_| *holds_workspace).map(|version| {
         format!("It left a recovery copy of the state, version {version}. To use it: lockhouse run resolve {id} --use-recovery")
     });
     let stopping =
@@ -98,7 +104,10 @@ fn interruption(Run { id, workspace, .. }: &Run, found: &Interruption) -> String
     let import = found.to_import.iter().filter(|_| recovery.is_none()).map(|it| {
         format!("To import it: lockhouse import {workspace} {} {}\n", shell_word(&it.address), shell_word(&it.id))
     });
-    let import: String = import.collect();
+    let mut import: String = import.collect();
+    if !import.is_empty() {
+        import += "The proposal is not called verified while the rest of this apply is undone. Merge it all the same, once this run is resolved.\n";
+    }
     format!("\n{seen}{import}{}{}", cell(recovery), cell(stopping))
 }
 

@@ -51,6 +51,8 @@ async fn a_fault_is_named_with_its_line_before_anything_exists() {
 
     scene.write_text(&format!("\u{feff}# A site\r\n{}", sound.replace('\n', " \r\n")));
     assert_eq!(scene.ends("fabric check site.toml --name site", 0).await["waves"], json!([["a"]]));
+    scene.write("", &[("a", "pool = 'edge'")]);
+    scene.refuses(&admin, "fabric check site.toml --name site", "line 8: members[0].pool").await;
 }
 
 #[tokio::test]

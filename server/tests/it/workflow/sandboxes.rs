@@ -105,3 +105,15 @@ async fn admins_cap_sandboxes_and_none_leaves_its_test_environment() {
     scene.ok("workspace delete mine").await;
     scene.ok("sandbox create app").await;
 }
+
+#[tokio::test]
+async fn a_sandbox_takes_in_no_object_that_it_did_not_make() {
+    let code =
+        "resource \"random_id\" \"it\" { byte_length = 4 }\nimport {\n  to = random_id.it\n  id = \"mdDqFg\"\n}\n";
+    let scene = Scene::start("", code).await;
+    scene.run("apply app --yes", "applied").await;
+    let name = text(&scene.ok("sandbox create app --branch main").await["name"]);
+    let run = scene.run(&format!("apply {name} --yes"), "failed").await;
+    assert_says(&text(&run["failure"]["next_step"]), &["Remove the `import` blocks"]);
+    assert_eq!(scene.ok(&format!("state list {name}")).await, json!([]));
+}

@@ -21,6 +21,22 @@ pub struct MachineSettings {
 }
 
 impl MachineSettings {
+    /// What a worker does not set stays as the server has it, so that a mirror or a download address is never dropped by
+    /// omission. The grace is always the server's, which takes a run away after it.
+    #[must_use]
+    pub fn with(self, own: Self) -> Self {
+        let unless_empty = |own: Vec<PathBuf>, usual| if own.is_empty() { usual } else { own };
+        Self {
+            engine_dirs: unless_empty(own.engine_dirs, self.engine_dirs),
+            tofu_download_url: own.tofu_download_url.or(self.tofu_download_url),
+            terraform_download_url: own.terraform_download_url.or(self.terraform_download_url),
+            provider_mirror: own.provider_mirror.or(self.provider_mirror),
+            readable_paths: unless_empty(own.readable_paths, self.readable_paths),
+            work_dir: own.work_dir.or(self.work_dir),
+            cancel_grace: self.cancel_grace,
+        }
+    }
+
     /// No run can read `data_dir` or `private`. `instance` names this process's part of the work folder.
     pub fn equip(self, data_dir: &Path, instance: &str, private: Vec<PathBuf>) -> Result<(Engines, Executor)> {
         let url = |given: Option<String>, default: &str| given.unwrap_or_else(|| default.to_owned());

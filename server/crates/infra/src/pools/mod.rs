@@ -3,7 +3,7 @@
 mod tokens;
 mod workers;
 
-use lockhouse_domain::{Error, ErrorKind, Result, check_label, text::quoted};
+use lockhouse_domain::{Error, ErrorKind, Result, ServiceId, check_label, text::quoted};
 use lockhouse_kernel::{
     Audit, Ctx, Json, Tx,
     catalogue::{self, environments},
@@ -38,9 +38,9 @@ pub struct Edit {
 }
 
 impl Pool {
-    fn is_open_to(&self, workspace: &Workspace) -> bool {
+    fn is_open_to(&self, service: &ServiceId, environment: &str) -> bool {
         let allows = |names: &[String], name: &str| names.is_empty() || names.iter().any(|it| it == name);
-        allows(&self.services, workspace.service.as_str()) && allows(&self.environments, &workspace.environment)
+        allows(&self.services, service.as_str()) && allows(&self.environments, environment)
     }
 
     fn entry(&self, action: &'static str) -> Audit {
@@ -82,7 +82,7 @@ pub async fn update(ctx: &Ctx, name: &str, edit: Edit) -> Result<Pool> {
     let mut tx = ctx.begin().await?;
     let before = changeable(&mut tx, name).await?;
     let pool = save(&mut tx, before, edit).await?;
-    check_unused(&mut tx, name, |workspace| !pool.is_open_to(workspace)).await?;
+    check_unused(&mut tx, name, |workspace| !pool.is_open_to(&workspace.service, &workspace.environment)).await?;
     tx.commit(pool.entry("pool.updated")).await.map(|()| pool)
 }
 
@@ -96,16 +96,15 @@ pub async fn delete(ctx: &Ctx, name: &str) -> Result<()> {
 }
 
 /// A pool reaches a network, so an admin says who may run code there.
-pub(crate) async fn check_open(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
-    let Workspace { pool, service, environment, .. } = workspace;
+pub(crate) async fn check_open(conn: Conn<'_>, pool: &str, service: &ServiceId, environment: &str) -> Result<()> {
     if pool == DEFAULT {
         return Ok(());
     }
-    let found = get(tx, pool).await.map_err(|error| match error.kind {
+    let found = get(conn, pool).await.map_err(|error| match error.kind {
         ErrorKind::NotFound => Error { kind: ErrorKind::Invalid, ..error }.field("pool"),
         _ => error,
     })?;
-    if found.is_open_to(workspace) {
+    if found.is_open_to(service, environment) {
         return Ok(());
     }
     let error = Error::forbidden(format!("the pool {pool} is not open to {service} in {environment}"));

@@ -38,7 +38,7 @@ pub(super) async fn matching(db: &Db, scope: &Scope, filter: &Filter) -> Result<
 }
 
 pub async fn save(tx: &mut Tx, workspace: &Workspace) -> Result<()> {
-    crate::pools::check_open(tx, workspace).await?;
+    crate::pools::check_open((&mut *tx).into(), &workspace.pool, &workspace.service, &workspace.environment).await?;
     sql("INSERT INTO workspaces (id, name, service, environment, description, repo, branch, dir, credential_kind,
              sealed_credential, engine, engine_version, require_other_confirmer, timeout, starts_empty,
              settings_version, variables_version, created_by, created_at, automation, sandbox, fabric, tags,

@@ -152,7 +152,7 @@ impl<R: AsyncRead + Unpin> Reader<R> {
         let (wrapped, master) = (read_frame(&mut input).await?, master()?);
         let key = Cipher::new(&master.bytes).decrypt(KEY_CONTEXT, &wrapped).map(Zeroizing::new).ok_or_else(|| {
             Error::invalid("master_key", format!("the master key in {} does not open this backup", master.origin))
-                .hint("give the key of the server that made it; if this is that key, the file's start is damaged")
+                .hint("give the key that the server had when it made it, which after a rotation is a retired one; if this is that key, the file's start is damaged")
         })?;
         let cipher = Cipher::new(key.as_slice().try_into().map_err(damaged)?);
         let mut reader = Self { input, cipher, position: 0 };

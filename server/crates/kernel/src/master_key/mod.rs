@@ -81,7 +81,7 @@ impl Source {
         match decoded.and_then(|bytes| <[u8; 32]>::try_from(bytes.as_slice()).ok()) {
             Some(bytes) => Ok(MasterKey { bytes: Zeroizing::new(bytes), origin: origin.to_owned() }),
             None => Err(Error::invalid("master_key", format!("the master key in {origin} is not 32 bytes in base64"))
-                .hint("give the key that this database was made with; for a new one: lockhouse key generate")),
+                .hint("a key is one line, such as `lockhouse key generate` prints")),
         }
     }
 }

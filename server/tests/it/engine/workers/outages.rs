@@ -54,11 +54,14 @@ async fn the_plan_of_a_dead_worker_starts_again_on_another() {
     let mut first = scene.worker("").await;
     let id = scene.in_background("plan app").await;
     gate.until_holding(1).await;
-    let _second = scene.worker("").await;
+    // It finds its engine by the server's settings, which its own file leaves alone.
+    scene.write("worker.toml", "\u{feff}[execution]\r\nwork_dir = 'own'\r\n");
+    let _second = scene.worker("--config worker.toml").await;
     first.child.kill().await.unwrap();
     gate.until_holding(2).await;
     gate.open();
     assert_eq!(scene.until_status(&id, "planned").await["changes"], changes(2, 0, 0));
+    assert!(scene.server.dir().join("own").exists());
 }
 
 #[tokio::test]

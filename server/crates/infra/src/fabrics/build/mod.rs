@@ -19,7 +19,7 @@ use super::{
     store::{self, Definitions},
     tending::Tend,
 };
-use crate::Infra;
+use crate::{Infra, pools};
 
 pub struct Submission<'a> {
     pub name: WorkspaceName,
@@ -53,12 +53,22 @@ pub struct Outline {
 
 /// Reads and checks everything that [`build`] does, and changes nothing.
 pub async fn check(ctx: &Ctx, infra: &Infra, submission: &Submission<'_>) -> Result<Outline> {
-    Ok(Proof::of(ctx, infra, submission).await?.outline(ctx))
+    Ok(prove(ctx, infra, submission).await?.outline(ctx))
+}
+
+async fn prove(ctx: &Ctx, infra: &Infra, submission: &Submission<'_>) -> Result<Proof> {
+    let proof = Proof::of(ctx, infra, submission).await?;
+    for (index, member) in proof.file.members.iter().enumerate() {
+        let pool = member.definition.pool.as_deref().unwrap_or(pools::DEFAULT);
+        let is_open = pools::check_open(ctx.db().into(), pool, &member.service, &proof.fabric.environment).await;
+        is_open.map_err(|error| proof::located(&submission.toml(), at(index, "pool")(error)))?;
+    }
+    Ok(proof)
 }
 
 /// Creates the fabric, or brings it up to date with the file, and tries again whatever had failed.
 pub async fn build(ctx: &Ctx, infra: &Infra, submission: &Submission<'_>) -> Result<Outline> {
-    let proof = Proof::of(ctx, infra, submission).await?;
+    let proof = prove(ctx, infra, submission).await?;
     let (outline, outfitter) = (proof.outline(ctx), Outfitter::new(infra).await);
     let Proof { fabric: proven, file, found, order, mut definitions, .. } = proof;
 

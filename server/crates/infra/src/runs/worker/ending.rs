@@ -37,6 +37,7 @@ pub(super) async fn record_plan(
     let review = contracts::review(kernel, claimed, planned).await?;
     let (mut blocked, policy) =
         (review.failure.clone().or(policies::failure(verdicts)), policies::Outcome::of(verdicts));
+    blocked = blocked.or(import_by_a_sandbox(kernel, claimed, planned).await?);
     let has_changes = planned.summary.has_changes || review.changes_contracts();
     let may_apply = has_changes && !claimed.plan_only && blocked.is_none();
     let summary = write(Some(&serde_json::to_vec(&planned.summary).map_err(Error::internal)?)).await?;
@@ -109,6 +110,20 @@ pub(super) async fn record_plan(
         proposals::planned(&mut tx, &run, planned).await?;
     }
     commit(tx, run).await
+}
+
+/// A sandbox destroys all that its state has, unasked. An `import` block that its source has used names the source's object.
+async fn import_by_a_sandbox(kernel: &Kernel, run: &Run, planned: &Planned) -> Result<Option<Failure>> {
+    let imports = !run.plan_only && planned.summary.counts.import > 0;
+    if !imports || workspaces::store::by_id(kernel.db(), &run.workspace_id).await?.sandbox.is_none() {
+        return Ok(None);
+    }
+    let message = "The plan imports an object that exists already, and a sandbox would later destroy it.";
+    Ok(Some(Failure::new(
+        class::CONFIGURATION,
+        message,
+        "Remove the `import` blocks from the sandbox's branch, and apply again.",
+    )))
 }
 
 /// What an apply does would look like drift.
