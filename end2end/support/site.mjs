@@ -1,6 +1,6 @@
 // One installation with all that it talks to: an identity provider, a Git server, Gitea, Slack, a namespace and PostgreSQL.
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Gitea } from './gitea.mjs';
@@ -72,10 +72,24 @@ export class Site {
     const daemon = ['--verbose', '--export-all', '--enable=receive-pack', '--listen=127.0.0.1', `--port=${gitPort}`, `--base-path=${this.#folder}`];
     this.#programs.push(await start(join(run('git', ['--exec-path']), 'git-daemon'), daemon, /Ready/));
     this.#programs.push(await start('node', [IDP, '--port', idpPort, '--callback', `${this.url}/auth/callback`], /^ready/m));
-    const serve = ['serve', '--listen', `127.0.0.1:${port}`, '--config', config, '--data-dir', join(this.#folder, 'data')];
+    await this.#serve(config);
+    this.#kubectl('create', 'namespace', this.name);
+  }
+
+  async #serve(config) {
+    const serve = ['serve', '--listen', new URL(this.url).host, '--config', config, '--data-dir', join(this.#folder, 'data')];
     this.server = await startLockhouse(serve, { LOCKHOUSE_BOOTSTRAP_TOKEN: this.#token });
     this.#programs.push(this.server);
-    this.#kubectl('create', 'namespace', this.name);
+  }
+
+  /** Stops the server, switches to managed mode on a new PostgreSQL database, and starts it again. */
+  async switchOver(plan) {
+    this.query(`CREATE DATABASE ${this.name}`);
+    const head = `public_url = "${this.url}"\ndatabase_url = "${new URL(this.name, this.postgres)}"\n`;
+    const config = this.write('managed.toml', head + readFileSync(join(this.#folder, 'lockhouse.toml'), 'utf8'));
+    await this.#programs.splice(this.#programs.indexOf(this.server), 1)[0].stop();
+    this.cli(['switch-over', 'run', '-', '--config', config, '--data-dir', join(this.#folder, 'data')], plan);
+    await this.#serve(config);
   }
 
   /** Starts a program that ends with the site. */

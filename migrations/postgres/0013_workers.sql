@@ -71,3 +71,11 @@ CREATE TABLE next_data_keys (
     wrapped    BYTEA NOT NULL,
     created_at BIGINT NOT NULL
 );
+
+-- Lockhouse is in managed mode once it has an emergency admin.
+ALTER TABLE users ADD COLUMN emergency BOOLEAN NOT NULL DEFAULT FALSE;
+-- Both in lower case: the identity that will take a local account over, and the local name that it had then.
+ALTER TABLE users ADD COLUMN awaited_name TEXT;
+ALTER TABLE users ADD COLUMN former_name TEXT;
+CREATE UNIQUE INDEX users_by_awaited_name ON users (awaited_name);
+CREATE UNIQUE INDEX users_by_former_name ON users (former_name);

@@ -14,7 +14,8 @@ const MEGABYTES: [usize; 2] = [30, 300];
 /// Resources of about 1 kB each.
 fn state(size: usize) -> Vec<u8> {
     let (mut rng, mut bytes) = (fastrand::Rng::with_seed(1), Vec::new());
-    write!(bytes, r#"{{"version":4,"terraform_version":"1.9.1","serial":1,"lineage":"a","outputs":{{}},"resources":["#).unwrap();
+    write!(bytes, r#"{{"version":4,"terraform_version":"1.9.1","serial":1,"lineage":"a","outputs":{{}},"resources":["#)
+        .unwrap();
     for number in 0.. {
         let text: String = (0..900).map(|_| rng.alphanumeric()).collect();
         let instances = [json!({ "schema_version": 0, "attributes": { "id": number.to_string(), "input": text } })];
@@ -37,7 +38,8 @@ fn memory(server: &Process, label: &str) -> f64 {
 
 /// How far the peak lies above what a new server had before.
 async fn growth(is_postgres: bool, state: &[u8]) -> f64 {
-    let server = Process::start_on(Site::on(is_postgres, "").await, &[("LOCKHOUSE_BOOTSTRAP_TOKEN", BOOTSTRAP_TOKEN)]).await;
+    let server =
+        Process::start_on(Site::on(is_postgres, "").await, &[("LOCKHOUSE_BOOTSTRAP_TOKEN", BOOTSTRAP_TOKEN)]).await;
     server.service("id = 'payments'\nowners = ['group:payments']").await;
     let workspace = json!({ "name": "large", "service": "payments", "settings": { "state_only": true } });
     server.admin().post("/api/v1/workspaces", workspace).await.ok();

@@ -88,6 +88,7 @@ pub(super) fn page<'a>(shell: &'a Shell, current: &str) -> Page<'a> {
         ("Pools", "/admin/pools"),
         ("Run tokens", "/admin/issuer"),
         ("Users", "/admin/users"),
+        ("Switch-over", "/admin/switch-over"),
     ];
     Page::new(shell, "Admin").tabs(&tabs.map(|(label, path)| (label, path.to_owned(), path == current)))
 }

@@ -50,6 +50,7 @@ pub mod state;
 pub mod state_diff;
 pub mod state_version;
 pub mod state_versions;
+pub mod switch_over;
 pub mod targets;
 pub mod upgrades;
 pub mod users;

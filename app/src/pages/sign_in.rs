@@ -10,6 +10,8 @@ use crate::{DemoAccount, Shell};
 pub struct Model {
     /// What to call the OIDC provider, such as its host name. Absent when there is none.
     pub provider: Option<String>,
+    /// Local sign-in is then off, but for the emergency admin.
+    pub is_managed: bool,
     /// The path to return to. May be empty.
     pub next: String,
     /// Why the last attempt failed.
@@ -32,7 +34,11 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         let accounts = list("rows", shell.demo_accounts.iter().map(demo_account));
         section("Demo accounts", post(shell, "/demo/switch", parts![hidden("back", &next), accounts]))
     });
-    let local = if provider.is_some() || demo.is_some() {
+    let local = if model.is_managed {
+        let how =
+            "Local accounts cannot sign in. In an emergency, whoever runs the server can start it with `--admin-link`.";
+        fold("fold", provider.is_none(), "Cannot sign in?", paragraph(prose(how)))
+    } else if provider.is_some() || demo.is_some() {
         fold("fold", false, "Have a local account?", one_time_link())
     } else {
         section("Use a one-time link", one_time_link())

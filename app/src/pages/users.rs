@@ -11,6 +11,8 @@ use crate::{Form, Permit, Shell};
 #[derive(Clone, Default)]
 pub struct Model {
     pub users: Vec<User>,
+    /// Local accounts then get no sign-in links.
+    pub is_managed: bool,
     pub add_form: Form,
     /// A refused edit: the user's name, and the form.
     pub edit_form: Option<(String, Form)>,
@@ -49,7 +51,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     page.render(parts![
         model.issued.as_ref().map(issued),
         section("Accounts", div("folds", users)),
-        section("Add a local account", add(shell, &model.add_form)),
+        section("Add a local account", add(shell, model)),
     ])
 }
 
@@ -77,7 +79,7 @@ fn user(shell: &Shell, model: &Model, index: usize, user: &User) -> Html {
     } else {
         detail("Groups and admin rights come from the identity provider at each sign-in.")
     };
-    let new_link = (user.is_local && !user.disabled).then(|| {
+    let new_link = (user.is_local && !user.disabled && !model.is_managed).then(|| {
         post_button(shell, &format!("{path}/link"), button("New sign-in link").about(&format!("for {}", user.name)))
     });
     let (verb, label) = if user.disabled { ("enable", "Enable") } else { ("disable", "Disable") };
@@ -97,9 +99,11 @@ fn user(shell: &Shell, model: &Model, index: usize, user: &User) -> Html {
     fold("change", refused.is_some(), summary, div("change-body", parts![edit, buttons(parts![new_link, switch])]))
 }
 
-fn add(shell: &Shell, form: &Form) -> Html {
-    let fields = Fields::new("add", form);
-    let name =
-        fields.text("name", "Name").mono().required().hint("You get a sign-in link and an API token to pass on.");
+fn add(shell: &Shell, model: &Model) -> Html {
+    let fields = Fields::new("add", &model.add_form);
+    let name = fields.text("name", "Name").mono().required().hint(match model.is_managed {
+        true => "For a program: you get an API token. People sign in with the identity provider.",
+        false => "You get a sign-in link and an API token to pass on.",
+    });
     post(shell, "/admin/users", parts![name, membership(&fields), buttons(button("Add account").primary())])
 }

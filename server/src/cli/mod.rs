@@ -39,6 +39,7 @@ mod state;
 mod status;
 mod storage;
 mod sweep;
+mod switch_over;
 mod table;
 mod upgrades;
 mod usage;
@@ -88,6 +89,9 @@ enum Command {
     /// Make and rotate the master key
     #[command(subcommand)]
     Key(keys::Command),
+    /// Move from local accounts, local Git and SQLite to an identity provider, a forge and PostgreSQL
+    #[command(subcommand)]
+    SwitchOver(switch_over::Command),
     /// Check a token and save it for later commands
     Login(login::Login),
     /// Forget the saved token
@@ -226,6 +230,7 @@ impl Command {
             Self::Restore(command) => command.run(console).await,
             Self::Export(command) => command.run(console).await,
             Self::Key(command) => command.run(console).await,
+            Self::SwitchOver(command) => command.run(console).await,
             Self::Login(args) => login::login(args, console).await,
             Self::Logout => login::logout(console),
             Self::Whoami => login::whoami(console).await,

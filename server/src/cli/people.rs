@@ -74,7 +74,7 @@ impl UserCommand {
                             added.user.groups.iter().map(|group| format!("{group:?}")).collect::<Vec<_>>().join(", "),
                         ),
                         ("API token", added.token.expose().to_owned()),
-                        ("Sign-in link", added.sign_in_url.expose().to_owned()),
+                        ("Sign-in link", cell(added.sign_in_url.as_ref().map(|url| url.expose()))),
                     ]);
                     format!("Added {}. Pass these on now; they are not shown again.\n{credentials}", added.user.name)
                 })

@@ -1,5 +1,7 @@
 //! `status` and `doctor`.
 
+use lockhouse_api::status::Checkup;
+
 use super::{
     connection::connect,
     console::{Console, Exit, Outcome},
@@ -36,7 +38,11 @@ pub async fn show(console: Console) -> Outcome {
 
 pub async fn doctor(console: Console) -> Outcome {
     let checkup = connect()?.doctor().await?;
-    let rows = checkup.checks.iter().map(|it| [&it.verdict, &it.area, &it.message].map(String::clone));
-    console.print(&checkup, || table(["RESULT", "AREA", "FOUND"], rows, ""))?;
+    console.print(&checkup, || check_table(&checkup))?;
     Ok(if checkup.ok { Exit::Done } else { Exit::Failed })
+}
+
+pub fn check_table(checkup: &Checkup) -> String {
+    let rows = checkup.checks.iter().map(|it| [&it.verdict, &it.area, &it.message].map(String::clone));
+    table(["RESULT", "AREA", "FOUND"], rows, "")
 }

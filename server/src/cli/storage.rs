@@ -60,15 +60,16 @@ pub struct Export {
     installation: Installation,
 }
 
+pub fn kernel_settings(data_dir: PathBuf, config: Config) -> KernelSettings {
+    serve::prepare_process();
+    let master_key = serve::secret_variable("LOCKHOUSE_MASTER_KEY");
+    KernelSettings { data_dir, config, master_key, clock: Clock::default() }
+}
+
 impl Installation {
     fn settings(self) -> Result<KernelSettings> {
-        serve::prepare_process();
-        Ok(KernelSettings {
-            data_dir: self.data_dir,
-            config: self.config.as_deref().map(Config::load_database).transpose()?.unwrap_or_default(),
-            master_key: serve::secret_variable("LOCKHOUSE_MASTER_KEY"),
-            clock: Clock::default(),
-        })
+        let config = self.config.as_deref().map(Config::load_database).transpose()?.unwrap_or_default();
+        Ok(kernel_settings(self.data_dir, config))
     }
 
     pub async fn visit<T>(self, work: impl AsyncFnOnce(&Ctx) -> lockhouse_domain::Result<T>) -> Result<T> {

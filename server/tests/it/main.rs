@@ -24,5 +24,6 @@ mod services;
 mod sessions;
 mod stock_cli;
 mod storage;
+mod switch_over;
 mod users;
 mod workflow;

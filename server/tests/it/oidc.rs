@@ -1,29 +1,19 @@
 //! Sign-in against an independent OpenID Connect provider.
 
-use std::{net::TcpListener, process::Stdio};
-
 use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    process::{Child, Command},
-};
 
-use crate::harness::{Browser, Reply, TestApp};
+use crate::harness::{IdentityProvider, Reply, TestApp};
 
 struct Scene {
     app: TestApp,
-    port: String,
-    provider: Option<Child>,
+    provider: IdentityProvider,
 }
 
 impl Scene {
     /// The provider is not running yet.
     async fn with(keys: &str) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
-        let config = format!(
-            "[oidc]\nissuer = 'http://127.0.0.1:{port}'\nclient_id = 'lockhouse'\nadmin_groups = ['platform']\n{keys}"
-        );
-        Self { app: TestApp::start_with(&config).await, port, provider: None }
+        let provider = IdentityProvider::stopped();
+        Self { app: TestApp::start_with(&(provider.config() + keys)).await, provider }
     }
 
     async fn start() -> Self {
@@ -32,39 +22,13 @@ impl Scene {
         scene
     }
 
-    /// Each start has a new signing key.
     async fn restart_provider(&mut self, flags: &[&str]) {
-        if let Some(mut running) = self.provider.take() {
-            running.kill().await.unwrap();
-        }
-        let mut node = Command::new("node");
-        node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/end2end/support/idp.mjs")).args(flags);
-        node.args(["--port", &self.port, "--callback", &format!("{}/auth/callback", self.app.url)]);
-        let mut child =
-            node.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
-        let ready = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap();
-        assert_eq!(ready.as_deref(), Some("ready"));
-        self.provider = Some(child);
-    }
-
-    /// Goes through the provider's pages, and returns the callback's address without visiting it.
-    async fn callback(&self, browser: &Browser, name: &str, next: &str) -> String {
-        let mut address = browser.get(&format!("/auth/login?next={next}")).await.location().to_owned();
-        assert!(address.contains("code_challenge_method=S256") && address.contains("nonce="), "{address}");
-        while !address.starts_with(&self.app.url) {
-            let url =
-                if address.starts_with('/') { format!("http://127.0.0.1:{}{address}", self.port) } else { address };
-            let method = if url.contains("/interaction/") { "POST" } else { "GET" };
-            let reply = browser.send(browser.request(method, &url).form(&[("login", name)])).await;
-            assert!(!reply.location().is_empty(), "{reply:?}");
-            address = reply.location().to_owned();
-        }
-        address
+        self.provider.restart(&self.app.url, flags).await;
     }
 
     async fn sign_in(&self, name: &str) -> Reply {
         let browser = self.app.browser();
-        browser.open(&self.callback(&browser, name, "/account").await).await
+        browser.open(&self.provider.callback(&browser, name, "/account").await).await
     }
 
     async fn account(&self, name: &str) -> Option<Value> {
@@ -99,7 +63,7 @@ async fn groups_and_the_admin_flag_come_from_the_provider_across_a_key_rotation(
 async fn a_callback_works_once_and_only_in_the_browser_that_began_it() {
     let scene = Scene::start().await;
     let (browser, other) = (scene.app.browser(), scene.app.browser());
-    let callback = scene.callback(&browser, "developer", "https://other.example").await;
+    let callback = scene.provider.callback(&browser, "developer", "https://other.example").await;
     other.get("/auth/login").await;
     other.get(&callback).await.shows(401, "not started in this browser");
     let replayer = browser.copy();

@@ -25,6 +25,7 @@ mod fabrics;
 mod mesh;
 mod pools;
 mod registry;
+mod switch_over;
 mod upgrades;
 mod workflow;
 
@@ -43,6 +44,7 @@ pub fn all(s: Samples) -> Gallery {
         registry::pages(s),
         mesh::pages(s),
         pools::pages(s),
+        switch_over::pages(s),
         states(s),
         access::requests(s),
         access::operations(s),

@@ -8,7 +8,7 @@ use lockhouse_kernel::{
     audit::{Format, csv_row},
     catalogue::{self, BUILT_IN_TARGET},
     db::Sql,
-    standing,
+    identity, standing,
 };
 use serde_json::{Map, Value, json};
 
@@ -121,7 +121,12 @@ async fn load(ctx: &Ctx, query: &Query, condition: Sql) -> Result<Vec<Request>> 
         return Err(Error::new(ErrorKind::TooLarge, format!("the report covers more than {MOST_REQUESTS} requests"))
             .hint("choose a shorter span, or one service"));
     }
-    found.retain(|request| is_asked_about(query, request.requester.as_str()));
+    // Someone may have asked under an earlier name.
+    let account = match query.person.as_deref().map(str::parse) {
+        Some(Ok(name)) => identity::user_by_name(ctx.db(), &name).await.ok().map(|user| user.id),
+        _ => None,
+    };
+    found.retain(|it| is_asked_about(query, it.requester.as_str()) || account.as_ref() == Some(&it.requester_id));
     Ok(found)
 }
 

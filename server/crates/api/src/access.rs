@@ -200,6 +200,7 @@ pub struct AccessQuery {
     /// Only requests older than the one with this id: the next page.
     pub before: Option<String>,
     /// 100 by default, 1000 at most.
+    #[param(format = Int64)]
     pub limit: Option<u32>,
 }
 

@@ -37,6 +37,7 @@ pub struct AuditQuery {
     /// Only events with a lower `seq`: the next page.
     pub before: Option<i64>,
     /// For a list: 100 by default, 1000 at most.
+    #[param(format = Int64)]
     pub limit: Option<u32>,
     /// For an export: `json`, the default, or `csv`.
     pub format: Option<String>,

@@ -26,6 +26,7 @@ pub mod sandboxes;
 pub mod services;
 pub mod state;
 pub mod status;
+pub mod switch_over;
 mod trust;
 pub mod upgrades;
 mod values;

@@ -96,6 +96,7 @@ pub struct OperationQuery {
     /// Only operations with a lower `seq`: the next page.
     pub before: Option<i64>,
     /// 100 by default, 1000 at most.
+    #[param(format = Int64)]
     pub limit: Option<u32>,
 }
 

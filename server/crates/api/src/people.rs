@@ -35,8 +35,8 @@ pub struct AddedUser {
     #[serde(flatten)]
     pub user: User,
     pub token: SecretText,
-    /// Signs in to the portal, once.
-    pub sign_in_url: SecretText,
+    /// Signs in to the portal, once. Null in managed mode, where local sign-in is off.
+    pub sign_in_url: Option<SecretText>,
 }
 
 /// What is left out stays as it is.

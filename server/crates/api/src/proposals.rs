@@ -128,6 +128,7 @@ pub struct Merge {
 #[into_params(parameter_in = Query)]
 pub struct ProposalFilter {
     pub workspace: Option<String>,
+    #[param(format = Int64)]
     pub limit: Option<u32>,
 }
 

@@ -205,6 +205,7 @@ pub struct Page {
     /// Only items with a lower `seq` or `version`: the next page.
     pub before: Option<i64>,
     /// 100 by default, 1000 at most.
+    #[param(format = Int64)]
     pub limit: Option<u32>,
 }
 

@@ -18,6 +18,7 @@ pub mod restored;
 pub mod runs;
 pub mod sandboxes;
 pub mod state;
+pub mod switch_over;
 pub mod upgrades;
 pub mod variables;
 pub mod vcs;

@@ -2,7 +2,14 @@
 
 use lockhouse_domain::{Error, Period, Result, Time, word_enum};
 
-use crate::{Clock, Ctx, Vault, backup, db::Pool, jobs, master_key::rotation, sql};
+use crate::{
+    Clock, Ctx, Vault, backup,
+    db::{Db, Pool},
+    identity::managed,
+    jobs,
+    master_key::rotation,
+    sql,
+};
 
 /// Leases are compared across machines, and the shortest useful one is a few seconds.
 const LARGEST_SKEW: Period = Period::seconds(5);
@@ -38,12 +45,19 @@ impl Check {
     }
 
     /// Only admins see it, so even an internal cause is shown.
-    pub fn of(area: &'static str, outcome: Result<impl Into<String>>) -> Self {
-        match outcome {
-            Ok(message) => Self::ok(area, message),
-            Err(Error { message, hint: Some(hint), .. }) => Self::failed(area, format!("{message}; {hint}")),
-            Err(error) => Self::failed(area, error.message),
+    pub fn refused(area: &'static str, error: Error) -> Self {
+        match error {
+            Error { message, hint: Some(hint), .. } => Self::failed(area, format!("{message}; {hint}")),
+            error => Self::failed(area, error.message),
         }
+    }
+
+    pub fn of(area: &'static str, outcome: Result<impl Into<String>>) -> Self {
+        outcome.map_or_else(|error| Self::refused(area, error), |message| Self::ok(area, message))
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.verdict == Verdict::Failed
     }
 }
 
@@ -56,9 +70,7 @@ pub async fn checks(ctx: &Ctx) -> Result<Vec<Check>> {
         tx.commit().await.map(|()| format!("{kind} takes writes"))
     };
     let mut all = vec![Check::of("database", write.await)];
-    if matches!(ctx.db().pool, Pool::Postgres(_)) {
-        all.extend(postgres(ctx).await?);
-    }
+    all.extend(postgres(ctx.db()).await?);
     let restart = async {
         let key = kernel.key_source().find(false).await?;
         Vault::unlock(ctx.db(), &key).await.map(|_| format!("the master key in {} opens the database", key.origin))
@@ -74,6 +86,9 @@ pub async fn checks(ctx: &Ctx) -> Result<Vec<Check>> {
             "storage",
             bucket.try_out().await.map(|()| "the bucket takes, gives back and deletes an object"),
         ));
+    }
+    if kernel.config().oidc.is_none() && managed::is_on(ctx.db()).await? {
+        all.push(Check::failed("oidc", "this is managed mode, so without [oidc] only the emergency admin can sign in"));
     }
     let backups = backup::schedule::standing(ctx).await?;
     let interval = kernel.config().backups.as_ref().map_or(Period::days(7), |it| it.interval);
@@ -94,18 +109,21 @@ pub async fn checks(ctx: &Ctx) -> Result<Vec<Check>> {
     Ok(all)
 }
 
-async fn postgres(ctx: &Ctx) -> Result<Vec<Check>> {
+pub(crate) async fn postgres(db: &Db) -> Result<Vec<Check>> {
     let mut found = Vec::new();
+    if !matches!(db.pool, Pool::Postgres(_)) {
+        return Ok(found);
+    }
     let unsafe_settings =
         sql("SELECT name FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'");
-    for name in unsafe_settings.column::<String>(ctx.db()).await? {
+    for name in unsafe_settings.column::<String>(db).await? {
         found.push(Check::warning(
             "database",
             format!("{name} is off, so a power cut can lose state that was acknowledged"),
         ));
     }
     let before = Clock::default().now();
-    let theirs: Time = sql("SELECT (EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::BIGINT").scalar(ctx.db()).await?;
+    let theirs: Time = sql("SELECT (EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::BIGINT").scalar(db).await?;
     if theirs + LARGEST_SKEW < before || theirs > Clock::default().now() + LARGEST_SKEW {
         found.push(Check::warning(
             "database",

@@ -14,10 +14,10 @@ use crate::{
     db::{Db, Migrations, RawTx, too_new},
     housekeeping,
     master_key::{MasterKey, Source, own_file},
-    sql, vault,
+    relocation, sql, vault,
 };
 
-const SQLITE_FILE: &str = "lockhouse.db";
+pub(crate) const SQLITE_FILE: &str = "lockhouse.db";
 
 pub struct KernelSettings {
     pub data_dir: PathBuf,
@@ -54,6 +54,9 @@ impl Kernel {
 
         // The key is tried before any migration, so that a wrong one changes nothing.
         let is_new = !(db.has_table("data_keys").await? && Vault::has_keys(&db).await?);
+        if is_new {
+            relocation::check_not_cut_off(&data_dir)?;
+        }
         let key_source = Source::new(master_key, &config, &data_dir);
         let master = key_source.find(is_new).await?;
         if !is_new {
@@ -102,6 +105,7 @@ impl Kernel {
         }
         let db = connect(&config, &data_dir).await?;
         if !(db.has_table("data_keys").await? && Vault::has_keys(&db).await?) {
+            relocation::check_not_cut_off(&data_dir)?;
             return Err(absent(&db.kind()));
         }
         let migration = sql("SELECT MAX(version) FROM _sqlx_migrations").scalar(&db).await?;
@@ -122,6 +126,24 @@ impl Kernel {
             config,
             data_dir,
             instance,
+            data_dir_lock: None,
+        })))
+    }
+
+    /// The same keys and configuration over another database, into which this one's rows are about to be copied.
+    pub(crate) async fn over(&self, db: Db) -> Result<Self> {
+        let own = &self.0;
+        Ok(Self(Arc::new(Parts {
+            signals: Signals::new(db.clone()),
+            db,
+            bucket: own.config.storage.as_ref().map(Bucket::new),
+            vault: Vault::unlock(&own.db, &own.master).await?,
+            master: own.master.clone(),
+            key_source: own.key_source.clone(),
+            clock: own.clock.clone(),
+            config: own.config.clone(),
+            data_dir: own.data_dir.clone(),
+            instance: own.instance.clone(),
             data_dir_lock: None,
         })))
     }
@@ -201,7 +223,10 @@ impl Kernel {
 pub(crate) async fn connect(config: &Config, data_dir: &Path) -> Result<Db> {
     match &config.database_url {
         Some(url) => Db::postgres(url).await,
-        None => Db::sqlite(&data_dir.join(SQLITE_FILE)).await,
+        None => {
+            relocation::check_not_left(data_dir)?;
+            Db::sqlite(&data_dir.join(SQLITE_FILE)).await
+        }
     }
 }
 

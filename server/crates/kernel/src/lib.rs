@@ -20,6 +20,7 @@ mod kernel;
 pub mod master_key;
 pub mod notices;
 pub mod outbound;
+pub mod relocation;
 mod signals;
 pub mod standing;
 pub mod temporary_permissions;

@@ -50,6 +50,7 @@ word_enum! {
         SandboxEnding = "sandbox.ending",
         SandboxDestroyed = "sandbox.destroyed",
         SandboxStuck = "sandbox.stuck",
+        EmergencyAdminUsed = "emergency_admin.used",
         BackupFailed = "backup.failed",
         TargetFailing = "target.failing",
         ChannelFailing = "channel.failing",
@@ -64,6 +65,7 @@ impl Occasion {
             self,
             Self::BreakGlassUsed
                 | Self::BreakGlassExtended
+                | Self::EmergencyAdminUsed
                 | Self::TargetFailing
                 | Self::SandboxStuck
                 | Self::MeshRegressed

@@ -42,7 +42,8 @@ struct Change {
 
 /// For the services whose audit trail the caller may read.
 pub async fn at(ctx: &Ctx, moment: Time) -> Result<Vec<Standing>> {
-    let actions = ["service.created", "service.updated", "user.added", "user.changed", "user.admin_restored"];
+    let actions =
+        ["service.created", "service.updated", "user.added", "user.changed", "user.linked", "user.admin_restored"];
     let query = sql("SELECT * FROM audit_events WHERE outcome = 'done'").push_in(" AND action", actions);
     let events: Vec<AuditEvent> = query.push_bind(" AND at <= ", moment).push(" ORDER BY seq").all(ctx.db()).await?;
     let (mut services, mut people) = (BTreeMap::new(), BTreeMap::<String, User>::new());
@@ -53,10 +54,14 @@ pub async fn at(ctx: &Ctx, moment: Time) -> Result<Vec<Standing>> {
             continue;
         }
         let earlier = people.remove(change.former_name.as_ref().unwrap_or(&event.subject));
+        let former_name = match &earlier {
+            Some(user) if event.action == "user.linked" => Some(user.name.folded()),
+            user => user.as_ref().and_then(|user| user.former_name.clone()),
+        };
         let groups = change.groups.or(earlier.map(|user| user.groups.0)).unwrap_or_default();
         let admin = change.admin.unwrap_or(event.action == "user.admin_restored");
         let user = User::local(event.subject.parse()?, Vec::new(), admin, event.at);
-        people.insert(event.subject, User { groups: Json(groups), disabled: change.disabled, ..user });
+        people.insert(event.subject, User { groups: Json(groups), disabled: change.disabled, former_name, ..user });
     }
     // The trail has no addresses, by which a service file can also name a person.
     for now in all_users(ctx.db()).await? {

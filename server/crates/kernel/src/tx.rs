@@ -13,7 +13,7 @@ use crate::{
 ///
 /// Other writers wait while it is open: call no other system, and run every query on it rather than on the pool.
 pub struct Tx {
-    raw: RawTx,
+    pub(crate) raw: RawTx,
     ctx: Ctx,
     entries: Vec<Audit>,
     topics: BTreeSet<String>,

@@ -51,8 +51,8 @@ impl Deref for App {
 
 impl App {
     pub fn new(settings: AppSettings) -> Result<Self> {
-        let (kernel, callback) = (&settings.kernel, format!("{}/auth/callback", settings.public_url));
-        let oidc = kernel.config().oidc.as_ref().map(|config| oidc::Provider::new(kernel, config, callback));
+        let (kernel, public_url) = (&settings.kernel, &settings.public_url);
+        let oidc = kernel.config().oidc.as_ref().map(|config| oidc::Provider::new(kernel, config, public_url));
         Ok(Self(Arc::new(Shared {
             oidc: oidc.transpose()?,
             asset_version: assets::version(settings.stylesheet),

@@ -5,7 +5,7 @@ use lockhouse_access::health;
 use lockhouse_domain::Result;
 use lockhouse_kernel::{
     Audit, Ctx,
-    checkup::{self, Check, Verdict},
+    checkup::{self, Check},
 };
 
 use crate::App;
@@ -17,7 +17,7 @@ pub async fn examine(ctx: &Ctx, app: &App) -> Result<Vec<Check>> {
         all.push(provider.check().await);
     }
     all.extend(join_all(ctx.kernel().config().targets.iter().map(|it| target(ctx, app, &it.name))).await);
-    let failures = all.iter().filter(|check| check.verdict == Verdict::Failed).count();
+    let failures = all.iter().filter(|check| check.has_failed()).count();
     let entry = Audit::new("installation.checked", "doctor").with("failures", failures);
     // A database that takes no writes is what the caller most needs to hear of.
     if let Err(error) = async { ctx.begin().await?.commit(entry).await }.await {

@@ -32,6 +32,7 @@ pub use app::{App, AppSettings, link_url};
 pub use auth::{Caller, Guest, Visitor};
 pub use error::{ApiError, PageError, PageResult, status_of};
 pub use fields::{Asked, Fields, Posted, Upload};
+pub use json::checkup;
 pub use lockhouse_app::DemoAccount;
 pub use param::Param;
 pub use routing::{Door, Route, Routes};

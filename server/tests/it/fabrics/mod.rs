@@ -1,7 +1,7 @@
 //! Fabrics of real root modules, built by the real engine and driven through the CLI.
 
 mod lifetime;
-mod modules;
+pub mod modules;
 mod owners;
 mod refusals;
 mod site;

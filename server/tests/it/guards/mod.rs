@@ -1,6 +1,7 @@
 //! Checks that cover whatever is added later: every route, both schemas, and the crate graph.
 
 mod crates;
+mod document;
 mod interface;
 mod routes;
 mod schemas;

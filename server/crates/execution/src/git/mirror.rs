@@ -58,6 +58,11 @@ pub struct Heads {
 }
 
 impl Heads {
+    /// Each with its newest commit.
+    pub fn branches(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.branches.iter().map(|(name, commit)| (name.as_str(), commit.as_str()))
+    }
+
     /// The name and newest commit of a branch, or with `None` of the default one.
     pub fn of(&self, branch: Option<&str>) -> Option<(&str, &str)> {
         let (name, commit) = self.branches.get_key_value(branch.or(self.default.as_deref())?)?;

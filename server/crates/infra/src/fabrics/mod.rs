@@ -10,6 +10,7 @@ mod lifetime;
 mod model;
 mod order;
 mod reading;
+mod repositories;
 mod rights;
 mod schedule;
 #[cfg(test)]
@@ -30,6 +31,7 @@ pub(crate) use lifetime::obstacle;
 use lockhouse_kernel::jobs::Handlers;
 pub use model::{Aim, Fabric, Lifetime, Member, MemberStatus, Status};
 pub use reading::{Actions, Counts, Detail, Progress, Shown, actions, definition, get, head, list, progress, topic};
+pub(crate) use repositories::{readdress, repositories};
 pub use teardown::{Doomed, Reach, Review, destroy, review};
 
 use crate::Infra;

@@ -159,12 +159,16 @@ pub async fn definitions(
 }
 
 pub async fn save_definitions(tx: &mut Tx, member: &Member, definitions: &Definitions) -> Result<()> {
-    let (kernel, context) = (tx.ctx().kernel().clone(), context(&member.fabric_id, &member.name));
+    save_definitions_of(tx, &member.fabric_id, &member.name, definitions).await
+}
+
+pub async fn save_definitions_of(tx: &mut Tx, id: &FabricId, member: &str, definitions: &Definitions) -> Result<()> {
+    let (kernel, context) = (tx.ctx().kernel().clone(), context(id, member));
     let seal = |definition: &Definition| kernel.vault().seal_json(&context, definition);
     sql("INSERT INTO fabric_definitions (fabric_id, member, sealed_wanted, sealed_given) VALUES ($1, $2, $3, $4)
          ON CONFLICT (fabric_id, member) DO UPDATE SET sealed_wanted = $3, sealed_given = $4")
-    .bind(&member.fabric_id)
-    .bind(&member.name)
+    .bind(id)
+    .bind(member)
     .bind(seal(&definitions.wanted)?)
     .bind(definitions.given.as_ref().map(seal).transpose()?)
     .execute(tx)

@@ -26,7 +26,7 @@ pub struct PolicySet {
     pub repo: String,
     pub branch: Option<String>,
     pub dir: String,
-    sealed_credential: Option<Vec<u8>>,
+    pub(crate) sealed_credential: Option<Vec<u8>>,
     pub overriders: Json<Vec<Principal>>,
     /// Owners cannot change what an admin has set for their service.
     pub by_admin: bool,
@@ -46,7 +46,7 @@ pub struct NewPolicySet {
 }
 
 impl PolicySet {
-    fn context(&self) -> String {
+    pub(crate) fn context(&self) -> String {
         format!("policy set {} credential", self.name)
     }
 

@@ -8,7 +8,7 @@ mod publishing;
 mod reading;
 mod schedule;
 mod service;
-mod store;
+pub(crate) mod store;
 mod usage;
 
 pub use address::Address;

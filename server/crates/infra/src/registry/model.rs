@@ -12,7 +12,7 @@ pub struct Module {
     pub repo: String,
     pub dir: String,
     pub tag_prefix: String,
-    pub(super) sealed_credential: Option<Vec<u8>>,
+    pub(crate) sealed_credential: Option<Vec<u8>>,
     pub added_by: String,
     pub(super) due_at: Time,
     pub synced_at: Option<Time>,
@@ -53,7 +53,7 @@ pub struct Contents {
 }
 
 impl Module {
-    pub(super) fn credential_context(&self) -> String {
+    pub(crate) fn credential_context(&self) -> String {
         format!("module {} credential", self.id)
     }
 

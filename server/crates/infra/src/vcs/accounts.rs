@@ -5,7 +5,7 @@ use lockhouse_domain::{
     text::{self, quoted},
 };
 use lockhouse_kernel::{
-    Audit, Ctx,
+    Audit, Ctx, Tx,
     config::ForgeKind,
     db::Conn,
     identity::{self, User},
@@ -36,9 +36,11 @@ pub(super) async fn user(mut conn: Conn<'_>, forge: &Forge, account: &Account) -
     match (linked, namesake) {
         (None, Some(name)) => match identity::user_by_name(conn, &name).await {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-            found => found.map(Some),
+            // Nobody has vouched that a name which the account once had is its person's on the forge.
+            found => found.map(|user| Some(user).filter(|user| user.name.folded() == name.folded())),
         },
-        (linked, _) => Ok(linked),
+        // Any admin can make a link, and none may act as the emergency admin.
+        (linked, _) => Ok(linked.filter(|user: &User| !user.emergency)),
     }
 }
 
@@ -73,23 +75,39 @@ fn chosen<'a>(infra: &'a Infra, url: Option<&str>) -> Result<&'a Forge> {
 
 pub async fn link(ctx: &Ctx, infra: &Infra, url: Option<&str>, login: &str, name: &UserName) -> Result<Link> {
     ctx.authorize_admin("link accounts")?;
-    let (forge, user) =
-        (chosen(infra, url)?, identity::user_by_name(ctx.db(), name).await.map_err(|error| error.field("user"))?);
-    let account = forge.account(&text::line("login", login, 255)?).await?;
+    let user = identity::user_by_name(ctx.db(), name).await.map_err(|error| error.field("user"))?;
+    let found = look_up(infra, url, login).await?;
     let mut tx = ctx.begin().await?;
+    save(&mut tx, &found, &user).await?;
+    tx.commit_bookkeeping().await?;
+    Ok(Link { forge: found.origin, login: found.account.login, name: user.name })
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Found {
+    origin: String,
+    account: Account,
+}
+
+pub(crate) async fn look_up(infra: &Infra, url: Option<&str>, login: &str) -> Result<Found> {
+    let forge = chosen(infra, url)?;
+    Ok(Found { origin: forge.origin(), account: forge.account(&text::line("login", login, 255)?).await? })
+}
+
+pub(crate) async fn save(tx: &mut Tx, Found { origin, account }: &Found, user: &User) -> Result<()> {
+    if user.emergency {
+        return Err(Error::invalid("user", "no forge account can act as the emergency admin"));
+    }
     sql("INSERT INTO forge_accounts (forge, account_id, login, user_id) VALUES ($1, $2, $3, $4)
          ON CONFLICT (forge, account_id) DO UPDATE SET login = $3, user_id = $4")
-    .bind(forge.origin())
+    .bind(origin)
     .bind(account.id)
     .bind(&account.login)
     .bind(&user.id)
-    .execute(&mut tx)
+    .execute(&mut *tx)
     .await?;
-    tx.commit(
-        Audit::new("forge_account.linked", &user.name).with("forge", forge.origin()).with("login", &account.login),
-    )
-    .await?;
-    Ok(Link { forge: forge.origin(), login: account.login, name: user.name })
+    tx.audit(Audit::new("forge_account.linked", &user.name).with("forge", origin).with("login", &account.login));
+    Ok(())
 }
 
 pub async fn unlink(ctx: &Ctx, infra: &Infra, url: Option<&str>, login: &str) -> Result<()> {

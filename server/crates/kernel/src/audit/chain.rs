@@ -54,6 +54,7 @@ pub(crate) async fn append(tx: &mut RawTx, ctx: &Ctx, entries: Vec<Audit>) -> Re
     })?;
     for entry in entries {
         let entry = entry.with("caused_by", ctx.caused_by()).with("via", ctx.via());
+        let entry = entry.with("emergency_admin", ctx.person().map(|user| user.emergency).filter(|is_it| *is_it));
         let event = AuditEvent {
             seq: head.seq + 1,
             at: ctx.now(),

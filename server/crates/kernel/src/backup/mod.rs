@@ -10,6 +10,7 @@ use std::path::Path;
 pub use file::Head;
 use lockhouse_domain::{Error, Result};
 pub use making::make;
+pub(crate) use restoring::is_empty;
 pub use restoring::{begin_settling, check, restore, restored_at};
 use serde::Serialize;
 use tokio::{fs::File, io::BufReader};

@@ -50,7 +50,9 @@ pub async fn restore(settings: &KernelSettings, migrations: &Migrations, path: &
     let (data_dir, _lock) = claim_data_dir(&settings.data_dir)?;
     let db = connect(&settings.config, &data_dir).await?;
     let filled = async {
-        check_empty(&db, contents.head.migration).await?;
+        if !is_empty(&db, contents.head.migration).await? {
+            return Err(not_empty(&db));
+        }
         db.migrate_to(migrations, contents.head.migration).await?;
         let mut tx = db.write().await?;
         // A server may have started on it meanwhile.
@@ -92,15 +94,14 @@ fn not_empty(db: &Db) -> Error {
 }
 
 /// A restore that failed leaves tables but no key, and may be tried again.
-async fn check_empty(db: &Db, migration: i64) -> Result<()> {
-    let is_empty = match db.has_table("data_keys").await? {
+pub(crate) async fn is_empty(db: &Db, migration: i64) -> Result<bool> {
+    Ok(match db.has_table("data_keys").await? {
         true => {
             !Vault::has_keys(db).await?
                 && !sql("SELECT 1 FROM _sqlx_migrations WHERE version > $1").bind(migration).exists(db).await?
         }
         false => db.snapshot().await?.table_names().await?.is_empty(),
-    };
-    if is_empty { Ok(()) } else { Err(not_empty(db)) }
+    })
 }
 
 async fn fill(tx: &mut RawTx, settings: &KernelSettings, path: &Path, checked: &Contents) -> Result<()> {

@@ -74,7 +74,7 @@ async fn remove_one(kernel: &Kernel, bucket: &Bucket) -> Result<bool> {
 pub(crate) struct Absent {
     pub id: BlobId,
     pub position: i64,
-    is_kept: bool,
+    pub is_kept: bool,
 }
 
 impl Absent {

@@ -206,7 +206,7 @@ impl ServiceSpec {
         toml::to_string(self).expect("a spec has only strings, lists and tables")
     }
 
-    pub(super) fn principals(&self) -> impl Iterator<Item = &Principal> {
+    pub fn principals(&self) -> impl Iterator<Item = &Principal> {
         let of_roles = self.access.roles.iter().flat_map(|role| role.reviewers.iter().flatten());
         self.owners.iter().chain(&self.readers).chain(&self.access.reviewers).chain(self.requesters()).chain(of_roles)
     }

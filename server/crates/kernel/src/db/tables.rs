@@ -11,6 +11,8 @@ use super::{RawTx, Sql, Transaction, sql};
 
 /// Both databases allow more parameters in one statement than this.
 const MOST_PARAMETERS: usize = 10_000;
+/// In bytes, of the rows that a copy holds at once.
+const BATCH_SIZE: usize = 1 << 20;
 
 word_enum! {
     pub enum Holds {
@@ -42,6 +44,15 @@ fn holds(declared: &str) -> Result<Holds> {
             Err(Error::conflict(format!("the database has a column of the type {other}, which is not Lockhouse's")))
         }
     }
+}
+
+fn size_of_value(value: &Arg) -> usize {
+    size_of::<Arg>()
+        + match value {
+            Arg::Text(Some(text)) => text.len(),
+            Arg::Bytes(Some(bytes)) => bytes.len(),
+            _ => 0,
+        }
 }
 
 impl Table {
@@ -153,6 +164,26 @@ impl RawTx {
             Sql::built(text, rows.drain(..count).flatten().collect()).execute(&mut *self).await?;
         }
         Ok(())
+    }
+
+    /// Replaces the rows of every table with those of `source`, which is at the same migration.
+    pub(crate) async fn copy_from(&mut self, source: &mut RawTx) -> Result<usize> {
+        let (names, mut count) = (self.table_names().await?, 0);
+        for name in self.in_order_of_references(names).await? {
+            let table = self.table(&name).await?;
+            self.clear(&table).await?;
+            let (mut rows, mut batch, mut size) = (source.rows_of(&table), Vec::new(), 0);
+            while let Some(row) = rows.next().await.transpose()? {
+                (count, size) = (count + 1, size + row.iter().map(size_of_value).sum::<usize>());
+                batch.push(row);
+                if size >= BATCH_SIZE {
+                    self.insert_rows(&table, std::mem::take(&mut batch)).await?;
+                    size = 0;
+                }
+            }
+            self.insert_rows(&table, batch).await?;
+        }
+        self.catch_up_counters().await.map(|()| count)
     }
 
     /// Makes new rows count on from those that were inserted with their numbers. SQLite does that by itself.

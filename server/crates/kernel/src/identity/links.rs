@@ -2,7 +2,7 @@
 
 use lockhouse_domain::{Error, Period, Result, Secret, UserId, UserName};
 
-use super::{User, store};
+use super::{User, managed, store};
 use crate::{Audit, Ctx, Kernel, Tx, sql};
 
 pub const LIFE: Period = Period::days(1);
@@ -20,6 +20,7 @@ pub async fn create(ctx: &Ctx, name: &UserName) -> Result<Secret> {
     if user.disabled {
         return Err(Error::conflict(format!("the account {name} is disabled")).hint("enable it first"));
     }
+    managed::check_may_make_link(&mut tx, &user).await?;
     let token = issue(&mut tx, &user).await?;
     tx.commit(Audit::new("user.link_created", &user.name)).await?;
     Ok(token)
@@ -53,6 +54,9 @@ pub async fn redeem(kernel: &Kernel, token: &Secret) -> Result<User> {
         return Err(spent());
     }
     store::note_sign_in(&mut tx, user).await?;
+    if user.emergency {
+        tx.notify(managed::emergency_notice(user)).await?;
+    }
     tx.commit(Audit::new("user.signed_in", &user.name).with("method", "link")).await?;
     Ok(user.clone())
 }

@@ -3,6 +3,7 @@
 mod bootstrap;
 pub mod links;
 pub mod login_codes;
+pub mod managed;
 mod model;
 pub mod oidc;
 pub mod sessions;

@@ -19,6 +19,12 @@ pub struct User {
     pub session_epoch: i64,
     pub created_at: Time,
     pub signed_in_at: Option<Time>,
+    /// The one local account that can sign in in managed mode.
+    pub emergency: bool,
+    /// Whoever the provider gives this name takes the local account over. In lower case.
+    pub awaited_name: Option<String>,
+    /// Its name as a local account, in lower case. Service files may go on using that, so nobody else can have it.
+    pub former_name: Option<String>,
 }
 
 impl User {
@@ -35,6 +41,9 @@ impl User {
             session_epoch: 0,
             created_at: now,
             signed_in_at: None,
+            emergency: false,
+            awaited_name: None,
+            former_name: None,
         }
     }
 
@@ -55,7 +64,7 @@ impl User {
 
     /// Every way in which a service file can name this person. `email` is stored only when it can be trusted.
     pub(crate) fn principal_keys(&self) -> Vec<String> {
-        let names = [Some(self.name.folded()), self.email.as_deref().map(str::to_lowercase)];
+        let names = [Some(self.name.folded()), self.email.as_deref().map(str::to_lowercase), self.former_name.clone()];
         let users = names.into_iter().flatten().map(|name| format!("user:{name}"));
         users.chain(self.groups.iter().map(|group| format!("group:{group}"))).collect()
     }

@@ -13,7 +13,11 @@ pub async fn user_by_name<'a>(conn: impl Into<Conn<'a>>, name: &UserName) -> Res
 }
 
 pub(super) async fn find_by_name<'a>(conn: impl Into<Conn<'a>>, name: &UserName) -> Result<Option<User>> {
-    sql("SELECT * FROM users WHERE folded_name = $1").bind(name.folded()).optional(conn).await
+    sql("SELECT * FROM users WHERE folded_name = $1 OR former_name = $1").bind(name.folded()).optional(conn).await
+}
+
+pub(super) async fn find_awaiting<'a>(conn: impl Into<Conn<'a>>, name: &UserName) -> Result<Option<User>> {
+    sql("SELECT * FROM users WHERE awaited_name = $1").bind(name.folded()).optional(conn).await
 }
 
 /// The working account with this address, in any case. One from the provider goes before a local one.
@@ -31,10 +35,11 @@ pub(crate) async fn all<'a>(conn: impl Into<Conn<'a>>) -> Result<Vec<User>> {
 
 pub(super) async fn save(tx: &mut Tx, user: &User) -> Result<()> {
     sql("INSERT INTO users (id, name, folded_name, issuer, subject, email, group_names, admin, disabled, session_epoch,
-                            created_at, signed_in_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
-         ON CONFLICT (id) DO UPDATE SET name = $2, folded_name = $3, email = $6, group_names = $7, admin = $8,
-                                        disabled = $9, session_epoch = $10, signed_in_at = $12")
+                            created_at, signed_in_at, emergency, awaited_name, former_name)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+         ON CONFLICT (id) DO UPDATE SET name = $2, folded_name = $3, issuer = $4, subject = $5, email = $6,
+                                        group_names = $7, admin = $8, disabled = $9, session_epoch = $10,
+                                        signed_in_at = $12, emergency = $13, awaited_name = $14, former_name = $15")
     .bind(&user.id)
     .bind(&user.name)
     .bind(user.name.folded())
@@ -47,6 +52,9 @@ pub(super) async fn save(tx: &mut Tx, user: &User) -> Result<()> {
     .bind(user.session_epoch)
     .bind(user.created_at)
     .bind(user.signed_in_at)
+    .bind(user.emergency)
+    .bind(&user.awaited_name)
+    .bind(&user.former_name)
     .execute(tx)
     .await
     .map(drop)

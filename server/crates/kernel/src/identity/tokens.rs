@@ -3,7 +3,7 @@
 use lockhouse_domain::{Error, Period, Result, Secret, Time, TokenId, UserId, UserName, text};
 
 use super::{User, store};
-use crate::{Audit, Ctx, Kernel, Tx, sql};
+use crate::{Audit, Ctx, Kernel, Tx, db::Conn, sql};
 
 pub const DEFAULT_LIFE: Period = Period::days(90);
 pub const LONGEST_LIFE: Period = Period::days(365);
@@ -33,13 +33,17 @@ pub async fn create(ctx: &Ctx, name: &str, life: Option<Period>) -> Result<Issue
         return Err(Error::invalid("expires_in", format!("a token can last at most {LONGEST_LIFE}")));
     }
     let mut tx = ctx.begin().await?;
-    let live = sql("SELECT COUNT(*) FROM api_tokens WHERE user_id = $1 AND revoked_at IS NULL AND expires_at > $2");
-    if live.bind(&user.id).bind(ctx.now()).scalar::<i64>(&mut tx).await? >= MOST_LIVE_TOKENS {
+    if count_live(&mut tx, user, ctx.now()).await? >= MOST_LIVE_TOKENS {
         return Err(Error::conflict(format!("you already have {MOST_LIVE_TOKENS} tokens")).hint("revoke one first"));
     }
     let issued = issue(&mut tx, user, &name, life, None).await?;
     tx.commit_bookkeeping().await?;
     Ok(issued)
+}
+
+pub async fn count_live<'a>(conn: impl Into<Conn<'a>>, user: &User, now: Time) -> Result<i64> {
+    let live = sql("SELECT COUNT(*) FROM api_tokens WHERE user_id = $1 AND revoked_at IS NULL AND expires_at > $2");
+    live.bind(&user.id).bind(now).scalar(conn).await
 }
 
 pub(super) async fn issue(

@@ -2,8 +2,8 @@
 
 use lockhouse_domain::{Error, Principal, Result, Secret, UserName};
 
-use super::{User, UserChanged, links, store, tokens};
-use crate::{Audit, Ctx, Json, Permission, authz, catalogue::ServiceSpec, db::Conn, sql};
+use super::{User, UserChanged, links, managed, store, tokens};
+use crate::{Audit, Ctx, Json, Permission, Tx, authz, catalogue::ServiceSpec, db::Conn, sql};
 
 const MOST_GROUPS: usize = 200;
 
@@ -17,7 +17,8 @@ pub struct NewUser {
 pub struct AddedUser {
     pub user: User,
     pub token: Secret,
-    pub link_token: Secret,
+    /// `None` in managed mode, where local accounts are for programs.
+    pub link_token: Option<Secret>,
 }
 
 #[derive(Default)]
@@ -35,9 +36,15 @@ pub async fn add(ctx: &Ctx, new: NewUser) -> Result<AddedUser> {
         let hint = format!("choose another name, or make a sign-in link: lockhouse user link {}", taken.name);
         return Err(Error::conflict(format!("there is already a user named {}", taken.name)).field("name").hint(hint));
     }
+    if let Some(holder) = store::find_awaiting(&mut tx, &user.name).await? {
+        return Err(Error::conflict(format!("{} will have that name once they sign in", holder.name)).field("name"));
+    }
     store::save(&mut tx, &user).await?;
     let token = tokens::issue(&mut tx, &user, "first token", tokens::DEFAULT_LIFE, None).await?.secret;
-    let link_token = links::issue(&mut tx, &user).await?;
+    let link_token = match managed::is_on(&mut tx).await? {
+        true => None,
+        false => Some(links::issue(&mut tx, &user).await?),
+    };
     tx.commit(Audit::new("user.added", &user.name).with("groups", &*user.groups).with("admin", user.admin)).await?;
     Ok(AddedUser { user, token, link_token })
 }
@@ -50,7 +57,12 @@ pub async fn list(ctx: &Ctx) -> Result<Vec<User>> {
 pub async fn edit(ctx: &Ctx, name: &UserName, edit: UserEdit) -> Result<User> {
     ctx.authorize_admin("change users")?;
     let mut tx = ctx.begin().await?;
-    let mut user = store::user_by_name(&mut tx, name).await?;
+    let user = change(&mut tx, name, edit).await?;
+    tx.commit_bookkeeping().await.map(|()| user)
+}
+
+pub(super) async fn change(tx: &mut Tx, name: &UserName, edit: UserEdit) -> Result<User> {
+    let mut user = store::user_by_name(&mut *tx, name).await?;
     if !user.is_local() && (edit.groups.is_some() || edit.admin.is_some()) {
         return Err(Error::conflict(format!("the groups and admin flag of {name} come from the identity provider"))
             .hint("change them there; they are read at each sign-in"));
@@ -62,16 +74,16 @@ pub async fn edit(ctx: &Ctx, name: &UserName, edit: UserEdit) -> Result<User> {
     if user.disabled {
         // Enabling the account again must not revive a stolen credential.
         user.session_epoch += 1;
-        tokens::revoke_all(&mut tx, &user).await?;
-        links::withdraw(&mut tx, &user).await?;
+        tokens::revoke_all(tx, &user).await?;
+        links::withdraw(tx, &user).await?;
     }
-    store::save(&mut tx, &user).await?;
-    if was_working_admin && !sql("SELECT id FROM users WHERE admin AND NOT disabled").exists(&mut tx).await? {
+    store::save(tx, &user).await?;
+    if was_working_admin && !sql("SELECT id FROM users WHERE admin AND NOT disabled").exists(&mut *tx).await? {
         return Err(Error::conflict(format!("{name} is the last admin")).hint("make someone else an admin first"));
     }
     tx.publish(&UserChanged { user: user.id.clone() }).await?;
     let entry = Audit::new("user.changed", &user.name).with("groups", &*user.groups);
-    tx.commit(entry.with("admin", user.admin).with("disabled", user.disabled)).await?;
+    tx.audit(entry.with("admin", user.admin).with("disabled", user.disabled));
     Ok(user)
 }
 

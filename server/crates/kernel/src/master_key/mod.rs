@@ -27,6 +27,7 @@ pub(crate) struct MasterKey {
 }
 
 /// Where this process looks for its key.
+#[derive(Clone)]
 pub(crate) struct Source {
     variable: Option<Secret>,
     pub file: PathBuf,

@@ -1,13 +1,14 @@
 //! The OpenAPI document.
 
-use std::sync::LazyLock;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use axum::Json;
 use lockhouse_api::Refusal;
 use utoipa::{
     OpenApi as _,
     openapi::{
-        Content, OpenApi, Ref, ResponseBuilder,
+        Content, OpenApi, Ref, RefOr, Required, ResponseBuilder, Schema,
+        request_body::RequestBody,
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
@@ -33,13 +34,26 @@ pub fn document() -> OpenApi {
         .description("A refusal or a failure")
         .content("application/json", Content::new(Some(Ref::from_schema_name("Refusal"))))
         .build();
+    let schemas = document.components.as_ref().map(|it| it.schemas.clone()).unwrap_or_default();
     for path in document.paths.paths.values_mut() {
         let operations = [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
         for operation in operations.into_iter().flatten() {
             operation.responses.responses.insert("default".to_owned(), refusal.clone().into());
+            if let Some(RefOr::T(body)) = &mut operation.request_body
+                && may_be_empty(body, &schemas)
+            {
+                body.required = Some(Required::False);
+            }
         }
     }
     document
+}
+
+/// An empty body reads as `{}`, so one with no required field can be left out.
+fn may_be_empty(body: &RequestBody, schemas: &BTreeMap<String, RefOr<Schema>>) -> bool {
+    let content = serde_json::json!(body.content);
+    let name = content["application/json"]["schema"]["$ref"].as_str().and_then(|it| it.rsplit('/').next());
+    matches!(name.and_then(|name| schemas.get(name)), Some(RefOr::T(Schema::Object(it))) if it.required.is_empty())
 }
 
 pub(super) fn routes() -> OpenApiRouter<App> {

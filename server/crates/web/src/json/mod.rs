@@ -27,12 +27,14 @@ mod sandboxes;
 mod services;
 mod state;
 mod status;
+mod switch_over;
 mod upgrades;
 mod variable_sets;
 mod workspaces;
 
 use axum::Router;
 pub use document::document;
+pub use status::checkup;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::{ApiError, App};
@@ -75,6 +77,7 @@ fn operations() -> OpenApiRouter<App> {
         .merge(reports::routes())
         .merge(connections::routes())
         .merge(status::routes())
+        .merge(switch_over::routes())
 }
 
 pub fn router() -> Router<App> {

@@ -52,7 +52,7 @@ async fn add_user(
 ) -> Created<wire::AddedUser> {
     let new = users::NewUser { name: new.name.parse()?, groups: new.groups, admin: new.admin };
     let added = users::add(&ctx, new).await?;
-    let sign_in_url = SecretText::new(app.link_url(&added.link_token));
+    let sign_in_url = added.link_token.map(|token| SecretText::new(app.link_url(&token)));
     created(wire::AddedUser { user: user(added.user), token: SecretText(added.token), sign_in_url })
 }
 

@@ -3,7 +3,7 @@
 use axum::{Json, extract::State};
 use lockhouse_api::status as wire;
 use lockhouse_execution::Isolation;
-use lockhouse_kernel::{backup, checkup::Verdict, jobs};
+use lockhouse_kernel::{backup, checkup::Check, jobs};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::Reply;
@@ -17,14 +17,16 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[utoipa::path(post, path = "/api/v1/doctor", tag = "system",
     responses((status = OK, description = "The verdict, good or bad", body = wire::Checkup)))]
 async fn run_doctor(Caller(ctx): Caller, State(app): State<App>) -> Reply<wire::Checkup> {
-    let all = crate::doctor::examine(&ctx, &app).await?;
-    let ok = all.iter().all(|check| check.verdict != Verdict::Failed);
-    let checks = all.into_iter().map(|it| wire::CheckupItem {
+    Ok(Json(checkup(&crate::doctor::examine(&ctx, &app).await?)))
+}
+
+pub fn checkup(all: &[Check]) -> wire::Checkup {
+    let checks = all.iter().map(|it| wire::CheckupItem {
         area: it.area.to_owned(),
         verdict: it.verdict.to_string(),
-        message: it.message,
+        message: it.message.clone(),
     });
-    Ok(Json(wire::Checkup { ok, checks: checks.collect() }))
+    wire::Checkup { ok: !all.iter().any(Check::has_failed), checks: checks.collect() }
 }
 
 /// Show the server's engines, isolation, targets, backups and failing jobs (admins)

@@ -17,6 +17,7 @@ mod reports;
 mod search;
 mod services;
 mod sign_in;
+mod switch_over;
 mod users;
 
 use lockhouse_app::Permit;
@@ -43,6 +44,7 @@ pub fn router() -> Routes {
         account::router(),
         admin::router(),
         users::router(),
+        switch_over::router(),
     ];
     areas.into_iter().fold(Routes::new(), Routes::merge)
 }

@@ -10,7 +10,7 @@ use lockhouse_app::{
     pages::{sign_in, sign_in_link},
 };
 use lockhouse_domain::{Error, Result, Secret, text::quoted};
-use lockhouse_kernel::identity::{User, links, oidc, sessions};
+use lockhouse_kernel::identity::{User, links, managed, oidc, sessions};
 use url::Url;
 
 use super::in_words;
@@ -37,13 +37,14 @@ async fn page(guest: Guest, Asked(query): Asked) -> PageResult {
     if guest.signed_in().is_some() {
         return Ok(onward(query.get("next")));
     }
-    guest.show(Section::None, sign_in::render, &model(&guest, query.get("next"))).await
+    guest.show(Section::None, sign_in::render, &model(&guest, query.get("next")).await).await
 }
 
-fn model(guest: &Guest, next: &str) -> sign_in::Model {
+async fn model(guest: &Guest, next: &str) -> sign_in::Model {
     let issuer = guest.app().kernel.config().oidc.as_ref().and_then(|oidc| Url::parse(&oidc.issuer).ok());
     let provider = issuer.and_then(|issuer| issuer.host_str().map(str::to_owned));
-    sign_in::Model { provider, next: local_path(next).to_owned(), error: None }
+    let is_managed = managed::is_on(guest.app().kernel.db()).await.unwrap_or_default();
+    sign_in::Model { provider, is_managed, next: local_path(next).to_owned(), error: None }
 }
 
 fn provider(guest: &Guest) -> Result<&oidc::Provider> {
@@ -113,7 +114,7 @@ async fn refuse(guest: &Guest, error: Error, next: &str) -> PageResult {
     if guest.signed_in().is_some() {
         return Err(error.into());
     }
-    let model = sign_in::Model { error: Some(in_words(&error)), ..model(guest, next) };
+    let model = sign_in::Model { error: Some(in_words(&error)), ..model(guest, next).await };
     guest.show_refused(&error, Section::None, sign_in::render, &model).await
 }
 

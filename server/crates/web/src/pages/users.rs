@@ -3,7 +3,7 @@
 use lockhouse_app::{Permit, Section, pages::users as view};
 use lockhouse_domain::{ErrorKind, Result, Secret, UserName};
 use lockhouse_kernel::identity::{
-    User, links,
+    User, links, managed,
     users::{self, NewUser, UserEdit},
 };
 
@@ -41,7 +41,8 @@ async fn model(visitor: &Visitor) -> Result<view::Model> {
         disabled: user.disabled,
         groups: user.groups.0,
     });
-    Ok(view::Model { users: rows.collect(), ..Default::default() })
+    let is_managed = managed::is_on(visitor.ctx.db()).await?;
+    Ok(view::Model { users: rows.collect(), is_managed, ..Default::default() })
 }
 
 /// Only commas part them: a group's name may hold spaces.
@@ -53,7 +54,7 @@ async fn add(visitor: Visitor, Posted(form): Posted) -> PageResult {
     visitor.ctx.authorize_admin("add users")?;
     let new = form.parse("name").map(|name| NewUser { name, groups: groups(&form), admin: form.is_checked("admin") });
     match async { users::add(&visitor.ctx, new?).await }.await {
-        Ok(added) => show_secrets(&visitor, &added.user.name, Some(&added.token), &added.link_token).await,
+        Ok(added) => show_secrets(&visitor, &added.user.name, Some(&added.token), added.link_token.as_ref()).await,
         Err(error) => {
             let model = view::Model { add_form: form.refused(&error), ..model(&visitor).await? };
             visitor.show_refused(&error, Section::Admin, view::render, &model).await
@@ -63,14 +64,14 @@ async fn add(visitor: Visitor, Posted(form): Posted) -> PageResult {
 
 async fn make_link(visitor: Visitor, Param(name): Param<UserName>) -> PageResult {
     visitor.ctx.authorize_admin("make sign-in links here")?;
-    show_secrets(&visitor, &name, None, &links::create(&visitor.ctx, &name).await?).await
+    show_secrets(&visitor, &name, None, Some(&links::create(&visitor.ctx, &name).await?)).await
 }
 
-async fn show_secrets(visitor: &Visitor, name: &UserName, token: Option<&Secret>, link: &Secret) -> PageResult {
+async fn show_secrets(visitor: &Visitor, name: &UserName, token: Option<&Secret>, link: Option<&Secret>) -> PageResult {
     let issued = view::Issued {
         user: name.to_string(),
         token: token.map(|token| token.expose().to_owned()),
-        link: Some(visitor.app().link_url(link)),
+        link: link.map(|link| visitor.app().link_url(link)),
     };
     visitor.show(Section::Admin, view::render, &view::Model { issued: Some(issued), ..model(visitor).await? }).await
 }

@@ -1,7 +1,9 @@
-//! Two servers on PostgreSQL and three workers behind a balancer, under load, while parts die and connections are cut.
+//! Two servers on PostgreSQL and three workers behind a balancer, under load, while parts die, connections are cut
+//! and the database's disk fills.
 
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeMap,
     time::Duration,
 };
 
@@ -10,8 +12,19 @@ use lockhouse_kernel::{db::Db, sql};
 use tokio::time::sleep;
 
 use super::*;
+use crate::harness::OwnPostgres;
 
 const KEY: &str = "MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    ServerKilled,
+    WorkerKilled,
+    DatabaseCutOff,
+    ServersCutOff,
+    DatabaseCrashed,
+    DiskFull,
+}
 
 /// `None` unless the call was acknowledged.
 async fn attempt(person: &Person, method: &str, path: &str, body: &Value) -> Option<Value> {
@@ -29,8 +42,9 @@ async fn nothing_acknowledged_is_lost_and_no_apply_runs_twice() {
 }
 
 async fn under_faults(seed: u64) {
-    let (database, gate, mut rng) = (Site::on(true, "").await, Gate::start().await, fastrand::Rng::with_seed(seed));
-    let mut database_url = url::Url::parse(&database.database_url().unwrap()).unwrap();
+    let (site, gate, mut rng) = (Site::on(false, "").await, Gate::start().await, fastrand::Rng::with_seed(seed));
+    let mut postgres = OwnPostgres::start().await;
+    let mut database_url = url::Url::parse(&postgres.url).unwrap();
     let to_database = Valve::to(database_url.as_str()).await;
     database_url.set_port(to_database.address.rsplit(':').next().unwrap().parse().ok()).unwrap();
     let config = format!("database_url = '{database_url}'\n{NO_WORKERS}\nlease = '4s'\ncancel_grace = '3s'");
@@ -54,11 +68,10 @@ async fn under_faults(seed: u64) {
         .ok();
     let code =
         format!("variable \"step\" {{}}\n{}", gate.resource("STEP", &[]).replace("/STEP", "/${var.step}; sleep 0.5"));
-    let repository = Repository::new(database.dir().join("repository"), &[("main.tf", &code)]);
+    let repository = Repository::new(site.dir().join("repository"), &[("main.tf", &code)]);
     let token = text(&admin.post("/api/v1/pools/default/tokens", json!({})).await.ok()["token"]);
-    let new_worker = |number: usize| {
-        spawn_worker(database.dir(), &admin.url, &token, &format!("--slots 1 --data-dir worker{number}"))
-    };
+    let new_worker =
+        |number: usize| spawn_worker(site.dir(), &admin.url, &token, &format!("--slots 1 --data-dir worker{number}"));
     let mut workers = [0, 1, 2].map(new_worker);
 
     let (is_over, runs, states) = (Cell::new(false), RefCell::new(Vec::new()), RefCell::new(Vec::new()));
@@ -100,21 +113,46 @@ async fn under_faults(seed: u64) {
         }
     };
     let faults = async {
-        let mut kinds = [0, 0, 1, 1, 1, 2, 2, 3];
+        use Fault::*;
+        let mut kinds = [
+            ServerKilled,
+            ServerKilled,
+            WorkerKilled,
+            WorkerKilled,
+            DatabaseCutOff,
+            ServersCutOff,
+            DatabaseCrashed,
+            DiskFull,
+        ];
         rng.shuffle(&mut kinds);
         for kind in kinds {
             sleep(Duration::from_millis(rng.u64(500..2_500))).await;
             match kind {
-                0 => servers[rng.usize(..2)].restart().await,
-                1 => {
+                ServerKilled => servers[rng.usize(..2)].restart().await,
+                WorkerKilled => {
                     let number = rng.usize(..3);
                     workers[number].child.kill().await.unwrap();
                     workers[number] = new_worker(number);
                 }
-                _ => {
-                    let valve = if kind == 2 { &to_database } else { &balancer };
+                DatabaseCrashed => {
+                    postgres.obey("crash").await;
+                    sleep(Duration::from_millis(rng.u64(200..2_000))).await;
+                    postgres.obey("start").await;
+                }
+                DiskFull => {
+                    postgres.obey("fill").await;
+                    eventually("a write that fails", || async { (postgres.failed_writes() > 0).then_some(()) }).await;
+                    sleep(Duration::from_millis(rng.u64(500..3_000))).await;
+                    postgres.obey("free").await;
+                    // It stops for good if it cannot write its log, which may be only now.
+                    sleep(Duration::from_millis(500)).await;
+                    postgres.obey("start").await;
+                }
+                DatabaseCutOff | ServersCutOff => {
+                    let (valve, longest) =
+                        if kind == DatabaseCutOff { (&to_database, 2_000) } else { (&balancer, 6_000) };
                     valve.set_open(false);
-                    sleep(Duration::from_millis(rng.u64(200..if kind == 2 { 2_000 } else { 6_000 }))).await;
+                    sleep(Duration::from_millis(rng.u64(200..longest))).await;
                     valve.set_open(true);
                 }
             }
@@ -123,13 +161,13 @@ async fn under_faults(seed: u64) {
     };
     tokio::join!(load, faults);
 
-    let db = Db::postgres(&Secret::new(database.database_url().unwrap())).await.unwrap();
+    let db = Db::postgres(&Secret::new(&postgres.url)).await.unwrap();
     let until_none = async |what: &'static str| {
         eventually(what, || async { (!sql(what).exists(&db).await.unwrap()).then_some(()) }).await
     };
     until_none("SELECT 1 FROM runs WHERE ended_at IS NULL").await;
     let has_all = || async {
-        let kept = |number| fs::read_dir(database.dir().join(format!("worker{number}/1"))).unwrap().flatten();
+        let kept = |number| fs::read_dir(site.dir().join(format!("worker{number}/1"))).unwrap().flatten();
         (0..3).flat_map(kept).all(|file| file.path().extension().is_none()).then_some(())
     };
     eventually("the workers' leftovers", has_all).await;
@@ -138,7 +176,7 @@ async fn under_faults(seed: u64) {
     eventually("the grants' end", || async { requests().await.iter().all(has_expired).then_some(()) }).await;
     assert!(requests().await.iter().any(|request| request["status"] == "expired"));
 
-    let (runs, mut applied) = (runs.into_inner(), 0);
+    let (runs, mut endings) = (runs.into_inner(), BTreeMap::<String, usize>::new());
     for (name, id) in &runs {
         let run = admin.get(&format!("/api/v1/runs/{id}")).await.ok();
         let trail = admin.get(&format!("/api/v1/audit?subject={id}")).await.ok();
@@ -154,7 +192,7 @@ async fn under_faults(seed: u64) {
             assert_eq!(state().await["lock"]["run"], *id);
             admin.post(&format!("/api/v1/runs/{id}/discard"), json!({})).await.ok();
         }
-        applied += usize::from(run["status"] == "applied");
+        *endings.entry(text(&run["status"])).or_default() += 1;
         let state = state().await;
         assert_eq!(state["lock"], Value::Null, "seed {seed}: {run:#}");
         assert!(
@@ -163,13 +201,19 @@ async fn under_faults(seed: u64) {
         );
     }
     let versions = admin.get("/api/v1/workspaces/pushed/state/versions?limit=1000").await.ok();
+    let pushes = admin.get("/api/v1/audit?subject=pushed&action=state&limit=1000").await.ok();
     for (number, digest) in states.borrow().iter() {
+        assert!(
+            pushes.as_array().unwrap().iter().any(|it| it["details"]["version"] == *number),
+            "seed {seed}: {pushes:#}"
+        );
         assert!(
             versions.as_array().unwrap().iter().any(|it| it["version"] == *number && it["sha256"] == *digest),
             "seed {seed}"
         );
     }
     servers[1].cli(&admin, &["audit", "verify"]).await.ok();
-    println!("seed {seed}: {} runs, {applied} applied, {} states", runs.len(), states.borrow().len());
-    assert!(applied > 0 && !states.borrow().is_empty());
+    let (states, grants, failed_writes) = (states.borrow().len(), requests().await.len(), postgres.failed_writes());
+    println!("seed {seed}: runs {endings:?}, {states} states, {grants} requests, {failed_writes} failed writes");
+    assert!(endings.contains_key("applied") && states > 0);
 }

@@ -1,4 +1,5 @@
 //! Makes the account match what the provider has just said. A person is their issuer and subject, never their name.
+//! The exception is the first sign-in to a local account that an admin has promised to that name.
 
 use lockhouse_domain::{Error, Result};
 
@@ -11,6 +12,10 @@ use crate::{
 pub async fn admit(kernel: &Kernel, claimed: User, request_id: &str) -> Result<User> {
     let mut tx = Ctx::for_user(kernel, claimed.clone()).await?.with_request_id(request_id).begin().await?;
     let before = store::find_by_subject(&mut tx, claimed.issuer.as_deref(), claimed.subject.as_deref()).await?;
+    let before = match before {
+        None => store::find_awaiting(&mut tx, &claimed.name).await?,
+        known => known,
+    };
     let user = match &before {
         Some(before) if before.disabled => {
             return Err(Error::forbidden(format!("the account {} is disabled", before.name)).hint("ask an admin"));
@@ -19,6 +24,7 @@ pub async fn admit(kernel: &Kernel, claimed: User, request_id: &str) -> Result<U
             id: before.id.clone(),
             session_epoch: before.session_epoch,
             created_at: before.created_at,
+            former_name: before.former_name.clone().or_else(|| before.is_local().then(|| before.name.folded())),
             ..claimed
         },
         None => claimed,
@@ -32,6 +38,11 @@ pub async fn admit(kernel: &Kernel, claimed: User, request_id: &str) -> Result<U
     let entry = |action| Audit::new(action, &user.name).with("groups", &*user.groups).with("admin", user.admin);
     match before {
         None => tx.audit(entry("user.added").with("issuer", &user.issuer).with("subject", &user.subject)),
+        Some(before) if before.is_local() => {
+            tx.publish(&UserChanged { user: user.id.clone() }).await?;
+            let linked = entry("user.linked").with("issuer", &user.issuer).with("subject", &user.subject);
+            tx.audit(linked.with("former_name", &before.name).with("former_groups", &*before.groups));
+        }
         Some(before) if differ(&before, &user) => {
             tx.publish(&UserChanged { user: user.id.clone() }).await?;
             tx.audit(entry("user.changed").with("former_name", (before.name != user.name).then_some(before.name)));

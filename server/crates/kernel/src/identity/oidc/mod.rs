@@ -7,7 +7,7 @@ mod discovery;
 mod http;
 
 pub use attempt::{ATTEMPT_LIFE, Attempt};
-use lockhouse_domain::{Error, Result, text::shortened};
+use lockhouse_domain::{Error, ErrorKind, Result, random_word, text::shortened};
 use oauth2::{
     AccessToken, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
     EndpointSet, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError, Scope, TokenResponse as _,
@@ -44,24 +44,28 @@ pub struct Provider {
 
 impl Provider {
     /// Does not call the provider, so the server starts, and local accounts work, while it is down.
-    pub fn new(kernel: &Kernel, config: &config::Oidc, callback_url: String) -> Result<Self> {
+    pub fn new(kernel: &Kernel, config: &config::Oidc, public_url: &str) -> Result<Self> {
         let http = Http::new(&config.issuer)?;
         Ok(Self {
             kernel: kernel.clone(),
             config: config.clone(),
-            callback: RedirectUrl::new(callback_url).map_err(Error::internal)?,
+            callback: RedirectUrl::new(format!("{public_url}/auth/callback")).map_err(Error::internal)?,
             discovery: Discovery::new(&config.issuer, http.clone(), kernel.clock().clone())?,
             http,
         })
     }
 
-    /// Only a sign-in can show whether the client's secret is right.
+    /// Offers a made-up code, which a provider refuses in one way if the client is wrong, and in another if not.
     pub async fn check(&self) -> Check {
-        let found = format!(
-            "{} gives its configuration and keys; the client's secret is tried only at sign-in",
-            self.config.issuer
-        );
-        Check::of("oidc", self.discovery.try_out().await.map(|()| found))
+        let found = async {
+            self.discovery.try_out().await?;
+            let (metadata, (_, attempt)) = (self.discovery.current().await?, self.begin("/").await?);
+            match self.exchange(&metadata, &attempt, &random_word(32)).await {
+                Err(error) if error.kind != ErrorKind::Unauthenticated => Err(error),
+                _ => Ok(format!("{} gives its keys, and does not refuse the client's secret", self.config.issuer)),
+            }
+        };
+        Check::of("oidc", found.await)
     }
 
     /// Returns where to send the browser, and what it must bring back. `next` is where it goes afterwards.
