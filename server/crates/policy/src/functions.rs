@@ -45,6 +45,16 @@ pub(crate) fn check_calls<'a>(modules: impl Iterator<Item = &'a Module> + Clone)
     Ok(())
 }
 
+/// The interpreter's own is undefined when it does not fit in memory. This one ends the process, like any other excess.
+pub(crate) fn range(from: &Value, to: &Value) -> Value {
+    let (Ok(from), Ok(to)) = (from.as_i128(), to.as_i128()) else { return Value::Undefined };
+    let mut all: Vec<_> = (from.min(to)..=from.max(to)).map(Value::from).collect();
+    if from > to {
+        all.reverse();
+    }
+    all.into()
+}
+
 /// As in Go, a wrong verb or count of arguments shows in the text. The interpreter's own is undefined then.
 pub(crate) fn sprintf(format: &Value, arguments: &Value) -> Value {
     let (Ok(format), Ok(arguments)) = (format.as_string(), arguments.as_array()) else { return Value::Undefined };

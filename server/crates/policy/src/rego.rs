@@ -67,6 +67,8 @@ pub(crate) fn load(files: &Files) -> Result<(Engine, Rules), String> {
     engine.set_strict_builtin_errors(false);
     let sprintf = |given: Vec<regorus::Value>| Ok(functions::sprintf(&given[0], &given[1]));
     engine.add_extension("sprintf".to_owned(), 2, Box::new(sprintf)).map_err(said)?;
+    let range = |given: Vec<regorus::Value>| Ok(functions::range(&given[0], &given[1]));
+    engine.add_extension("numbers.range".to_owned(), 2, Box::new(range)).map_err(said)?;
     for (path, text) in files {
         let text = without_bom(text).replace("\r\n", "\n");
         if [".json", ".yaml", ".yml"].iter().any(|ending| path.ends_with(ending)) {
@@ -233,5 +235,11 @@ mod tests {
                 |plan| outcome(&[("p.rego", policy)], plan).map(|found| found.denials.len() + found.warnings.len());
             assert_eq!((count(plan), count(change("aws_db_instance", "no-op", json!({})))), (Ok(1), Ok(0)), "{policy}");
         }
+    }
+
+    #[test]
+    fn a_range_runs_either_way_and_only_between_whole_numbers() {
+        let range = |ends: &str| denials(&format!("deny contains json.marshal(numbers.range({ends}))")).concat();
+        assert_eq!(["-1, 1", "3, 2.0", "1, 1", "1, 2.5", "1, \"2\""].map(range), ["[-1,0,1]", "[3,2]", "[1]", "", ""]);
     }
 }
