@@ -283,7 +283,11 @@ impl Reader<'_> {
         }
         let (gateways, audience) = (self.gateways(spec, "spec"), self.audience(spec));
         let mut service = VirtualService { hosts, gateways, matched_gateways, audience, routes };
-        if service.hosts.len() * service.gateways.len().max(1) * service.audience.shelves().len() > MOST_CLAIMS {
+        let namespaces = match &service.audience {
+            Audience::Everyone => 1,
+            Audience::Only(named) => named.len(),
+        };
+        if service.hosts.len() * service.gateways.len().max(1) * namespaces > MOST_CLAIMS {
             let wanted = "shorter: hosts, gateways and exportTo may have 10,000 combinations";
             self.misshapen("spec.hosts", service.hosts[0].place.spot, wanted);
             service.hosts.truncate(1);

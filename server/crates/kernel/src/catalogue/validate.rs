@@ -1,6 +1,6 @@
 //! Checks a service file against itself and the configured targets. Each error's field is the key at fault.
 
-use std::sync::OnceLock;
+use std::{collections::BTreeSet, sync::OnceLock};
 
 use lockhouse_domain::{
     Error, Result, check_label,
@@ -8,7 +8,7 @@ use lockhouse_domain::{
 };
 
 use super::{BUILT_IN_TARGET, Namespace, OnCall, OperationsSpec, Role, ServiceSpec};
-use crate::{Config, Permission, config::TargetKind, toml_file::within};
+use crate::{Config, Permission, config::TargetKind, identity::principal_key, toml_file::within};
 
 const MOST_ROLES: usize = 100;
 const MOST_PRINCIPALS: usize = 500;
@@ -25,7 +25,7 @@ pub(super) fn check(spec: &ServiceSpec, config: &Config) -> Result<()> {
     if spec.owners.is_empty() {
         return Err(Error::invalid("owners", "a service needs at least one owner"));
     }
-    if spec.principals().count() > MOST_PRINCIPALS {
+    if spec.principals().map(principal_key).collect::<BTreeSet<_>>().len() > MOST_PRINCIPALS {
         return Err(Error::invalid("owners", format!("a service can name at most {MOST_PRINCIPALS} users and groups")));
     }
     prose("description", &spec.description, LONGEST_DESCRIPTION)?;
