@@ -12,6 +12,7 @@ mod guards;
 pub mod harness;
 mod jobs;
 mod keys;
+mod limits;
 mod mesh;
 mod migrate;
 mod notices;

@@ -46,9 +46,7 @@ impl Pass<'_> {
     pub async fn publish_outputs(&mut self, workspace: &Workspace, version: Option<i64>) -> Result<()> {
         let outputs = self.client.outputs(&workspace.name, &OutputQuery { version, reveal: None }).await?;
         let plain = texts(outputs.iter().filter(|(_, it)| !it.sensitive).map(|(key, it)| (key, &it.value)));
-        let brief =
-            |(key, value): (&String, &String)| Output { key: key.clone(), value: shortened(value, LONGEST_IN_STATUS) };
-        self.resource.status.outputs = plain.iter().map(brief).collect();
+        self.resource.status.outputs = for_status(&plain);
         let name = format!("{}-outputs", self.resource.name);
         let published = self.slot("ConfigMap", name.clone()).await?.fill(plain, None).await;
 
@@ -79,6 +77,10 @@ impl Pass<'_> {
 fn texts<'a>(outputs: impl Iterator<Item = (&'a String, &'a Value)>) -> Data {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     outputs.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.clone(), text(value))).collect()
+}
+
+fn for_status(plain: &Data) -> Vec<Output> {
+    plain.iter().map(|(key, value)| Output { key: key.clone(), value: shortened(value, LONGEST_IN_STATUS) }).collect()
 }
 
 /// In base64. Besides those that the code set apart, they are the ones in which the server found a secret.
@@ -132,5 +134,17 @@ impl Slot {
             self.api.delete(&self.name, &DeleteParams { preconditions, ..DeleteParams::default() }).await?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_output_in_the_status_has_1000_characters() {
+        let whole = "é".repeat(1_000);
+        let outputs = for_status(&Data::from([("a".into(), whole.clone()), ("b".into(), format!("{whole}x"))]));
+        assert_eq!([&outputs[0].value, &outputs[1].value], [&whole, &format!("{whole}…")]);
     }
 }

@@ -271,7 +271,6 @@ mod tests {
             (variables(json!([{ "key": "a", "sensitive": true, "valueFrom": from }])), "remove valueFrom"),
             (variables(json!([{ "key": "a", "valueFrom": { "secretKeyRef": { "name": "a" } } }])), ".secretKeyRef"),
             (variables(json!([{ "key": "a", "valueFrom": { "configMapKeyRef": { "name": "../a" } } }])), "the name"),
-            (variables(json!([{ "key": "a", "value": "a".repeat(LARGEST_SPEC) }])), "200 KiB"),
             (output("a", "b\n}"), "spec.outputs[0].moduleOutputName"),
             (output(SENSITIVE_OUTPUTS, "b"), "is taken"),
         ] {
@@ -330,5 +329,20 @@ mod tests {
             spec(json!({ "module": { "source": "a/b/c", "version": "2" } })).digest(""),
             spec(json!({})).digest("")
         );
+    }
+
+    #[test]
+    fn a_name_is_cut_above_63_characters() {
+        let name = |length: usize| Spec::default().workspace_name("a", &"n".repeat(length - 2));
+        assert_eq!(name(63), format!("a-{}", "n".repeat(61)));
+        assert!(name(64).len() == 63 && !name(64).ends_with('n'), "{}", name(64));
+    }
+
+    #[test]
+    fn a_spec_has_200_kib() {
+        let with = |size: usize| variables(json!([{ "key": "a", "value": "a".repeat(size) }]));
+        let room = 200 * 1_024 - (json!(with(1)).to_string().len() - 1);
+        assert_eq!(with(room).check(), Ok(()));
+        assert!(with(room + 1).check().unwrap_err().message.contains("the limit of 200 KiB"));
     }
 }

@@ -1,6 +1,6 @@
 //! Who may ask, review, release and revoke, and what is checked when they do.
 
-use lockhouse_access::requests::{self, Approval, MOST_OPEN};
+use lockhouse_access::requests::{self, Approval};
 use lockhouse_domain::Period;
 use lockhouse_kernel::sql;
 
@@ -171,7 +171,7 @@ async fn bad_input_is_named_and_stores_nothing() {
 async fn open_requests_are_limited_and_listed_a_page_at_a_time() {
     let scene = Scene::start().await;
     let mut ids = Vec::new();
-    for _ in 0..MOST_OPEN {
+    for _ in 0..100 {
         ids.insert(0, ask(&scene.developer, &["read-state"], "1h").await);
     }
     try_to_ask(&scene.developer, &["read-state"], "1h", "one more").await.shows(409, "which is the limit");

@@ -17,7 +17,7 @@ use crate::grants::Grant;
 /// The limit on a reason or a comment, in characters.
 pub const LONGEST_TEXT: usize = 1_000;
 /// How many pending, approved and active requests one person can have.
-pub const MOST_OPEN: i64 = 100;
+const MOST_OPEN: i64 = 100;
 const FURTHEST_START: Period = Period::days(30);
 
 pub struct NewRequest {

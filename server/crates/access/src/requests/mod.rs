@@ -16,7 +16,7 @@ mod store;
 mod tests;
 
 pub use acts::{Approval, approve, deny, extend, password, release, revoke, sign_off};
-pub use asking::{LONGEST_TEXT, MOST_OPEN, NewRequest, create, requestable};
+pub use asking::{LONGEST_TEXT, NewRequest, create, requestable};
 pub(crate) use asking::{create_as, required_reason};
 pub use detail::{Detail, get, get_confirmed};
 pub use effects::topic;

@@ -307,4 +307,20 @@ mod tests {
         assert_eq!((&*rows[0].path, &*rows[MOST_ATTRIBUTES].path), ("list[1499]", "(500 more not shown)"));
         assert!(matches!(&rows[0].after, Shown::Value(text) if text.chars().count() == LONGEST_VALUE + 1));
     }
+
+    #[test]
+    fn a_resource_shows_1000_attributes_of_4000_characters() {
+        let rows = |after: Value| {
+            let [old, new] = [&Value::Null, &after].map(|value| Side::known(value, &Value::Null));
+            attribute_changes(old, new, &[], &Masker::new([]))
+        };
+        assert_eq!(rows(json!({"list": vec![0; 1_000]})).pop().unwrap().path, "list[999]");
+        let cut = rows(json!({"list": vec![0; 1_001]}));
+        assert_eq!((&*cut[999].path, &*cut[1_000].path), ("list[999]", "(1 more not shown)"));
+
+        let whole = format!("\n{}", "é".repeat(3_999));
+        for (value, shown) in [(whole.clone(), whole.clone()), (format!("{whole}x"), format!("{whole}…"))] {
+            assert!(matches!(&rows(json!({"text": value}))[0].after, Shown::Value(text) if *text == shown));
+        }
+    }
 }

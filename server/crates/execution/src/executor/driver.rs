@@ -229,7 +229,7 @@ fn workspace_environment(job: &Job) -> Result<Vec<(OsString, OsString)>, Failure
         let (key, value) = (&variable.key, variable.value.expose());
         check_env_name(key).map_err(|error| refuse(error.message))?;
         if value.contains('\0') || value.len() > LONGEST_ENV_VALUE {
-            return Err(refuse(format!("The value of {key} is longer than 127 kB or contains a NUL character.")));
+            return Err(refuse(format!("The value of {key} is longer than 127 KiB or contains a NUL character.")));
         }
         Ok((key.into(), value.into()))
     };

@@ -36,7 +36,7 @@ pub(crate) fn pack(tree: &Tree, out: &Tree, manifest: &Manifest) -> Result<Vec<u
         io::ErrorKind::FileTooLarge => Failure::new(
             class::PLAN,
             format!(
-                "The repository and its modules are over the limit of 1 GB or {MOST_FILES} files for a saved plan."
+                "The repository and its modules are over the limit of 1 GiB or {MOST_FILES} files and folders for a saved plan."
             ),
             "Move large files out of the repository, or give this workspace a repository of its own.",
         ),
@@ -72,7 +72,8 @@ pub(super) fn finish_with_tree(
     let is_kept =
         |entry: &walkdir::DirEntry| entry.file_name() != ".git" && !left_out.iter().any(|p| p == entry.path());
     let mut bytes = 0;
-    for (count, entry) in WalkDir::new(tree.root()).min_depth(1).into_iter().filter_entry(is_kept).enumerate() {
+    for (count, entry) in (1..).zip(WalkDir::new(tree.root()).min_depth(1).into_iter().filter_entry(is_kept)) {
+        check_room(count, bytes)?;
         let entry = entry?;
         let path = entry.path().strip_prefix(tree.root()).map_err(io::Error::other)?;
         if entry.file_type().is_dir() {
@@ -85,19 +86,18 @@ pub(super) fn finish_with_tree(
             let file = tree.open_file(path)?;
             let metadata = file.metadata()?;
             bytes += metadata.len();
-            if bytes > MOST_BYTES {
-                return Err(io::ErrorKind::FileTooLarge.into());
-            }
+            check_room(count, bytes)?;
             let mut header = header(EntryType::Regular, metadata.permissions().mode() & 0o777, metadata.len());
             header.set_mtime(std::os::unix::fs::MetadataExt::mtime(&metadata).unsigned_abs());
             // Padded, so that a file that shrinks meanwhile cannot shift the entries after it.
             archive.append_data(&mut header, path, file.chain(io::repeat(0)).take(metadata.len()))?;
         }
-        if count >= MOST_FILES {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
     }
     archive.into_inner()?.finish()
+}
+
+fn check_room(entries: usize, bytes: u64) -> io::Result<()> {
+    if entries > MOST_FILES || bytes > MOST_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
 }
 
 /// Both folders are new and no process runs in them yet.
@@ -156,5 +156,20 @@ mod tests {
         assert_eq!(fs::read_link(new_tree.root().join("link")).unwrap(), Path::new("../b/plan"));
         assert_eq!(new_out.read(Path::new(PLAN_FILE), 9).unwrap(), b"the plan");
         assert!(unpack(&bundle[..20], &new_tree, &new_out).is_err());
+    }
+
+    #[test]
+    fn a_bundle_holds_1_gib_and_200000_files() {
+        let fits =
+            [(200_000, 1 << 30), (200_001, 0), (1, (1 << 30) + 1)].map(|(n, bytes)| check_room(n, bytes).is_ok());
+        assert_eq!(fits, [true, false, false]);
+
+        let dirs = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let [tree, out] = dirs.each_ref().map(|dir| Tree::new(dir.path().canonicalize().unwrap()));
+        fs::write(out.root().join(PLAN_FILE), "the plan").unwrap();
+        fs::File::create(tree.root().join("sparse")).unwrap().set_len((1 << 30) + 1).unwrap();
+        let manifest = Manifest { has_cloud_block: false, directory: ".".into(), secrets: Vec::new() };
+        let message = pack(&tree, &out, &manifest).unwrap_err().message;
+        assert!(message.contains("the limit of 1 GiB or 200000 files"), "{message}");
     }
 }

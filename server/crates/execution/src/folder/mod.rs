@@ -217,7 +217,15 @@ mod tests {
         symlink(dir.path(), dir.path().join("link")).unwrap();
         assert_eq!(refusal("open"), "other users can write to it");
         assert_eq!(refusal("link/"), "it is a symbolic link");
-        assert_eq!(refusal(&"x".repeat(64)), "its path is longer than 64 bytes");
+    }
+
+    #[test]
+    fn the_path_of_a_work_folder_has_64_bytes() {
+        let dir = tempfile::tempdir_in("/tmp").unwrap();
+        let root = dir.path().canonicalize().unwrap();
+        let open = |length: usize| WorkDir::open(&root.join("x".repeat(length - root.as_os_str().len() - 1)));
+        open(64).unwrap();
+        assert_eq!(open(65).unwrap_err().to_string(), "its path is longer than 64 bytes");
     }
 
     #[test]

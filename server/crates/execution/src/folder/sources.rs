@@ -17,8 +17,12 @@ const CODE: [&str; 7] =
 const DATA: [&str; 9] = [".json", ".csv", ".yaml", ".yml", ".tpl", ".tftpl", ".tmpl", ".txt", ".sh"];
 const OUR_OWN: [&str; 3] = ["_lockhouse.auto.tfvars", "_lockhouse_override.tf", "_lockhouse_override.tf.json"];
 
-/// Files that are too large or are not text are left out, so that values in them count as unknown.
 pub(crate) fn read(tree: &Tree, directory: &Path, job: &Job) -> Sources {
+    Sources { reads_tofu_files: job.engine.kind == EngineKind::Tofu, variables: held(job), ..files(tree, directory) }
+}
+
+/// Files that are too large or are not text are left out, so that values in them count as unknown.
+fn files(tree: &Tree, directory: &Path) -> Sources {
     let is_searched = |entry: &walkdir::DirEntry| {
         !(entry.file_name() == ".git"
             || entry.file_name() == "node_modules"
@@ -31,9 +35,8 @@ pub(crate) fn read(tree: &Tree, directory: &Path, job: &Job) -> Sources {
         .collect();
     found.sort_by_key(|(path, _)| !path.starts_with(directory));
 
-    let (root, reads_tofu_files) = (directory.to_string_lossy().into_owned(), job.engine.kind == EngineKind::Tofu);
-    let mut sources =
-        Sources { root, reads_tofu_files, variables: held(job), fixed: submodules(tree), ..Sources::default() };
+    let root = directory.to_string_lossy().into_owned();
+    let mut sources = Sources { root, fixed: submodules(tree), ..Sources::default() };
     let mut room = MOST_BYTES;
     for (endings, limit) in [(&CODE[..], LARGEST_FILE), (&DATA[..], LARGEST_DATA_FILE)] {
         let has_files = sources.files.values().any(|text| text.contains("file("));
@@ -71,4 +74,36 @@ fn held(job: &Job) -> Vec<HeldVariable> {
         })
     };
     job.variables.iter().filter_map(held).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs::File, io::Write};
+
+    use super::*;
+
+    /// Each file calls `file`, without which no data is read.
+    fn names_read(sizes: &[(&str, u64)]) -> Vec<String> {
+        let dir = tempfile::tempdir().unwrap();
+        for (name, size) in sizes {
+            let mut file = File::create(dir.path().join(name)).unwrap();
+            file.write_all(b"file(").unwrap();
+            file.set_len(*size).unwrap();
+        }
+        files(&Tree::new(dir.path().canonicalize().unwrap()), Path::new("")).files.into_keys().collect()
+    }
+
+    #[test]
+    fn code_is_read_up_to_4_mib_and_data_up_to_256_kib() {
+        let sizes = [("a.tf", 4 << 20), ("b.tf", (4 << 20) + 1), ("c.json", 256 << 10), ("d.json", (256 << 10) + 1)];
+        assert_eq!(names_read(&sizes), ["a.tf", "c.json"]);
+    }
+
+    #[test]
+    fn a_repository_is_read_up_to_64_mib() {
+        let names: Vec<_> = (10..26).map(|number| format!("{number}.tf")).collect();
+        let mut sizes: Vec<_> = names.iter().map(|name| (name.as_str(), 4 << 20)).collect();
+        sizes.push(("more.tf", 1));
+        assert_eq!(names_read(&sizes), names);
+    }
 }

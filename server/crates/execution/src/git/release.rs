@@ -191,4 +191,19 @@ mod tests {
         }
         assert!(published > 0);
     }
+
+    #[test]
+    fn a_module_has_10000_files_and_64_mib() {
+        // The first file has all the bytes.
+        let listed = |count: usize, bytes: usize| {
+            let paths: Vec<_> = (0..count).map(|number| format!("m/{number}")).collect();
+            let entry = |size| Entry { kind: Kind::File { is_executable: false }, id: "", size };
+            let sizes = [bytes].into_iter().chain(std::iter::repeat(0));
+            let entries = paths.iter().map(String::as_str).zip(sizes.map(entry)).collect();
+            Listing { entries, targets: BTreeMap::new() }.files_in("m").map(|files| files.len())
+        };
+        assert_eq!(listed(10_000, 64 << 20), Ok(10_000));
+        assert!(listed(10_001, 0).unwrap_err().contains("the limit of 10,000 files"));
+        assert!(listed(2, (64 << 20) + 1).unwrap_err().contains("the limit of 64 MiB unpacked"));
+    }
 }

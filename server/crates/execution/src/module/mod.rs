@@ -83,7 +83,7 @@ impl RootModule {
                 Failure::new(
                     class::CONFIGURATION,
                     format!("{} cannot be read: {cause}.", quoted(name)),
-                    "Make it a file of at most 16 MB inside the repository, then start a new run.",
+                    "Make it a file of at most 16 MiB inside the repository, then start a new run.",
                 )
             })?;
             declarations.read(name, without_bom(&String::from_utf8_lossy(&bytes)));

@@ -175,4 +175,29 @@ mod tests {
         assert_eq!(starts[..4], ["0000 ", "[The ", "[476 ", "0477 "]);
         assert_eq!(starts.last().unwrap(), "1499 ");
     }
+
+    #[tokio::test]
+    async fn a_line_has_16384_characters() {
+        let (batches, whole) = (Batches::default(), "é".repeat(16_384));
+        let mut log = Log::new(&batches, Masker::new([]));
+        log.write(&format!("{whole}\n{whole}x")).await;
+        log.finish().await;
+        assert!(batches.0.lock().unwrap().concat() == format!("{whole}\n{whole}…\n"));
+    }
+
+    #[tokio::test]
+    async fn a_log_keeps_its_first_16_mib_and_its_last_1_mib() {
+        // Each line is 1 KiB.
+        let line = |number: usize| format!("{number:05}{}\n", "x".repeat(1_018));
+        for (count, left_out) in [(17 * 1_024, None), (17 * 1_024 + 1, Some(16 * 1_024))] {
+            let batches = Batches::default();
+            let mut log = Log::new(&batches, Masker::new([]));
+            (0..count).for_each(|number| log.push(line(number)));
+            log.finish().await;
+            let text = batches.0.lock().unwrap().concat();
+            let kept = text.lines().filter_map(|line| line[..5].parse::<usize>().ok());
+            assert!(kept.eq((0..count).filter(|number| Some(*number) != left_out)), "{count} lines");
+            assert_eq!(text.contains("[1 line left out]"), left_out.is_some());
+        }
+    }
 }

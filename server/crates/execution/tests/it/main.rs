@@ -8,4 +8,5 @@ mod interruptions;
 mod isolation;
 mod runs;
 mod support;
+mod upgrades;
 mod variables;

@@ -121,6 +121,14 @@ async fn matching(kernel: &Kernel, workspace: &Workspace, manifest: &Manifest) -
     Ok(found.into_iter().map(|contract| (contract.name.clone(), contract)).collect())
 }
 
+fn check_size(bytes: usize) -> Result<()> {
+    if bytes > LARGEST_INPUTS {
+        return Err(Error::invalid("match", "the contracts that match hold more than the limit of 32 MiB")
+            .hint("narrow the patterns"));
+    }
+    Ok(())
+}
+
 async fn choose(
     kernel: &Kernel,
     workspace: &Workspace,
@@ -160,10 +168,7 @@ async fn choose(
     for (name, contract) in open {
         let Some(content) = store::content(kernel, &contract, contract.version).await? else { continue };
         size += content.value.to_string().len();
-        if size > LARGEST_INPUTS {
-            return Err(Error::invalid("match", "the contracts that match hold more than the limit of 32 MiB")
-                .hint("narrow the patterns"));
-        }
+        check_size(size)?;
         if let Some(advice) = contract.deprecated.as_ref().filter(|_| !is_destroy) {
             notes.push(Note::warning(format!("the contract {name} is deprecated: {advice}")));
         }
@@ -190,4 +195,15 @@ fn variables(consume: &[Consume], reads: &[Read]) -> Vec<Input> {
         secrets: reads.iter().filter(|read| read.is_sensitive).flat_map(|read| secrets_in(&read.value)).collect(),
     };
     chosen.into_iter().map(input).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_reads_32_mib() {
+        check_size(32 << 20).unwrap();
+        assert!(check_size((32 << 20) + 1).unwrap_err().message.contains("the limit of 32 MiB"));
+    }
 }

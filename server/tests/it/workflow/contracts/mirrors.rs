@@ -122,11 +122,12 @@ async fn in_s3() {
 async fn ssm_gets_no_value_that_is_too_large_and_keeps_anothers_document() {
     let mirror = Mirror::start("ssm").await;
     let mut site = Site::start(&mirror.config()).await;
-    site.add("foo", "payments", &foo(&"x".repeat(9_000)), FOO).await;
+    let of_size = |bytes: usize| foo(&"x".repeat(bytes - r#"{"host":"","port":5432}"#.len()));
+    site.add("foo", "payments", &of_size(8 * 1_024 + 1), FOO).await;
     site.fails("plan foo", &["8 KiB", "aws"]).await;
 
     mirror.call("PUT", "PutParameter", "foo_v1").await.shows(200, "");
-    site.edit("foo", &[("main.tf", &foo("db"))]);
+    site.edit("foo", &[("main.tf", &of_size(8 * 1_024))]);
     site.apply("foo").await;
     let browser = site.app.admin().browser().await;
     let clash = "somebody else has written foo_v1";

@@ -85,3 +85,21 @@ async fn without_merging_each_batch_waits_for_its_owners() {
     scene.refuses(&scene.owner, &format!("campaign retry {id} two"), "is canceled").await;
     assert_eq!(scene.engine("live").await, "terraform 1.5.7");
 }
+
+#[tokio::test]
+async fn an_overtaken_proposal_gets_3_attempts() {
+    let mut scene = fleet(&[("a", "shared", "test"), ("b", "shared", "test")]).await;
+    scene.app.configure("[execution]\nworkers = 0");
+    scene.app.restart().await;
+    let id = text(&scene.ok("campaign start --to 1.11 --merge --no-wait").await["id"]);
+    scene.app.jobs_idle().await;
+    let two_before = lockhouse_kernel::sql("UPDATE campaign_members SET attempts = attempts + 2");
+    two_before.execute(scene.app.kernel().db()).await.unwrap();
+    scene.app.configure("");
+    scene.app.restart().await;
+
+    let stopped = scene.until(&format!("campaigns/{id}"), "status", "waiting").await;
+    let mut statuses: Vec<_> = stopped["members"].as_array().unwrap().iter().map(|it| text(&it["status"])).collect();
+    statuses.sort();
+    assert_eq!(statuses, ["needs_person", "upgraded"], "{stopped:#}");
+}

@@ -205,4 +205,12 @@ mod tests {
         }
         assert_eq!(decoded("%7B%22a%22%3A%201%7D"), json!({ "a": 1 }));
     }
+
+    #[test]
+    fn a_policy_has_2048_characters() {
+        let with = |size: usize| ending(json!({ "Statement": [{ "Action": "a".repeat(size) }] }), Time::from_millis(0));
+        let room = 2_048 - with(0).unwrap().to_string().len();
+        with(room).unwrap();
+        assert!(with(room + 1).unwrap_err().contains("2049 characters inline, and AWS allows 2048"));
+    }
 }

@@ -113,3 +113,19 @@ impl Chart {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn there_are_20_charts() {
+        let read = |count: usize| {
+            let chart = |n| format!("[[charts]]\nrelease = 'r{n}'\nchart = 'oci://charts.example.com/istiod'\n");
+            let text = format!("version = '1.27.1'\n{}", (0..count).map(chart).collect::<String>());
+            InstallFile::among(&[ModuleFile { path: NAME.to_owned(), is_executable: false, bytes: text.into() }])
+        };
+        assert_eq!(read(20).unwrap().unwrap().charts.len(), 20);
+        assert!(read(21).unwrap_err().message.contains("from 1 to 20 [[charts]]"));
+    }
+}
