@@ -33,12 +33,6 @@ struct Resource<'a> {
     provider: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
-struct Output<'a> {
-    #[serde(borrow)]
-    sensitive: Option<&'a RawValue>,
-}
-
 /// The module, the provider's address and the alias, in `module.a.provider["ADDRESS"].b` or `module.a.provider.TYPE.b`.
 fn parts(configuration: &str) -> Option<(&str, &str, &str)> {
     let mut rest = configuration;
@@ -93,8 +87,10 @@ impl Migration {
         }
         for (_, raw) in places.outputs.iter().flatten().filter(|(name, _)| self.sensitive_outputs.contains(name)) {
             let end = start(raw) + raw.get().len() - 1;
-            edits.push(match parse_state::<Output>(raw.get().as_bytes())?.sensitive {
+            let fields: BTreeMap<String, &RawValue> = parse_state(raw.get().as_bytes())?;
+            edits.push(match fields.get("sensitive") {
                 Some(mark) => whole(mark, true.into()),
+                None if fields.is_empty() => (end..end, "\"sensitive\": true".to_owned()),
                 None => (end..end, ", \"sensitive\": true".to_owned()),
             });
         }
@@ -133,5 +129,15 @@ mod tests {
             .replace("old.example/b", "new.example/b");
         assert_eq!(String::from_utf8(migration.apply(state.as_bytes()).unwrap()).unwrap(), wanted);
         assert_eq!(migration.apply(wanted.as_bytes()).unwrap(), wanted.as_bytes());
+    }
+
+    #[test]
+    fn an_odd_output_is_marked_or_refused_and_never_spoilt() {
+        let migration = Migration { sensitive_outputs: vec!["a".into()], ..Migration::default() };
+        let apply = |output: &str| migration.apply(format!(r#"{{"outputs": {{"a": {output}}}}}"#).as_bytes());
+        for output in ["{}", r#"{"sensitive": null}"#] {
+            assert_eq!(apply(output).unwrap(), br#"{"outputs": {"a": {"sensitive": true}}}"#);
+        }
+        assert!(apply("[null]").is_err());
     }
 }

@@ -325,4 +325,17 @@ mod tests {
         let summary = summary(&json!({"resource_drift": drifts}));
         assert_eq!(summary.drift.iter().map(|change| &*change.address).collect::<Vec<_>>(), ["a.real"]);
     }
+
+    #[test]
+    fn a_value_whose_marks_have_another_shape_is_hidden() {
+        for (after, marks) in [
+            (json!({"a": "private"}), json!([true])),
+            (json!(["private"]), json!({"a": true})),
+            (json!({"a": {"b": "private"}}), json!({"a": "yes"})),
+        ] {
+            let change = json!({"actions": ["create"], "after": after, "after_sensitive": marks});
+            let summary = summary(&json!({"resource_changes": [{"address": "a.b", "change": change}]}));
+            assert_eq!(summary.resources[0].attributes[0].after, Shown::Sensitive, "{marks}");
+        }
+    }
 }

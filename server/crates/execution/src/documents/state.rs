@@ -300,11 +300,18 @@ fn mark(mut value: &Value, mut marks: &mut Value, path: &[&Value]) {
 /// Marks what has a secret word in its name. Only text whose name ends in one is also hidden elsewhere: the value of
 /// `secret_name` is not shown, but other resources may well repeat it.
 pub(super) fn mark_by_name(value: &Value, marks: &mut Value, texts: &mut Vec<String>) {
-    if *marks == true {
-        return;
-    }
     if *marks == false {
         *marks = Value::Null;
+    }
+    let fits = match value {
+        Value::Array(_) => marks.is_array(),
+        Value::Object(_) => marks.is_object(),
+        _ => true,
+    };
+    // Marks of another shape do not say which part they mean.
+    if *marks == true || !(fits || marks.is_null()) {
+        *marks = true.into();
+        return;
     }
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
         mark_by_name(item, child_marks(marks, &index.into()), texts);

@@ -66,7 +66,9 @@ impl Diagnostic {
         // A line of a variables file is a value, and may be a secret that nobody has marked.
         let holds_values = self.range.as_ref().is_some_and(|range| range.filename.contains(".tfvars"));
         if let Some(snippet) = self.snippet.as_ref().filter(|_| !holds_values) {
-            lines.extend(snippet.code.lines().zip(snippet.start_line..).map(|(code, n)| format!("  {n:>4}: {code}")));
+            lines.extend(
+                snippet.code.lines().zip(snippet.start_line..=u64::MAX).map(|(code, n)| format!("  {n:>4}: {code}")),
+            );
         }
         lines.extend(self.detail.lines().map(|line| format!("  {line}")));
         lines.join("\n")
@@ -192,5 +194,12 @@ mod tests {
         assert_eq!(class("Error refreshing state: requires auth", Step::Init).unwrap(), "internal");
         assert_eq!(class("Error: boom", Step::Plan).unwrap(), "plan");
         assert_eq!(class("Warning: boom", Step::Plan), None);
+    }
+
+    #[test]
+    fn the_numbers_of_a_snippet_cannot_overflow() {
+        let snippet = Some(Snippet { code: "a\nb".to_owned(), start_line: u64::MAX });
+        let text = Diagnostic { snippet, ..Diagnostic::default() }.in_full();
+        assert!(text.ends_with("18446744073709551615: a"), "{text}");
     }
 }

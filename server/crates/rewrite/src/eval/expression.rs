@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Element, Failed, Origin, Outcome, Scope, World};
+use super::{Element, Failed, Origin, Outcome, Scope, World, size};
 use crate::{
     syntax::{Expr, For, Kind, Operator, Part, Template},
     value::{Step, Value},
@@ -104,6 +104,9 @@ impl<'p> World<'p> {
             Part::Value(_, expr) => self.eval(expr, scope),
         };
         let parts = template.parts.iter().map(part).collect::<Result<Vec<_>, _>>()?;
+        if size::of(&parts).is_none() {
+            return Ok(size::too_much());
+        }
         if parts.iter().any(Value::is_unknown) {
             return Ok(Value::unknown(parts));
         }

@@ -1,6 +1,6 @@
 //! Calls, and the functions on collections and numbers. A function that is not here gives an unknown value.
 
-use super::{Element, Failed, Origin, Outcome, Scope, World, text_functions};
+use super::{Element, Failed, Origin, Outcome, Scope, World, size, text_functions};
 use crate::{
     project::{Content, File, joined},
     syntax::{Call, Expr},
@@ -26,6 +26,8 @@ const BLIND: [&str; 16] = [
     "zipmap",
     "flatten",
 ];
+/// These build nothing, and are often given a large collection once for each of its elements.
+const PICKING: [&str; 3] = ["lookup", "element", "length"];
 const LONGEST_LIST: usize = 100_000;
 
 impl<'p> World<'p> {
@@ -49,6 +51,7 @@ impl<'p> World<'p> {
         let unknown = || Value::unknown((name, &args));
         let is_hidden = if BLIND.contains(&name) { Value::is_unknown } else { Value::has_unknown };
         match name {
+            _ if !PICKING.contains(&name) && size::of(&args).is_none() => Ok(size::too_much()),
             _ if args.iter().any(is_hidden) => Ok(unknown()),
             "file" => Ok(self.file(&args).map_or_else(unknown, |file| Value::text(self.project.text_of(file)))),
             "templatefile" => match (self.template_file(call, scope), self.file(&args)) {

@@ -5,6 +5,7 @@ mod functions;
 mod modules;
 pub(crate) mod policy;
 mod resources;
+mod size;
 mod text_functions;
 mod types;
 
@@ -21,12 +22,14 @@ pub(crate) use text_functions::format_parts;
 
 use crate::{
     project::Project,
-    syntax::Expr,
+    syntax::{Expr, Kind},
     value::{Step, Value},
 };
 
 const DEEPEST: usize = 400;
 const MOST_STEPS: usize = 20_000_000;
+/// Building this many bytes counts as a step.
+const BYTES_OF_A_STEP: usize = 32;
 
 /// The engine would report an error, which `try` and `can` catch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -112,12 +115,20 @@ impl<'p> World<'p> {
 
     pub fn eval(&self, expr: &'p Expr, scope: &Scope<'p>) -> Outcome {
         if self.depth.get() > DEEPEST || self.steps.replace(self.steps.get() + 1) > MOST_STEPS {
-            return Ok(Value::unknown("too much"));
+            return Ok(size::too_much());
         }
         self.depth.set(self.depth.get() + 1);
         let outcome = self.expression(expr, scope);
         self.depth.set(self.depth.get() - 1);
-        outcome
+        let builds =
+            matches!(expr.kind, Kind::List(_) | Kind::Object(_) | Kind::Template(_) | Kind::Call(_) | Kind::For(_));
+        if builds { outcome.map(|value| self.bounded(value)) } else { outcome }
+    }
+
+    fn bounded(&self, value: Value) -> Value {
+        let size = size::of(std::slice::from_ref(&value));
+        self.steps.set(self.steps.get() + size.unwrap_or(size::LARGEST) / BYTES_OF_A_STEP);
+        if size.is_some() { value } else { size::too_much() }
     }
 
     pub fn value(&self, expr: &'p Expr, scope: &Scope<'p>) -> Value {

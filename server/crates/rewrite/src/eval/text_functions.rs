@@ -5,7 +5,7 @@ use std::{net::Ipv4Addr, ops::Range, sync::LazyLock};
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use regex::Regex;
 
-use super::functions::ordered;
+use super::{functions::ordered, size};
 use crate::value::Value;
 
 /// The outer `None` is for a call that we cannot judge, and the inner one for an error.
@@ -19,6 +19,7 @@ pub(super) fn call(name: &str, args: &[Value]) -> Option<Option<Value>> {
         "join" => {
             let lists: Option<Vec<_>> = args[1..].iter().map(ordered).collect();
             let texts = lists.and_then(|lists| lists.concat().iter().map(Value::to_text).collect::<Option<Vec<_>>>());
+            let texts = texts.filter(|texts| size::allows(texts.len(), first.as_str().map_or(0, str::len)));
             return Some(texts.zip(first.as_str()).map(|(texts, between)| Value::text(texts.join(between))));
         }
         _ => {}
@@ -45,8 +46,14 @@ pub(super) fn call(name: &str, args: &[Value]) -> Option<Option<Value>> {
         "replace" => |text, rest| {
             let (old, new) = (rest.first()?, rest.get(1)?);
             match old.strip_prefix('/').and_then(|old| old.strip_suffix('/')) {
-                Some(pattern) => Some(Value::text(Regex::new(pattern).ok()?.replace_all(text, new))),
-                None => Some(Value::text(text.replace(old, new))),
+                Some(pattern) => {
+                    let regex = Regex::new(pattern).ok()?;
+                    // Each `$` may copy a whole match.
+                    let fits = size::allows(regex.find_iter(text).count(), new.len())
+                        && size::allows(new.matches('$').count(), text.len());
+                    fits.then(|| Value::text(regex.replace_all(text, new)))
+                }
+                None => size::allows(text.matches(old).count(), new.len()).then(|| Value::text(text.replace(old, new))),
             }
         },
         "regex" => |pattern, rest| matches(pattern, rest.first()?)?.into_iter().next(),
@@ -103,6 +110,10 @@ fn format(args: &[Value]) -> Option<Value> {
 
 fn format_list(args: &[Value]) -> Option<Value> {
     let length = args.iter().find_map(Value::items).map_or(1, <[Value]>::len);
+    let repeated = args.iter().filter_map(Value::as_str).map(str::len).sum();
+    if !size::allows(length, repeated) {
+        return Some(size::too_much());
+    }
     let row = |index: usize| {
         let cell = |arg: &Value| ordered(arg).map_or(Some(arg.clone()), |items| items.get(index).cloned());
         format(&args.iter().map(cell).collect::<Option<Vec<_>>>()?)

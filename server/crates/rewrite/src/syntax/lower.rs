@@ -14,6 +14,8 @@ use crate::value::Value;
 
 /// No identifier is spelled like this.
 const SPLAT: &str = "*";
+/// In one traversal. Each makes our tree deeper, and the parser's limit on nesting does not count them.
+const MOST_SPLATS: usize = 8;
 
 pub(crate) fn parse_body(text: &str, piece: usize) -> Option<Body> {
     let lower = Lower { piece, offset: 0 };
@@ -149,6 +151,14 @@ impl Lower {
             TraversalOperator::LegacyIndex(n) => Some(Expr { span, kind: Kind::Literal(Value::Number(**n as f64)) }),
             TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => None,
         };
+        let is_splat = |operator: &&&TraversalOperator| {
+            matches!(operator, TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_))
+        };
+        if operators.iter().filter(is_splat).count() > MOST_SPLATS {
+            // No function has this name, so the value is unknown.
+            let args = [base].into_iter().chain(operators.iter().filter_map(key)).collect();
+            return Expr { span, kind: Kind::Call(Call { name: SPLAT.to_owned(), args, spreads: false }) };
+        }
         let keys: Vec<Expr> = operators.iter().map_while(key).collect();
         let rest = &operators[keys.len()..];
         let kind = match base.kind {

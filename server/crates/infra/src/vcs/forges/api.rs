@@ -154,8 +154,8 @@ fn pause_asked_for(answer: &Answer, said: &str) -> Option<Period> {
         [format!("x-{name}"), name.to_owned()].iter().find_map(|name| answer.header(name).parse::<i64>().ok())
     };
     let until_reset = header("ratelimit-reset").filter(|_| header("ratelimit-remaining") == Some(0));
-    let until_reset =
-        until_reset.map(|at| Period::seconds((at - Clock::default().now().as_millis() / 1_000).clamp(1, 3_600)));
+    let until_reset = until_reset
+        .map(|at| Period::seconds(at.saturating_sub(Clock::default().now().as_millis() / 1_000).clamp(1, 3_600)));
     // GitHub's secondary limit is a 403 that may have no header at all.
     let is_limit = answer.status == 429 || said.contains("rate limit");
     answer
