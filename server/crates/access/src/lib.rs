@@ -4,6 +4,8 @@
 //! what the targets have confirmed.
 
 mod cluster;
+#[doc(hidden)]
+pub mod fuzzing;
 pub mod grants;
 pub mod health;
 pub mod operations;

@@ -7,6 +7,8 @@ mod engines;
 mod executor;
 mod failure;
 mod folder;
+#[doc(hidden)]
+pub mod fuzzing;
 mod git;
 mod job;
 mod mask;

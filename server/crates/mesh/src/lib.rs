@@ -4,6 +4,8 @@ pub mod admission;
 mod cluster;
 mod custom;
 pub mod echo;
+#[doc(hidden)]
+pub mod fuzzing;
 mod listen;
 pub mod probe;
 mod refusals;

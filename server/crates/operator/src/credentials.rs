@@ -85,7 +85,7 @@ fn choose(mut tokens: Tokens, url: Option<&str>) -> Result<(String, Secret), Str
 /// Reads a CLI configuration. The error is a line's number, since its text may be a token.
 ///
 /// These files are in HCL 1, where a label such as `example.com` needs no quotes. Parsers of HCL 2 refuse that.
-fn parse(text: &str) -> Result<Tokens, usize> {
+pub(crate) fn parse(text: &str) -> Result<Tokens, usize> {
     let (text, mut tokens) = (without_bom(text), Tokens::new());
     let mut keep = |host: &str, token: &str| {
         tokens.insert(host.to_lowercase().trim_end_matches(":443").to_owned(), Secret::new(token.trim()));

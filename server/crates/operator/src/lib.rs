@@ -8,6 +8,8 @@ mod controller;
 mod credentials;
 mod decision;
 mod fingerprints;
+#[doc(hidden)]
+pub mod fuzzing;
 mod health;
 mod key;
 mod lease;

@@ -3,6 +3,8 @@
 //! The interpreter bounds neither its memory nor its stack, so it always runs in a process of its own.
 
 mod functions;
+#[doc(hidden)]
+pub mod fuzzing;
 mod process;
 mod rego;
 mod session;

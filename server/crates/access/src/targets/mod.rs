@@ -128,7 +128,7 @@ impl Probe {
 
 /// Tells this installation's work from another's. A sweeper without the database has no id, and sees that of all.
 #[derive(Clone)]
-pub(crate) struct Mark(Option<String>);
+pub(crate) struct Mark(pub Option<String>);
 
 impl Mark {
     fn id(&self) -> &str {
@@ -141,7 +141,7 @@ impl Mark {
     }
 
     /// The grant and service of such a line, if it is this installation's.
-    fn read(&self, line: &str) -> Option<(Option<GrantId>, Option<ServiceId>)> {
+    pub fn read(&self, line: &str) -> Option<(Option<GrantId>, Option<ServiceId>)> {
         let words: BTreeMap<_, _> =
             line.strip_prefix("lockhouse ")?.split(' ').filter_map(|word| word.split_once('=')).collect();
         let installation = words.get("installation")?;

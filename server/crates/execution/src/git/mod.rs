@@ -5,7 +5,7 @@
 
 mod checkout;
 mod mirror;
-mod release;
+pub(crate) mod release;
 mod writing;
 
 use std::{

@@ -28,15 +28,15 @@ enum Kind {
 }
 
 #[derive(Clone, Copy)]
-struct Entry<'a> {
+pub(crate) struct Entry<'a> {
     kind: Kind,
     id: &'a str,
     size: usize,
 }
 
-struct Listing<'a> {
-    entries: BTreeMap<&'a str, Entry<'a>>,
-    targets: BTreeMap<&'a str, String>,
+pub(crate) struct Listing<'a> {
+    pub entries: BTreeMap<&'a str, Entry<'a>>,
+    pub targets: BTreeMap<&'a str, String>,
 }
 
 impl Mirror {
@@ -76,7 +76,7 @@ impl Mirror {
     }
 }
 
-fn entry(line: &str) -> Option<(&str, Entry<'_>)> {
+pub(crate) fn entry(line: &str) -> Option<(&str, Entry<'_>)> {
     let (about, path) = line.split_once('\t')?;
     let [mode, _, id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else { return None };
     let kind = match mode {
@@ -88,7 +88,7 @@ fn entry(line: &str) -> Option<(&str, Entry<'_>)> {
 }
 
 impl<'a> Listing<'a> {
-    fn files_in(&self, dir: &str) -> Result<Vec<(String, Entry<'a>)>, String> {
+    pub(crate) fn files_in(&self, dir: &str) -> Result<Vec<(String, Entry<'a>)>, String> {
         let mut files = Vec::new();
         self.gather(&self.resolve(dir).ok_or_else(|| leads_nowhere(dir))?, "", 0, &mut files)?;
         if files.iter().fold(0_usize, |sum, (_, it)| sum.saturating_add(it.size)) > MOST_BYTES {

@@ -2,6 +2,8 @@
 
 mod assessment;
 mod declared;
+#[doc(hidden)]
+pub mod fuzzing;
 mod inputs;
 mod leaving;
 mod locks;

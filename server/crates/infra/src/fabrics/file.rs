@@ -82,6 +82,15 @@ pub(super) fn at(index: usize, key: &str) -> impl Fn(Error) -> Error {
     move |error| error.field(field.clone())
 }
 
+impl Definition {
+    /// Each member of a file, with the positions of those that it follows. It is for `fuzz/`.
+    #[doc(hidden)]
+    pub fn all_in(text: &str, fabric: &WorkspaceName) -> Result<Vec<(Self, Vec<usize>)>> {
+        let file = File::parse(&TomlFile::new("fabric.toml", text), fabric)?;
+        Ok(file.members.into_iter().map(|member| (member.definition, member.after)).collect())
+    }
+}
+
 impl File {
     pub fn parse(toml: &TomlFile, fabric: &WorkspaceName) -> Result<Self> {
         Self::checked(toml.parse()?, fabric).map_err(|error| toml.locate(error))

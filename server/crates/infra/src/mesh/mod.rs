@@ -9,6 +9,8 @@ pub mod reviews;
 pub mod upgrades;
 
 use futures_util::future::join_all;
+#[doc(hidden)]
+pub use install::fuzzing;
 use lockhouse_domain::{
     Error, Result,
     text::{counted, quoted},

@@ -23,9 +23,9 @@ const USAGE: &str =
     "write lockhouse plan [COMMIT] [WORKSPACE…], lockhouse apply [WORKSPACE…] or lockhouse unlock [WORKSPACE…]";
 
 #[derive(Debug, PartialEq)]
-struct Command {
+pub(super) struct Command {
     verb: Verb,
-    commit: Option<String>,
+    pub commit: Option<String>,
     workspaces: Vec<WorkspaceName>,
 }
 
@@ -37,7 +37,7 @@ enum Verb {
 }
 
 /// `None` for a comment that is not meant for Lockhouse. A command is the whole first line.
-fn parse(comment: &str) -> Option<Result<Command>> {
+pub(super) fn parse(comment: &str) -> Option<Result<Command>> {
     let line = comment.trim_start_matches('\u{feff}').trim().lines().next()?;
     let mut words = line.trim().trim_matches('`').split_whitespace();
     words.next().filter(|first| first.trim_start_matches('/').eq_ignore_ascii_case("lockhouse"))?;

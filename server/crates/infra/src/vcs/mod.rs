@@ -7,6 +7,8 @@ pub mod accounts;
 mod atlantis;
 mod commands;
 mod forges;
+#[doc(hidden)]
+pub mod fuzzing;
 mod meshes;
 pub mod onboarding;
 pub mod pulls;

@@ -4,7 +4,7 @@
 //! API server: first about the related writes that it has just allowed, and before a refusal about all that bears on it.
 
 mod catch_up;
-mod review;
+pub(crate) mod review;
 mod watch;
 
 use std::{

@@ -13,7 +13,7 @@ const MOST_SAID: usize = 10;
 /// The API server may cut a longer one.
 const LONGEST_WARNING: usize = 250;
 
-pub(super) struct Change {
+pub(crate) struct Change {
     pub key: Key,
     pub old: Option<Arc<Object>>,
     pub new: Option<Arc<Object>>,
@@ -23,7 +23,7 @@ pub(super) struct Change {
 }
 
 /// Gives the request's id, and its change unless no rule is about it.
-pub(super) fn read(mut review: Value, policy: &Policy) -> Result<(String, Option<Change>)> {
+pub(crate) fn read(mut review: Value, policy: &Policy) -> Result<(String, Option<Change>)> {
     let mut request =
         review.get_mut("request").map(Value::take).filter(|it| it["uid"].is_string()).ok_or_else(|| {
             Error::invalid(
@@ -79,7 +79,7 @@ impl Change {
 }
 
 /// `None` if nothing stands in the way.
-pub(super) fn refusal(findings: &[Finding], unconfirmed: Option<String>) -> Option<String> {
+pub(crate) fn refusal(findings: &[Finding], unconfirmed: Option<String>) -> Option<String> {
     let errors: Vec<_> = findings.iter().filter(|it| it.is_error()).collect();
     let said = errors.iter().take(MOST_SAID).map(|it| {
         let place = if it.field.is_empty() || it.message.contains(&it.field) {
@@ -95,7 +95,7 @@ pub(super) fn refusal(findings: &[Finding], unconfirmed: Option<String>) -> Opti
     (!errors.is_empty()).then(|| said.chain(more).chain(caveat).collect::<Vec<_>>().join("\n"))
 }
 
-pub(super) fn answer(uid: &str, refusal: Option<&str>, findings: &[Finding]) -> Value {
+pub(crate) fn answer(uid: &str, refusal: Option<&str>, findings: &[Finding]) -> Value {
     let warning = |it: &Finding| {
         shortened(&format!("[{}] {}", it.rule, it.message).replace(char::is_control, " "), LONGEST_WARNING)
     };

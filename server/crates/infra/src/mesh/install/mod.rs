@@ -1,6 +1,7 @@
 //! One commit's description of a mesh, rendered and applied by `istioctl` or by `helm`.
 
 mod file;
+pub mod fuzzing;
 
 use std::{
     fs,

@@ -4,6 +4,8 @@ mod adding;
 mod cache;
 mod contents;
 mod folder;
+#[doc(hidden)]
+pub mod fuzzing;
 
 use std::{
     collections::BTreeSet,

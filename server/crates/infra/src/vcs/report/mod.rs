@@ -1,7 +1,7 @@
 //! Tells the forge how a pull request's runs stand. It always says what holds now, so a late result cannot overwrite a
 //! newer one, and a call that fails changes no run.
 
-mod text;
+pub(super) mod text;
 
 use lockhouse_domain::{ErrorKind, Period, PullId, Result, Time, sha256_hex};
 use lockhouse_execution::is_commit_id;

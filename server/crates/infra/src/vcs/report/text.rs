@@ -251,7 +251,7 @@ fn diff_of(plan: PlanSummary) -> String {
 }
 
 /// The description with the report in it, or with none. All that its author wrote stays as it is.
-pub(super) fn with_section(description: &str, report: Option<&str>) -> String {
+pub(in crate::vcs) fn with_section(description: &str, report: Option<&str>) -> String {
     let own_line = |text: &str, marker: &str| {
         text.rmatch_indices(marker).map(|(at, _)| at).find(|at| *at == 0 || text[..*at].ends_with('\n'))
     };
