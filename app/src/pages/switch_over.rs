@@ -78,7 +78,7 @@ fn managed(shell: &Shell, model: &Model) -> Vec<Html> {
             Standing::Emergency => (
                 status(Tone::Warning, "Emergency admin"),
                 parts![
-                    "Each sign-in alerts the admins. ",
+                    "Each sign-in is an alert in your channels. ",
                     link(&url::query("/audit", &[("actor", &account.name)]), "See what it did")
                 ],
             ),

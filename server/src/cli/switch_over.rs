@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use lockhouse_api::switch_over::{AccountIdentity, LocalAccount};
-use lockhouse_domain::{Error, text::counted};
+use lockhouse_domain::Error;
 use lockhouse_infra::{Infra, InfraSettings, switch_over};
 use lockhouse_kernel::{Config, relocation::Relocation};
 use serde_json::json;
@@ -106,11 +106,8 @@ impl Switch {
 
         let checkup = lockhouse_web::checkup(&examined.checks);
         let verdict = match &switched {
-            Some(done) => format!(
-                "Lockhouse is in managed mode: {} moved to PostgreSQL, and {} taken into use.\n\
-                 Start the server with --config {}, sign in, and run: lockhouse doctor",
-                counted(done.rows, "row"),
-                counted(done.repositories, "new location"),
+            Some(_) => format!(
+                "Lockhouse is in managed mode. Start the server with --config {}, sign in, and run: lockhouse doctor",
                 self.config.display()
             ),
             None if checkup.ok => "Nothing was changed. To switch, stop the server and use `run` for `check`.".into(),

@@ -54,6 +54,9 @@ impl Kernel {
 
         // The key is tried before any migration, so that a wrong one changes nothing.
         let is_new = !(db.has_table("data_keys").await? && Vault::has_keys(&db).await?);
+        if config.database_url.is_some() {
+            relocation::warn_of_data_left_behind(&data_dir);
+        }
         if is_new {
             relocation::check_not_cut_off(&data_dir)?;
         }

@@ -42,6 +42,20 @@ pub(crate) fn check_not_cut_off(data_dir: &Path) -> Result<()> {
     )))
 }
 
+/// For a server that starts on PostgreSQL.
+pub(crate) fn warn_of_data_left_behind(data_dir: &Path) {
+    if has_live_sqlite(data_dir) {
+        tracing::warn!(
+            "the data folder has a {SQLITE_FILE} that is not in use, since database_url is set; \
+             `lockhouse switch-over` moves it into an empty PostgreSQL"
+        );
+    }
+}
+
+fn has_live_sqlite(data_dir: &Path) -> bool {
+    data_dir.join(SQLITE_FILE).exists() && !data_dir.join(MARK).exists()
+}
+
 pub struct Relocation<'a> {
     /// The data where it is now, with the new configuration.
     pub present: Kernel,
@@ -54,7 +68,7 @@ pub struct Relocation<'a> {
 impl<'a> Relocation<'a> {
     /// `settings` are those of the server after the move. The present one may be running.
     pub async fn survey(mut settings: KernelSettings, migrations: &'a Migrations) -> Result<Self> {
-        let is_in_folder = settings.data_dir.join(SQLITE_FILE).exists() && !settings.data_dir.join(MARK).exists();
+        let is_in_folder = has_live_sqlite(&settings.data_dir);
         let destination = settings.config.database_url.take_if(|_| is_in_folder);
         let present = Kernel::visit(settings, migrations).await?;
         if sql("SELECT MAX(version) FROM _sqlx_migrations").scalar::<i64>(present.db()).await? < migrations.newest() {
@@ -142,7 +156,6 @@ impl<'a> Relocation<'a> {
 }
 
 fn not_empty() -> Error {
-    Error::conflict("the PostgreSQL database is not empty").hint(format!(
-        "name a new one; if the server runs on this one already, move {SQLITE_FILE} out of the data folder"
-    ))
+    Error::conflict(format!("the PostgreSQL database is not empty, so {SQLITE_FILE} cannot be copied into it"))
+        .hint("name a new one; a database on which a server has started is not empty")
 }

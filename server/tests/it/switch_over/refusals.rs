@@ -81,7 +81,7 @@ async fn a_failed_check_changes_nothing() {
     let db = Db::postgres(&Secret::new(scene.managed.database_url().unwrap())).await.unwrap();
     let tables =
         async || sql("SELECT COUNT(*) FROM pg_tables WHERE schemaname = 'public'").scalar::<i64>(&db).await.unwrap();
-    scene.switch("check", &sound).await.ok();
+    assert_says(&found(scene.switch("check", &sound).await.ok(), "warning"), &["no channel takes"]);
     assert_eq!(tables().await, 0);
     sql("CREATE TABLE theirs (id BIGINT)").execute(&db).await.unwrap();
     scene.refuses(&sound, &["is not empty"]).await;

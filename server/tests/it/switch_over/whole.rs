@@ -3,7 +3,7 @@
 use super::*;
 use crate::{
     fabrics::modules::{borrowed, module},
-    harness::{Answer, Fake, command, run},
+    harness::{Answer, Fake, command, rig, run},
 };
 
 const PLATFORM: &str = "id = 'platform'\nowners = ['group:payments', 'user:ci']\nreaders = ['user:Auditor']";
@@ -88,7 +88,8 @@ async fn an_empty_folder_becomes_a_managed_site() {
     let channel =
         format!("[[channels]]\nname = 'security'\nkind = 'webhook'\nurl = '{}/in'\nsecret = 'shared'", alerts.url);
     scene.managed.configure(&(scene.managed_config() + &channel));
-    let plan = format!("\u{feff}{ACCOUNTS}{}", scene.moving()).replace('\n', "\r\n");
+    let token = format!("://bot:{}@", rig("LOCKHOUSE_TEST_GITEA_TOKEN"));
+    let plan = format!("\u{feff}{ACCOUNTS}{}", scene.moving().replace("://", &token)).replace('\n', "\r\n");
     assert_says(
         &found(scene.switch("check", &plan).await.ok(), "warning"),
         &["\"payments\"", "fabric site", "1 API token"],
@@ -116,6 +117,9 @@ async fn an_empty_folder_becomes_a_managed_site() {
     scene.as_admin("module sync platform/base/null").await;
     let definition = admin.get("/api/v1/fabrics/site/members/app").await.ok();
     assert_eq!(definition["repo"], scene.gitea.repository_url());
+    fs::write(scene.server.dir().join("site.toml"), site.replace(&path, &scene.gitea.repository_url())).unwrap();
+    scene.as_admin("fabric build site.toml --name site --yes").await;
+    assert_eq!(scene.as_admin("workspace show site-app").await["credential"], "token");
     eventually("the webhook", || async { (scene.gitea.hook_count().await == 1).then_some(()) }).await;
     assert_eq!(scene.as_admin("forge list").await["links"][0]["user"], "builder");
 

@@ -23,7 +23,9 @@ pub(super) async fn compare(infra: &Infra, old: Place<'_>, new: Place<'_>) -> Re
     let (heads, tags) = (mirror.heads().await.map_err(unreadable)?, mirror.tags().await.map_err(unreadable)?);
     drop(mirror);
     let mirror = open(infra, new).await?;
-    let (new_heads, new_tags) = (mirror.heads().await.map_err(unreadable)?, mirror.tags().await.map_err(unreadable)?);
+    let how = "it is read with its forge's token, if that has lend_token, or with a USER:TOKEN@ in the address";
+    let (new_heads, new_tags) =
+        (mirror.heads().await.map_err(|it| unreadable(it).hint(how))?, mirror.tags().await.map_err(unreadable)?);
 
     for (branch, commit) in heads.branches() {
         let (_, newest) = new_heads.of(Some(branch)).ok_or_else(|| lacks(format!("the branch {branch}")))?;

@@ -14,6 +14,7 @@ use lockhouse_kernel::{
     Audit, Ctx, TomlFile,
     checkup::Check,
     identity::{managed, oidc},
+    notices::Occasion,
     relocation::Relocation,
 };
 pub use plan::LARGEST_PLAN;
@@ -53,6 +54,10 @@ pub async fn examine(relocation: &Relocation<'_>, infra: &Infra, name: &str, tex
             infra.forges.checks(&on_forges).await
         }
     });
+    if !ctx.kernel().config().channels.iter().any(|it| it.takes(Occasion::EmergencyAdminUsed, None)) {
+        let message = "no channel takes emergency_admin.used, so only the audit trail will show that account's use";
+        findings.checks.push(Check::warning("channels", message));
+    }
     let accounts = accounts::examine(&ctx, infra, &plan.accounts, &mut findings).await?;
     let moves = repositories::examine(&ctx, infra, &plan.repositories, &mut findings).await?;
     Ok(Examined { checks: findings.checks, accounts, moves })

@@ -1,6 +1,10 @@
 //! Reads a configuration file, resolves its paths against its own folder, and checks what types cannot.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
 use lockhouse_domain::{Error, Result, check_label, text::quoted};
 
@@ -28,8 +32,7 @@ impl Config {
 
     fn load_with(file: &Path, settle: Settle) -> Result<Self> {
         let name = file.display().to_string();
-        let mut text = String::new();
-        File::open(file).and_then(|file| file.take(LARGEST as u64 + 4).read_to_string(&mut text)).map_err(|cause| {
+        let text = read_start(file).map_err(|cause| {
             Error::invalid("config", format!("cannot read {name}: {cause}")).hint("give --config a TOML file in UTF-8")
         })?;
         let file = std::path::absolute(file)?;
@@ -114,6 +117,15 @@ impl Config {
             settled.map_err(|error| within(&format!("meshes[{index}]"), error))?;
         }
         Ok(())
+    }
+}
+
+/// Enough of the file to tell that it is too large, which may end within a character.
+fn read_start(file: &Path) -> io::Result<String> {
+    let (mut bytes, most) = (Vec::new(), LARGEST + 4);
+    match File::open(file)?.take(most as u64).read_to_end(&mut bytes)? == most {
+        true => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        false => io::read_to_string(&bytes[..]),
     }
 }
 

@@ -142,3 +142,10 @@ fn a_target_or_channel_takes_only_the_keys_of_its_kind() {
         assert!(message.starts_with(&format!("config.toml, {expected}")) && !message.contains("hunter2"), "{message}");
     }
 }
+
+#[test]
+fn a_file_that_is_too_large_is_called_so_wherever_it_is_cut() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("#{}", "é".repeat(200_000))).unwrap();
+    assert!(Config::load(file.path()).unwrap_err().message.contains("limit of 256 KiB"));
+}

@@ -96,6 +96,8 @@ impl Db {
                 let pool = PgPoolOptions::new().max_connections(10).acquire_timeout(WAIT_LIMIT);
                 return Ok(Self::new(Pool::Postgres(pool.connect_lazy_with(options))));
             }
+            // Without the line of PostgreSQL's own source, which would read as one of the configuration.
+            Ok(Err(sqlx::Error::Database(refusal))) => refusal.message().to_owned(),
             Ok(Err(cause)) => cause.to_string(),
             Err(_) => "no answer in 10 seconds".to_owned(),
         };

@@ -33,7 +33,10 @@ pub async fn add(ctx: &Ctx, new: NewUser) -> Result<AddedUser> {
     let user = User::local(new.name, clean_groups(new.groups)?, new.admin, ctx.now());
     let mut tx = ctx.begin().await?;
     if let Some(taken) = store::find_by_name(&mut tx, &user.name).await? {
-        let hint = format!("choose another name, or make a sign-in link: lockhouse user link {}", taken.name);
+        let hint = match taken.is_local() && !managed::is_on(&mut tx).await? {
+            true => format!("choose another name, or make a sign-in link: lockhouse user link {}", taken.name),
+            false => "choose another name".to_owned(),
+        };
         return Err(Error::conflict(format!("there is already a user named {}", taken.name)).field("name").hint(hint));
     }
     if let Some(holder) = store::find_awaiting(&mut tx, &user.name).await? {
