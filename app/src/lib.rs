@@ -9,6 +9,8 @@
 mod ui;
 
 pub mod assets;
+#[doc(hidden)]
+pub mod fuzzing;
 mod model;
 pub mod pages;
 

@@ -7,6 +7,5 @@ mod server;
 mod targets;
 
 // What the borrowed files look for at the top of their crates.
-use borrowed::{ApiError, headers};
 use lockhouse_kernel::{config, identity};
 pub use targets::{TARGETS, Target};

@@ -9,6 +9,7 @@ mod mesh;
 mod requests;
 mod rewriting;
 mod settings;
+mod texts;
 mod words;
 
 /// `None` says that the parser refused the input.
@@ -20,12 +21,16 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("atlantis", forges::atlantis),
     ("backup", archives::backup),
     ("claims", requests::claims),
+    ("cloud-request", requests::cloud),
     ("comments", forges::comments),
     ("config", settings::config),
     ("credentials", settings::credentials),
     ("drift", rewriting::drift),
+    ("encodings", texts::encodings),
     ("engine-output", logs::engine_output),
     ("fabric", settings::fabric),
+    ("form", requests::form),
+    ("git-references", texts::git_references),
     ("git-tree", archives::git_tree),
     ("hcl-value", code::hcl_value),
     ("helm-values", mesh::helm_values),
@@ -41,6 +46,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("plan", documents::plan),
     ("provider-zip", archives::provider_zip),
     ("quoting", logs::quoting),
+    ("readme", texts::readme),
     ("rego", code::rego),
     ("request-body", requests::body),
     ("request-url", requests::url),

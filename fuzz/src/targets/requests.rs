@@ -7,15 +7,12 @@ use axum::{
 use futures_util::FutureExt;
 use lockhouse_api::{access::NewAccessRequest, audit::AuditQuery, runs::NewRun, workspaces::NewWorkspace};
 use lockhouse_domain::Time;
+use lockhouse_web::fuzzing::{self as web, CloudQuery, Query, from_json, ids, origin};
 use serde_json::from_value;
 use url::Url;
 
 use crate::{
-    borrowed::{
-        claims::Claims,
-        extract::{Query, from_json},
-        ids, origin,
-    },
+    borrowed::claims::Claims,
     input::{each_line, json},
     server,
 };
@@ -55,6 +52,32 @@ pub fn url(input: &[u8]) -> Option<()> {
         let Ok((mut parts, ())) = Request::get(line).body(()).map(Request::into_parts) else { return is_id };
         Query::<AuditQuery>::from_request_parts(&mut parts, &()).now_or_never().unwrap().is_ok()
     })
+}
+
+/// Each line as an `Authorization` header, and as the address of a list in HCP Terraform's API.
+pub fn cloud(input: &[u8]) -> Option<()> {
+    each_line(input, |line| {
+        let parts = |request: axum::http::request::Builder| request.body(()).ok().map(|it| it.into_parts().0);
+        let given = parts(Request::get("/").header("authorization", line)).map(|parts| web::credentials(&parts));
+        let has_credential = given.iter().flatten().any(Option::is_some);
+        let scheme = line.split(' ').next().unwrap_or_default().to_lowercase();
+        assert!(!has_credential || scheme == "bearer" || scheme == "basic");
+
+        let Some(mut parts) = parts(Request::get(line)) else { return has_credential };
+        let Ok(query) = CloudQuery::from_request_parts(&mut parts, &()).now_or_never().unwrap();
+        let Ok((page, shown)) = query.page(vec![(); 250]) else { return false };
+        assert!(shown.len() <= 100 && page.reply(Vec::new()).is_ok());
+        web::tag_filter(&query).is_ok_and(|is_wanted| is_wanted(&["web".to_owned(), "team=payments".to_owned()]))
+    })
+}
+
+/// A `Content-Type` on the first line, and then the body.
+pub fn form(input: &[u8]) -> Option<()> {
+    let (kind, body) = input.split_at(input.iter().position(|byte| *byte == b'\n')?);
+    let headers = [(axum::http::header::CONTENT_TYPE, kind.try_into().ok()?)].into_iter().collect();
+    let fields = server::block_on(web::form(&headers, body[1..].to_vec())).ok()?;
+    assert!(fields.filled("at").is_some() || fields.time("at").is_ok_and(|time| time.is_none()));
+    fields.time("at").ok()?.map(drop)
 }
 
 /// An object with the claims of the `token`, and those of `userinfo`.

@@ -7,10 +7,10 @@ use std::{
 };
 
 use lockhouse_api::{Problem, Result};
-use lockhouse_domain::{Error, ErrorKind, text::without_bom};
+use lockhouse_domain::{Error, ErrorKind};
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 
-use super::console::Console;
+use super::{console::Console, encoding::decode};
 
 /// For a file of settings or a secret. The server has its own, lower limits.
 const LARGEST_TEXT: usize = 512 * 1024;
@@ -50,22 +50,6 @@ pub fn read_value(file: &Path) -> Result<String> {
     let text = read_text(file)?;
     let line = text.trim_end_matches(['\r', '\n']);
     Ok(if line.contains('\n') { text } else { line.to_owned() })
-}
-
-/// The error is the line of the first bad byte, where that is known.
-fn decode(bytes: Vec<u8>) -> Result<String, Option<usize>> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| match rest.as_chunks() {
-        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| None),
-        _ => Err(None),
-    };
-    match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        bytes => match str::from_utf8(bytes) {
-            Ok(text) => Ok(without_bom(text).to_owned()),
-            Err(cause) => Err(Some(bytes[..cause.valid_up_to()].split(|byte| *byte == b'\n').count())),
-        },
-    }
 }
 
 /// Free text that may start with a dash, like `-5` or `-----BEGIN`, but that is not a mistyped flag.
@@ -125,21 +109,5 @@ impl Silence {
 impl Drop for Silence {
     fn drop(&mut self) {
         let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn marked_encodings_read_alike_and_a_bad_byte_names_its_line() {
-        let text = "\u{feff}é😀\n";
-        let little = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let big = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [text.into(), little, big] {
-            assert_eq!(decode(bytes).as_deref(), Ok("é😀\n"));
-        }
-        assert_eq!(decode(b"a\nb\xe9\n".to_vec()), Err(Some(2)));
     }
 }

@@ -8,6 +8,7 @@ mod connections;
 mod console;
 mod contracts;
 mod drift;
+mod encoding;
 mod fabrics;
 mod failures;
 mod forges;

@@ -65,3 +65,9 @@ pub fn module_paths(lines: &[&str], links: &[(&str, &str)], dir: &str) -> Result
     let targets = links.iter().map(|(path, target)| (*path, (*target).to_owned())).collect();
     Ok(Listing { entries, targets }.files_in(dir)?.into_iter().map(|(path, _)| path).collect())
 }
+
+/// The commits of all the branches and tags in the lines of `git ls-remote`.
+pub fn listed_commits(listed: &[u8]) -> Vec<String> {
+    let heads = crate::Heads::read(listed);
+    heads.branches().map(|(_, commit)| commit.to_owned()).chain(release::tags_in(listed).into_values()).collect()
+}

@@ -11,6 +11,8 @@ mod doctor;
 mod download;
 mod error;
 mod fields;
+#[doc(hidden)]
+pub mod fuzzing;
 mod headers;
 mod hooks;
 mod json;

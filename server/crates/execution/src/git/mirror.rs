@@ -58,6 +58,21 @@ pub struct Heads {
 }
 
 impl Heads {
+    /// From the lines of `git ls-remote --symref`.
+    pub(crate) fn read(listed: &[u8]) -> Self {
+        let mut heads = Self::default();
+        for (value, name) in String::from_utf8_lossy(listed).lines().filter_map(|line| line.split_once('\t')) {
+            match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
+                (Some(default), _) if name == "HEAD" => heads.default = Some(default.to_owned()),
+                (None, Some(branch)) if is_commit_id(value) => {
+                    drop(heads.branches.insert(branch.to_owned(), value.to_owned()))
+                }
+                _ => {}
+            }
+        }
+        heads
+    }
+
     /// Each with its newest commit.
     pub fn branches(&self) -> impl Iterator<Item = (&str, &str)> {
         self.branches.iter().map(|(name, commit)| (name.as_str(), commit.as_str()))
@@ -113,17 +128,7 @@ impl Mirror {
         let listed = self
             .expect(&["ls-remote", "--symref", "--", &self.0.source.url, "HEAD", "refs/heads/*"], Vec::new())
             .await?;
-        let mut heads = Heads::default();
-        for (value, name) in String::from_utf8_lossy(&listed).lines().filter_map(|line| line.split_once('\t')) {
-            match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
-                (Some(default), _) if name == "HEAD" => heads.default = Some(default.to_owned()),
-                (None, Some(branch)) if is_commit_id(value) => {
-                    drop(heads.branches.insert(branch.to_owned(), value.to_owned()))
-                }
-                _ => {}
-            }
-        }
-        Ok(heads)
+        Ok(Heads::read(&listed))
     }
 
     /// Makes sure that the copy has `commit`, which `reference` leads to.

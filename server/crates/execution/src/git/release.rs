@@ -39,18 +39,23 @@ pub(crate) struct Listing<'a> {
     pub targets: BTreeMap<&'a str, String>,
 }
 
+/// From the lines of `git ls-remote --tags`.
+pub(crate) fn tags_in(listed: &[u8]) -> BTreeMap<String, String> {
+    let mut tags = BTreeMap::new();
+    for (id, reference) in String::from_utf8_lossy(listed).lines().filter_map(|line| line.split_once('\t')) {
+        // An annotated tag is listed twice, the second time with its commit.
+        if let Some(name) = reference.strip_prefix("refs/tags/").filter(|_| is_commit_id(id)) {
+            tags.insert(name.trim_end_matches("^{}").to_owned(), id.to_owned());
+        }
+    }
+    tags
+}
+
 impl Mirror {
     /// Each tag's name and commit. It asks the remote, and so also proves that the credential may read it.
     pub async fn tags(&self) -> Result<BTreeMap<String, String>, Failure> {
         let listed = self.expect(&["ls-remote", "--tags", "--", self.url()], Vec::new()).await?;
-        let mut tags = BTreeMap::new();
-        for (id, reference) in String::from_utf8_lossy(&listed).lines().filter_map(|line| line.split_once('\t')) {
-            // An annotated tag is listed twice, the second time with its commit.
-            if let Some(name) = reference.strip_prefix("refs/tags/").filter(|_| is_commit_id(id)) {
-                tags.insert(name.trim_end_matches("^{}").to_owned(), id.to_owned());
-            }
-        }
-        Ok(tags)
+        Ok(tags_in(&listed))
     }
 
     /// A folder's files, or why they cannot be a module. Engines unpack no links, so each is replaced by its target.

@@ -7,7 +7,7 @@ mod connections;
 mod contracts;
 mod document;
 mod drift;
-pub(crate) mod extract;
+pub mod extract;
 mod fabrics;
 mod failures;
 mod issuer;

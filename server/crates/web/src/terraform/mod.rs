@@ -36,7 +36,7 @@ impl FromRequestParts<App> for CallingRun {
     }
 }
 
-fn password(parts: &Parts) -> Option<Secret> {
+pub(crate) fn password(parts: &Parts) -> Option<Secret> {
     let given = parts.headers.get(header::AUTHORIZATION)?.to_str().ok()?;
     let Some(encoded) = given.strip_prefix("Basic ") else { return given.strip_prefix("Bearer ").map(Secret::new) };
     let decoded = Secret::new(String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?);

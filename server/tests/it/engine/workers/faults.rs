@@ -213,7 +213,7 @@ async fn under_faults(seed: u64) {
         );
     }
     servers[1].cli(&admin, &["audit", "verify"]).await.ok();
-    let (states, grants, failed_writes) = (states.borrow().len(), requests().await.len(), postgres.failed_writes());
+    let (grants, states, failed_writes) = (requests().await.len(), states.borrow().len(), postgres.failed_writes());
     println!("seed {seed}: runs {endings:?}, {states} states, {grants} requests, {failed_writes} failed writes");
     assert!(endings.contains_key("applied") && states > 0);
 }

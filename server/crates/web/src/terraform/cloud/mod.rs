@@ -3,7 +3,7 @@
 //! A service is an organization. Handlers translate to the same operations as every other door.
 
 pub mod gateway;
-mod ids;
+pub mod ids;
 mod logs;
 mod organizations;
 mod outputs;
@@ -11,10 +11,10 @@ mod plans;
 mod run_view;
 mod runs;
 mod state;
-mod tags;
+pub mod tags;
 mod uploads;
 mod variables;
-mod wire;
+pub mod wire;
 mod workspace_edit;
 mod workspaces;
 

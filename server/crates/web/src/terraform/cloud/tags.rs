@@ -62,7 +62,7 @@ pub fn after<A>(before: Option<&Workspace>, sent: &Resource<A>) -> Result<Option
 }
 
 /// A wanted tag with no value is met by any binding of that key.
-pub fn filter(query: &Query) -> Result<impl Fn(&Workspace) -> bool + use<>> {
+pub fn filter(query: &Query) -> Result<impl Fn(&[String]) -> bool + use<>> {
     let mut wanted: Vec<_> = query.list("search[tags]").map(str::to_owned).collect();
     for (name, key) in query.0.iter().filter(|(name, _)| name.starts_with("filter[tagged][") && name.ends_with("[key]"))
     {
@@ -72,9 +72,9 @@ pub fn filter(query: &Query) -> Result<impl Fn(&Workspace) -> bool + use<>> {
         query.get("filter[project][id]").map(ids::project_of).transpose()?.map(|name| format!("{PROJECT}{name}")),
     );
     let excluded: Vec<_> = query.list("search[exclude-tags]").map(str::to_owned).collect();
-    Ok(move |workspace: &Workspace| {
+    Ok(move |tags: &[String]| {
         let has = |wanted: &String| {
-            workspace.tags.iter().any(|tag| tag == wanted || tag.split_once('=').is_some_and(|(key, _)| key == wanted))
+            tags.iter().any(|tag| tag == wanted || tag.split_once('=').is_some_and(|(key, _)| key == wanted))
         };
         wanted.iter().all(has) && !excluded.iter().any(has)
     })

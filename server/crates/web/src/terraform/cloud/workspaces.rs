@@ -104,7 +104,9 @@ async fn list(Caller(ctx): Caller, Param(service): Param<ServiceId>, query: Quer
     let filter = Filter { service: Some(service), text: query.get("search[name]").map(str::to_owned) };
     let mut all = workspaces::list(&ctx, &filter).await?;
     let is_wanted = tags::filter(&query)?;
-    all.retain(|workspace| is_wanted(workspace) && fits(query.get("search[wildcard-name]"), workspace.name.as_str()));
+    all.retain(|workspace| {
+        is_wanted(&workspace.tags) && fits(query.get("search[wildcard-name]"), workspace.name.as_str())
+    });
     let ((page, shown), mut resources) = (query.page(all)?, Vec::new());
     for workspace in &shown {
         resources.push(resource(&ctx, workspace).await?);
