@@ -178,6 +178,9 @@ roles_are_aggregated() {
   done
 }
 
+# kubectl does not wait for a definition that has no conditions yet. It fails, so ask again.
+are_established() { cluster_admin wait --for=condition=Established "$@"; }
+
 start_kubernetes() {
   local token client=http://127.0.0.1:${rig_ports[etcd]} peer=http://127.0.0.1:${rig_ports[etcd_peer]}
   make_kubernetes_keys >"$rig/openssl.log" 2>&1 || die_with_log "$rig/openssl.log" "openssl could not make the cluster's keys."
@@ -209,9 +212,9 @@ start_kubernetes() {
     cluster_admin apply -f "$root/deploy/$manifest.yaml" >/dev/null
   done
   cluster_admin apply --server-side -f "${LOCKHOUSE_TEST_IAM_CRD:-$root/server/tests/it/access/targets/iampolicymember.yaml}" >/dev/null
-  cluster_admin wait --for=condition=Established crd/iampolicymembers.iam.cnrm.cloud.google.com >/dev/null
+  await kube-apiserver are_established crd/iampolicymembers.iam.cnrm.cloud.google.com
   cluster_admin apply --server-side -f "${LOCKHOUSE_TEST_ISTIO_CRDS:-$root/server/tests/it/mesh/definitions.yaml}" >/dev/null
-  cluster_admin wait --for=condition=Established crd/{virtualservices,destinationrules}.networking.istio.io >/dev/null
+  await kube-apiserver are_established crd/{virtualservices,destinationrules}.networking.istio.io
   token=$(cluster_admin create token lockhouse --namespace=lockhouse --duration=720h)
   write_kubeconfig "$rig/least.kubeconfig" "$token"
 }

@@ -34,16 +34,11 @@ impl Door {
         for form in [&["crds"][..], &["crds", "--json"]] {
             door.apply(&door.server.cli(&door.server.anonymous(), form).await.ok().stdout).await;
         }
-        door.namespace
-            .kubectl(&[
-                "wait",
-                "--for",
-                "condition=Established",
-                "crd/rolebindingrequests.lockhouse.dev",
-                "crd/rolebindingrequestreviews.lockhouse.dev",
-            ])
-            .await
-            .ok();
+        // kubectl fails on a definition that has no conditions yet.
+        let wait = "wait --for condition=Established crd/rolebindingrequests.lockhouse.dev \
+                    crd/rolebindingrequestreviews.lockhouse.dev";
+        let wait: Vec<_> = wait.split(' ').collect();
+        eventually("the definitions", || async { (door.namespace.kubectl(&wait).await.code == 0).then_some(()) }).await;
         let bundle = BASE64_STANDARD.encode(fs::read(door.server.dir().join("trusted.pem")).unwrap());
         let manifests = include_str!("../../../../deploy/kubernetes-requests.yaml")
             .replace("lockhouse-requests", &door.namespace.name);
