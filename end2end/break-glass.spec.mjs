@@ -56,4 +56,8 @@ test('break glass in three taps, be alerted, extend, release and sign off', asyn
   await follow(reviewer, 'Use over time');
   await expect(reviewer.getByRole('table')).toContainText(/\d{4}-W\d\d/);
   await inspect(reviewer);
+  await follow(reviewer, 'Insights');
+  await expect(reviewer.getByRole('figure', { name: 'Break-glass a day' })).toContainText('Uses: 1');
+  await reviewer.getByText('The figures of each day').click();
+  await inspect(reviewer);
 });

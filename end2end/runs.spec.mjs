@@ -98,6 +98,9 @@ test('a developer applies real infrastructure, and destroys only with the code',
       expect(await page.content()).not.toContain(PASSWORD);
     }
     await expect(page.getByRole('main')).toContainText('postgresql_role.reports');
+    await page.goto('/insights');
+    await expect(page.getByRole('img', { name: /^Runs a day, from 0 to [1-9]/ })).toBeVisible();
+    await inspect(page);
   });
   site.query(`DROP ROLE ${site.name}_app`);
 });

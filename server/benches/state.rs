@@ -29,14 +29,7 @@ fn state(size: usize) -> Vec<u8> {
     bytes
 }
 
-/// A line of the server's status in `/proc`, in megabytes.
-fn memory(server: &Process, label: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(label)).unwrap();
-    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0 / 1e6
-}
-
-/// How far the peak lies above what a new server had before.
+/// How far the peak lies above what a new server had before, in megabytes.
 async fn growth(is_postgres: bool, state: &[u8]) -> f64 {
     let server =
         Process::start_on(Site::on(is_postgres, "").await, &[("LOCKHOUSE_BOOTSTRAP_TOKEN", BOOTSTRAP_TOKEN)]).await;
@@ -51,10 +44,10 @@ async fn growth(is_postgres: bool, state: &[u8]) -> f64 {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         output.stdout
     };
-    let before = memory(&server, "VmRSS:");
+    let before = server.memory("VmRSS");
     cli("state push large large.tfstate").await;
     assert!(cli("state pull large").await == state, "the state came out changed");
-    memory(&server, "VmHWM:") - before
+    (server.memory("VmHWM") - before) / 1e6
 }
 
 #[tokio::main]

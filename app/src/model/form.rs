@@ -103,6 +103,16 @@ pub struct Paging {
     pub has_newer: bool,
 }
 
+/// Which page of a numbered list is shown.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pages {
+    /// Counted from 1.
+    pub number: usize,
+    pub size: usize,
+    /// How many items all pages have.
+    pub total: usize,
+}
+
 /// Who did something, and when.
 #[derive(Clone, Debug, Default)]
 pub struct Act {

@@ -53,7 +53,12 @@ const FILTERS: [&str; 6] = ["service", "actor", "action", "subject", "since", "u
 
 /// `current` is the path of the tab.
 pub(super) fn page<'a>(shell: &'a Shell, title: &str, current: &str) -> Page<'a> {
-    let tabs = [("Trail", "/audit"), ("Break-glass", "/audit/break-glass"), ("Reports", "/audit/reports")];
+    let tabs = [
+        ("Trail", "/audit"),
+        ("Break-glass", "/audit/break-glass"),
+        ("Reports", "/audit/reports"),
+        ("Insights", "/insights"),
+    ];
     Page::new(shell, title).tabs(&tabs.map(|(label, path)| (label, path.to_owned(), path == current)))
 }
 
@@ -90,7 +95,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
 fn filter(model: &Model, is_filtered: bool) -> Html {
     let fields = Fields::new("filter", &model.filter);
     let controls = parts![
-        fields.select("service", "Service", options(Some("All"), &model.services)),
+        fields.any_service(&model.services),
         fields.text("actor", "Actor"),
         fields.text("action", "Action"),
         fields.text("subject", "Subject"),

@@ -16,6 +16,7 @@ pub mod failures;
 pub mod forges;
 pub mod import;
 pub mod inbox;
+pub mod insights;
 pub mod issuer;
 pub mod mesh;
 pub mod onboarding;

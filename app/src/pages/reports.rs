@@ -68,10 +68,7 @@ fn filter(model: &Model, report: &str) -> Html {
             fields.select("by", "By", options(None, &groupings)).or(model.columns.first().map_or("", String::as_str)),
         ],
     };
-    let who = parts![
-        fields.select("service", "Service", options(Some("All"), &model.services)),
-        fields.text("person", "Person")
-    ];
+    let who = parts![fields.any_service(&model.services), fields.text("person", "Person")];
     filters(PATH, parts![hidden("report", report), who, when, button("Show")])
 }
 

@@ -27,7 +27,9 @@ pub struct Model {
     pub alerted: Vec<String>,
     /// Where operations can be run, as in "payments-prod on prod-cluster".
     pub namespaces: Vec<String>,
+    /// The first of them.
     pub workspaces: Vec<workspaces::Row>,
+    pub all_workspaces: usize,
     /// Whether a plan that destroys needs its one-time code.
     pub destroy_code: bool,
     pub edit: Permit,
@@ -39,7 +41,7 @@ pub struct Model {
 pub fn render(shell: &Shell, model: &Model) -> String {
     let summary = format!(
         "It has {} and {} to request.",
-        words::count(model.workspaces.len(), "workspace"),
+        words::count(model.all_workspaces, "workspace"),
         words::count(model.roles.len(), "role")
     );
     let facts = Facts::default()
@@ -78,7 +80,12 @@ fn workspace_list(shell: &Shell, model: &Model) -> Html {
     if model.workspaces.is_empty() {
         return section("Workspaces", run::first_workspace(create("button"), &model.id));
     }
-    section("Workspaces", parts![workspaces::rows(shell.now, &model.workspaces), buttons(create("button"))])
+    let all = (model.all_workspaces > model.workspaces.len())
+        .then(|| button_link(&url::query("/workspaces", &[("service", &model.id)]), "See all of them"));
+    section(
+        "Workspaces",
+        parts![workspaces::rows(shell.now, &model.workspaces), buttons(parts![all, create("button")])],
+    )
 }
 
 fn roles(model: &Model) -> Html {

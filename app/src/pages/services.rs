@@ -1,11 +1,15 @@
-//! `/services`.
+//! `/services?q=&page=`.
 
 use crate::ui::*;
-use crate::{Permit, Shell};
+use crate::{Form, Pages, Permit, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
+    /// One page of those that match the filter.
     pub services: Vec<Row>,
+    pub pages: Pages,
+    /// `q`.
+    pub filter: Form,
     pub create: Permit,
 }
 
@@ -23,7 +27,8 @@ pub struct Row {
 pub fn render(shell: &Shell, model: &Model) -> String {
     let add = action_link("button primary", "/services/new", "Add a service", &model.create);
     let page = Page::new(shell, "Services");
-    if model.services.is_empty() {
+    let wanted = model.filter.get("q");
+    if model.services.is_empty() && wanted.is_empty() {
         return page.lead("Every permission in Lockhouse hangs on a service.").render(empty(
             "No services yet",
             "A service names its owners, its reviewers and the roles that people can request.",
@@ -39,10 +44,20 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             tags(&service.roles, "None"),
         ]
     });
-    page.lead(format!(
-        "{} in the catalogue. Every permission hangs on one.",
-        words::count(model.services.len(), "service")
-    ))
-    .actions(add)
-    .render(table(&["Service", "Owners", "Workspaces", "Roles"], rows))
+    let total = words::count(model.pages.total, "service");
+    let lead = match wanted {
+        "" => format!("{total} in the catalogue. Every permission hangs on one."),
+        _ => format!("{total} with “{}” in the id.", words::clip(wanted, 80)),
+    };
+    let filter = parts![
+        Fields::new("filter", &model.filter).text("q", "Id"),
+        button("Filter"),
+        filled(wanted).map(|_| link("/services", "Clear")),
+    ];
+    let place = paging::Place { path: "/services".to_owned(), keep: &[("q", wanted)], anchor: "content" };
+    page.lead(lead).actions(add).render(parts![
+        (model.pages.total > 20 || !wanted.is_empty()).then(|| filters("/services", filter)),
+        (!model.services.is_empty()).then(|| table(&["Service", "Owners", "Workspaces", "Roles"], rows)),
+        paging::by_number(&place, model.pages),
+    ])
 }

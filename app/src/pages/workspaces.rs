@@ -1,13 +1,14 @@
-//! `/workspaces?q=&service=`.
+//! `/workspaces?q=&service=&sort=&page=`.
 
 use crate::ui::*;
-use crate::{Form, Permit, RunSummary, Shell};
+use crate::{Form, Pages, Permit, RunSummary, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
-    /// Those that match the filter.
+    /// One page of those that match the filter.
     pub workspaces: Vec<Row>,
-    /// `q` and `service`.
+    pub pages: Pages,
+    /// `q`, `service` and `sort`.
     pub filter: Form,
     /// Choices for the service filter.
     pub services: Vec<String>,
@@ -25,6 +26,9 @@ pub struct Row {
     pub last_run: Option<RunSummary>,
 }
 
+const SORTS: [(&str, &str); 4] =
+    [("name", "Name"), ("service", "Service"), ("environment", "Environment"), ("newest", "Newest first")];
+
 pub fn render(shell: &Shell, model: &Model) -> String {
     let create = action_link("button primary", "/workspaces/new", "Create a workspace", &model.create);
     let create =
@@ -39,7 +43,8 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let fields = Fields::new("filter", &model.filter);
     let filter = parts![
         fields.text("q", "Name"),
-        fields.select("service", "Service", options(Some("All services"), &model.services)),
+        fields.any_service(&model.services),
+        fields.select("sort", "Sort by", labelled(&SORTS)),
         button("Filter"),
         is_filtered.then(|| link("/workspaces", "Clear")),
     ];
@@ -48,15 +53,19 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     } else {
         rows(shell.now, &model.workspaces)
     };
-    page.lead(lead(&model.workspaces)).actions(create).render(parts![filters("/workspaces", filter), found])
+    let keep = ["q", "service", "sort"].map(|name| (name, model.filter.get(name)));
+    let place = paging::Place { path: "/workspaces".to_owned(), keep: &keep, anchor: "content" };
+    let pager = paging::by_number(&place, model.pages);
+    page.lead(lead(model)).actions(create).render(parts![filters("/workspaces", filter), found, pager])
 }
 
-fn lead(workspaces: &[Row]) -> String {
+fn lead(Model { workspaces, pages, .. }: &Model) -> String {
     let needs_a_look = |run: &&RunSummary| matches!(run::look(run.status).0, Tone::Gate | Tone::Danger);
-    let total = words::count(workspaces.len(), "workspace");
+    let total = words::count(pages.total, "workspace");
+    let place = if pages.total > workspaces.len() { " on this page" } else { "" };
     match workspaces.iter().filter_map(|row| row.last_run.as_ref()).filter(needs_a_look).count() {
         0 => format!("{total}."),
-        some => format!("{total}, {} with a run that failed or waits for a person.", words::number(some)),
+        some => format!("{total}, {}{place} with a run that failed or waits for a person.", words::number(some)),
     }
 }
 

@@ -145,6 +145,15 @@ impl<'a> Fields<'a> {
         self.field(Kind::Select(options), name, label)
     }
 
+    /// The `service` of a filter. Too many to choose from make it a field to type in.
+    pub fn any_service(&self, services: &[String]) -> Field {
+        const MOST_CHOICES: usize = 300;
+        match services.len() > MOST_CHOICES {
+            true => self.text("service", "Service").example("All services"),
+            false => self.select("service", "Service", options(Some("All services"), services)),
+        }
+    }
+
     pub fn checkbox(&self, name: &'static str, label: &str, about: &str) -> Html {
         let control = choice("checkbox", name, "on", self.form.is_checked(name), label, about);
         parts![control, self.group_error(name)].html()

@@ -11,6 +11,7 @@ macro_rules! parts {
 
 pub mod access;
 pub mod backend;
+pub mod bars;
 mod blocks;
 mod button;
 pub mod chart;

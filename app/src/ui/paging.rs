@@ -1,7 +1,7 @@
 //! Long lists, a page at a time.
 
 use super::{Fields, Html, button, button_link, filters, muted, nav, url, words};
-use crate::{Browse, Form, Paging};
+use crate::{Browse, Form, Pages, Paging};
 
 const PAGE_SIZE: usize = 100;
 
@@ -38,23 +38,27 @@ pub fn window<'a, T>(all: Vec<&'a T>, address: fn(&T) -> &str, browse: &Browse, 
         filters(&format!("{}#{}", place.path, place.anchor), parts![kept, field, button("Filter")])
     });
     let matching: Vec<_> = all.into_iter().filter(|item| address(item).to_lowercase().contains(&wanted)).collect();
-    let (total, last) = (matching.len(), matching.len().div_ceil(PAGE_SIZE).max(1));
-    let page = browse.page.clamp(1, last);
-    let start = (page - 1) * PAGE_SIZE;
-    let items: Vec<_> = matching.into_iter().skip(start).take(PAGE_SIZE).collect();
+    let total = matching.len();
+    let pages = Pages { number: browse.page.clamp(1, total.div_ceil(PAGE_SIZE).max(1)), size: PAGE_SIZE, total };
+    let items = matching.into_iter().skip((pages.number - 1) * PAGE_SIZE).take(PAGE_SIZE).collect();
+    let keep = [place.keep, &[("q", browse.q.as_str())]].concat();
+    Window { items, filter, pager: by_number(&Place { path: place.path.clone(), keep: &keep, ..*place }, pages) }
+}
+
+/// Links of a list with numbered pages, if it has several.
+pub fn by_number(place: &Place, Pages { number, size, total }: Pages) -> Option<Html> {
     let turn = |to: usize, label| {
         let to = to.to_string();
-        let pairs = [place.keep, &[("q", browse.q.as_str()), ("page", &to)]].concat();
+        let pairs = [place.keep, &[("page", &to)]].concat();
         button_link(&format!("{}#{}", url::query(&place.path, &pairs), place.anchor), label)
     };
-    let pager = (last > 1).then(|| {
-        let [from, to, total] = [start + 1, start + items.len(), total].map(words::number);
+    (total > size).then(|| {
+        let [from, to, all] = [number.saturating_sub(1) * size + 1, total.min(number * size), total].map(words::number);
         let links = parts![
-            muted(format!("{from} to {to} of {total}")),
-            (page > 1).then(|| turn(page - 1, "Previous")),
-            (page < last).then(|| turn(page + 1, "Next")),
+            muted(format!("{from} to {to} of {all}")),
+            (number > 1).then(|| turn(number - 1, "Previous")),
+            (number * size < total).then(|| turn(number + 1, "Next")),
         ];
         nav("pager", "Pages", links)
-    });
-    Window { items, filter, pager }
+    })
 }

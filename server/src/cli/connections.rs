@@ -14,7 +14,10 @@ pub enum TargetCommand {
     /// List the targets, and how each is doing
     List,
     /// Try a target's credentials, without changing anything on it
-    Test { name: String },
+    Test {
+        /// Its name in the configuration
+        name: String,
+    },
 }
 
 impl TargetCommand {
@@ -46,7 +49,10 @@ pub enum ChannelCommand {
     /// List the channels, and how each is doing
     List,
     /// Send a test message
-    Test { name: String },
+    Test {
+        /// Its name in the configuration
+        name: String,
+    },
 }
 
 impl ChannelCommand {

@@ -80,7 +80,7 @@ impl Console {
 
     /// A note that must not be overlooked: bold red on a terminal.
     pub fn alarm(self, text: &str) {
-        let coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let coloured = crate::stderr_takes_colour();
         let (start, end) = if coloured { ("\x1b[1;31m", "\x1b[0m") } else { ("", "") };
         write_stderr(&format!("{start}{}{end}\n", printable(text.trim_end())));
     }

@@ -16,6 +16,7 @@ pub enum Command {
     List(Place),
     /// Show a contract's value, schema, readers and history
     Show {
+        /// The contract's name
         name: String,
         #[command(flatten)]
         place: Place,
@@ -25,6 +26,7 @@ pub enum Command {
     },
     /// As an admin: let the producer break the present readers, once and within a day
     Override {
+        /// The contract's name
         name: String,
         #[command(flatten)]
         place: Place,

@@ -30,17 +30,23 @@ pub enum Direction {
 pub enum Command {
     /// Look for changes made outside the code. The exit status is 1 if there are any
     Check {
+        /// The workspace's name
         workspace: String,
         #[command(flatten)]
         wait: Wait,
     },
     /// Show what the last check found
-    Show { workspace: String },
+    Show {
+        /// The workspace's name
+        workspace: String,
+    },
     /// List how each workspace stands, those with drift first
     List,
     /// Write drift back to the code, or undo it
     Fix {
+        /// The workspace's name
         workspace: String,
+        /// Which side to change, so that it matches the other
         #[arg(long)]
         to: Direction,
         /// Only this resource or module, or with --to code this ADDRESS.ATTRIBUTE; repeat for more

@@ -34,7 +34,10 @@ pub enum Command {
         file: PathBuf,
     },
     /// Delete a rule
-    Delete { name: String },
+    Delete {
+        /// The rule's name
+        name: String,
+    },
 }
 
 impl Command {

@@ -13,10 +13,7 @@ use super::{
 
 const AFTER_HELP: &str = "\
 The source's token comes from TFE_TOKEN, TF_TOKEN_host, or what `terraform login` saved.
-It is safe to run again. The exit status is 1 if any workspace failed or was skipped.
-
-Example:
-  lockhouse migrate --from app.terraform.io --organization acme --service payments --workspace 'payments-*' --dry-run";
+It is safe to run again. The exit status is 1 if any workspace failed or was skipped.";
 
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]

@@ -9,14 +9,17 @@ mod console;
 mod contracts;
 mod drift;
 mod encoding;
+mod examples;
 mod fabrics;
 mod failures;
 mod forges;
 mod git;
 mod input;
+mod insights;
 mod issuer;
 mod keys;
 mod login;
+mod manual;
 mod mesh;
 mod migrate;
 mod modules;
@@ -198,6 +201,8 @@ enum Command {
     Mesh(mesh::Command),
     /// Report on who had access, grants, break-glass and time to approval
     Report(reports::Command),
+    /// Count runs, their waits and failures, open drift, and access, day by day
+    Insights(insights::Command),
     /// List and test the systems where access is granted (admins)
     #[command(subcommand)]
     Target(connections::TargetCommand),
@@ -219,6 +224,10 @@ enum Command {
     /// Read, export and verify the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
+    /// Print the script that completes commands and flags in a shell
+    Completions(manual::Completions),
+    /// Print the man page, or write one for each command
+    Man(manual::Man),
 }
 
 impl Command {
@@ -280,13 +289,16 @@ impl Command {
             Self::Operator(command) => command.run(console).await,
             Self::Crds => operator::print_definitions(console),
             Self::Audit(command) => command.run(console).await,
+            Self::Insights(command) => command.run(console).await,
+            Self::Completions(command) => command.run(console),
+            Self::Man(command) => command.run(console),
         }
     }
 }
 
-/// Every command and flag.
+/// Every command and flag, with their examples.
 pub fn definition() -> clap::Command {
-    Cli::command()
+    examples::added_to(Cli::command())
 }
 
 pub fn main() -> ExitCode {

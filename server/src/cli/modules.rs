@@ -19,10 +19,6 @@ pub enum Command {
     /// List the registry's modules
     List,
     /// Add a module, and publish the version tags of its repository
-    #[command(
-        after_help = "Example:\n  lockhouse module add platform/network/aws --repo https://git.example.com/modules.git \
-                            --dir network --tag-prefix network/"
-    )]
     Add {
         #[command(flatten)]
         module: Named,
@@ -33,7 +29,6 @@ pub enum Command {
         place: Box<Place>,
     },
     /// Show a version's inputs and outputs, and the workspaces that use the module
-    #[command(after_help = "Example:\n  lockhouse module show platform/network/aws --version 1.2.0")]
     Show {
         #[command(flatten)]
         module: Named,
@@ -44,7 +39,6 @@ pub enum Command {
     /// Publish new tags now
     Sync(Named),
     /// Change where new versions come from; those that are published stay
-    #[command(after_help = "Example:\n  lockhouse module update platform/network/aws --token-file new-token")]
     Update {
         #[command(flatten)]
         module: Named,

@@ -22,12 +22,14 @@ pub enum Command {
     Workflows,
     /// List what a workflow can act on
     Find {
+        /// One of those that `lockhouse operation workflows` lists
         workflow: String,
         #[command(flatten)]
         place: Place,
     },
     /// Carry a workflow out on one object; stops with status 3 if it needs a review
     Run {
+        /// One of those that `lockhouse operation workflows` lists
         workflow: String,
         /// The pod, Deployment or autoscaler
         name: String,
@@ -48,9 +50,15 @@ pub enum Command {
     /// Deny someone else's operation
     Deny(Review),
     /// Withdraw your operation while it waits for a review
-    Cancel { id: String },
+    Cancel {
+        /// The operation's id
+        id: String,
+    },
     /// Show an operation, with what was seen before and after
-    Show { id: String },
+    Show {
+        /// The operation's id
+        id: String,
+    },
     /// List your operations and those of your services, newest first
     List {
         /// Only this service's operations
@@ -76,6 +84,7 @@ pub struct Place {
 
 #[derive(Args)]
 pub struct Review {
+    /// The operation's id
     id: String,
     /// Shown on the operation, and kept in the audit trail
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]

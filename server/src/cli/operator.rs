@@ -15,7 +15,7 @@ use crate::serve;
 
 #[derive(Args)]
 #[command(after_help = "It uses KUBECONFIG, else the pod's own account; and LOCKHOUSE_URL and LOCKHOUSE_TOKEN, else \
-                        the credentials file.\n\nExample: lockhouse operator --namespace preprod")]
+                        the credentials file.")]
 pub struct Command {
     /// The one namespace whose Workspace resources it looks after
     #[arg(long, value_name = "NS", value_parser = namespace)]

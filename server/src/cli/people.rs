@@ -14,6 +14,7 @@ use super::{
 pub enum UserCommand {
     /// Add a local account, and print its first token and sign-in link (admins)
     Add {
+        /// The account's name
         name: String,
         /// A group that the account is in; repeat for more
         #[arg(long = "group", value_name = "GROUP")]
@@ -27,6 +28,7 @@ pub enum UserCommand {
     /// Change an account (admins)
     #[command(group(ArgGroup::new("change").required(true).multiple(true)))]
     Edit {
+        /// The account's name
         name: String,
         /// Replace the account's groups; repeat for more
         #[arg(long = "group", value_name = "GROUP", group = "change")]
@@ -138,7 +140,10 @@ pub enum TokenCommand {
         user: Option<String>,
     },
     /// End a token now
-    Revoke { id: String },
+    Revoke {
+        /// The token's id
+        id: String,
+    },
 }
 
 impl TokenCommand {

@@ -19,6 +19,7 @@ pub enum Command {
     List,
     /// Add a set of Rego policies from Git, or replace the one of this name
     Set {
+        /// The policy set's name
         name: String,
         /// Anything that Git clones; only an admin may name a path on the server
         #[arg(long, value_name = "URL")]
@@ -53,7 +54,10 @@ pub enum Command {
         service: Option<String>,
     },
     /// Delete a policy set
-    Delete { name: String },
+    Delete {
+        /// The policy set's name
+        name: String,
+    },
 }
 
 impl Command {

@@ -16,29 +16,43 @@ pub enum Command {
     List,
     /// Add a pool
     Add {
+        /// The pool's name
         name: String,
         #[command(flatten)]
         users: Users,
     },
     /// Change whose workspaces may use a pool
     Update {
+        /// The pool's name
         name: String,
         #[command(flatten)]
         users: Users,
     },
     /// Delete a pool that no workspace uses, with its tokens
-    Delete { name: String },
+    Delete {
+        /// The pool's name
+        name: String,
+    },
     /// Make a token with which workers join a pool
     Token {
+        /// The pool's name
         pool: String,
         /// How long it lasts, 365d at most [default: 365d]
         #[arg(long, value_name = "DURATION")]
         expires_in: Option<Period>,
     },
     /// List a pool's tokens
-    Tokens { pool: String },
+    Tokens {
+        /// The pool's name
+        pool: String,
+    },
     /// Revoke a token; its workers finish their runs, and then stop
-    Revoke { pool: String, id: String },
+    Revoke {
+        /// The pool's name
+        pool: String,
+        /// The token's id
+        id: String,
+    },
 }
 
 #[derive(Args)]

@@ -17,17 +17,25 @@ use super::{
 #[derive(Subcommand)]
 pub enum Command {
     /// List proposals, the open ones first
-    List { workspace: Option<String> },
+    List {
+        /// The workspace's name
+        workspace: Option<String>,
+    },
     /// Show a proposal and its diff
-    Show { id: String },
+    Show {
+        /// The proposal's id
+        id: String,
+    },
     /// Push a preview
     Open {
+        /// The proposal's id
         id: String,
         #[command(flatten)]
         wait: Wait,
     },
     /// Merge a proposal, and follow the run that this starts
     Merge {
+        /// The proposal's id
         id: String,
         /// Refuse if it has been written again since this run proved it
         #[arg(long, value_name = "RUN")]
@@ -36,11 +44,15 @@ pub enum Command {
         wait: Wait,
     },
     /// Close a proposal, and remove its branch
-    Close { id: String },
+    Close {
+        /// The proposal's id
+        id: String,
+    },
 }
 
 #[derive(Args)]
 pub struct Import {
+    /// The workspace's name
     workspace: String,
     /// Where the object goes, such as aws_s3_bucket.logs
     #[arg(required_unless_present_any = ["from", "list_types"], requires = "id")]

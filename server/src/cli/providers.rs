@@ -17,8 +17,6 @@ pub enum Command {
     /// List the packages in the mirror
     List,
     /// Put releases' zip files in the mirror (admins)
-    #[command(after_help = "Example:\n  lockhouse provider add terraform-provider-null_3.2.4_linux_amd64.zip \
-                            --from HOST/hashicorp")]
     Add {
         /// Under the names that they were published with
         #[arg(required = true, value_name = "FILE.zip")]

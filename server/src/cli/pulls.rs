@@ -16,7 +16,10 @@ pub enum Command {
     /// List the pull requests that touch your workspaces, the open ones first
     List,
     /// Show a pull request and its runs
-    Show { id: String },
+    Show {
+        /// The id that `lockhouse pr list` shows
+        id: String,
+    },
     /// Plan again, or approve the commit of a fork and plan it
     Plan {
         #[command(flatten)]

@@ -20,7 +20,9 @@ pub struct Command {
 enum Action {
     /// Set how many plans and applies a service may have at once (admins)
     Limit {
+        /// The service's id
         service: String,
+        /// The most at once
         #[arg(required_unless_present = "remove")]
         runs: Option<i64>,
         /// Go back to the server's execution.runs_per_service

@@ -13,6 +13,7 @@ use super::{
 
 #[derive(Args)]
 pub struct Command {
+    /// Which report
     #[arg(value_parser = [
         PossibleValue::new("access").help("Who could touch what at one moment"),
         PossibleValue::new("grants").help("How many grants were given, and for how long"),

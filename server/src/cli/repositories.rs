@@ -26,6 +26,7 @@ pub enum Command {
     Report {
         /// As `lockhouse repo list` shows it
         id: String,
+        /// Where in a pull request the report goes
         #[arg(value_parser = ["description", "comment"])]
         place: String,
     },

@@ -14,6 +14,7 @@ use super::{
 pub enum Command {
     /// Make your own copy of a workspace, with an empty state, that destroys itself
     Create {
+        /// The workspace's name
         workspace: String,
         /// By default, the workspace's own
         #[arg(long, value_name = "B")]

@@ -23,6 +23,7 @@ pub enum ServiceCommand {
     /// Change break-glass, the longest period or whom to mention (owners)
     #[command(group = clap::ArgGroup::new("setting").required(true).multiple(true))]
     Configure {
+        /// The service's id
         id: String,
         /// Whether requesters can take a role at once, with no review
         #[arg(long, group = "setting")]
@@ -38,13 +39,19 @@ pub enum ServiceCommand {
     List,
     /// Show a service, and what you may do on it
     Show {
+        /// The service's id
         id: String,
         /// Print it as a service file, ready to edit and apply
         #[arg(long)]
         toml: bool,
     },
     /// Choose whether a plan that destroys anything waits for a one-time code
-    DestroyCode { id: String, setting: Switch },
+    DestroyCode {
+        /// The service's id
+        id: String,
+        /// Whether a plan that destroys needs its code
+        setting: Switch,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -163,6 +170,7 @@ pub enum EnvironmentCommand {
     List,
     /// Add an environment (admins)
     Add {
+        /// The environment's name
         name: String,
         /// How much care it needs
         #[arg(long, value_parser = ["production", "test"], default_value = "production")]

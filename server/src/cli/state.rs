@@ -28,6 +28,7 @@ use super::{
                         the read-state permission, and is audited."
 )]
 pub struct Output {
+    /// The workspace's name
     workspace: String,
     /// Print only this output's value
     name: Option<String>,
@@ -72,21 +73,33 @@ impl Output {
 #[derive(Subcommand)]
 pub enum Command {
     /// Show the current version, and who holds the lock
-    Show { workspace: String },
+    Show {
+        /// The workspace's name
+        workspace: String,
+    },
     /// List the resources
     List(Version),
     /// List the versions, newest first
     Versions {
+        /// The workspace's name
         workspace: String,
         #[command(flatten)]
         limit: Limit,
     },
     /// Compare two versions
-    Diff { workspace: String, from: i64, to: i64 },
+    Diff {
+        /// The workspace's name
+        workspace: String,
+        /// The earlier version's number
+        from: i64,
+        /// The later version's number
+        to: i64,
+    },
     /// Print the state file, secrets included
     Pull(Version),
     /// Make a state file current
     Push {
+        /// The workspace's name
         workspace: String,
         /// The state file, or - for stdin
         file: PathBuf,
@@ -95,13 +108,22 @@ pub enum Command {
         force: bool,
     },
     /// Make a copy of an earlier version current; no infrastructure changes
-    Rollback { workspace: String, version: i64 },
+    Rollback {
+        /// The workspace's name
+        workspace: String,
+        /// The number of the version to go back to
+        version: i64,
+    },
     /// Free the lock of an interrupted apply or of a command that died. From an admin, this cuts off a live one too: prefer `run cancel`
-    Unlock { workspace: String },
+    Unlock {
+        /// The workspace's name
+        workspace: String,
+    },
 }
 
 #[derive(Args)]
 pub struct Version {
+    /// The workspace's name
     workspace: String,
     /// An earlier version
     #[arg(long, value_name = "N")]

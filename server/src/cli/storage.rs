@@ -28,8 +28,7 @@ pub struct Installation {
 }
 
 #[derive(Args)]
-#[command(after_help = "The server may be running. Keep the master key too: the file does not open without it.\n\n\
-                        Example: lockhouse backup monday.backup --data-dir /var/lib/lockhouse")]
+#[command(after_help = "The server may be running. Keep the master key too: the file does not open without it.")]
 pub struct Backup {
     /// Where to write it; an earlier backup there is replaced
     file: PathBuf,
@@ -38,8 +37,7 @@ pub struct Backup {
 }
 
 #[derive(Args)]
-#[command(after_help = "It needs the old master key, in LOCKHOUSE_MASTER_KEY or as master.key in the data folder.\n\n\
-                        Example: lockhouse restore monday.backup --data-dir /var/lib/lockhouse")]
+#[command(after_help = "It needs the old master key, in LOCKHOUSE_MASTER_KEY or as master.key in the data folder.")]
 pub struct Restore {
     /// A backup of either kind of database
     file: PathBuf,
@@ -51,8 +49,7 @@ pub struct Restore {
 }
 
 #[derive(Args)]
-#[command(after_help = "The files are not encrypted, and hold every secret that the states do.\n\n\
-                        Example: lockhouse export states --data-dir /var/lib/lockhouse")]
+#[command(after_help = "The files are not encrypted, and hold every secret that the states do.")]
 pub struct Export {
     /// A new or empty folder
     dir: PathBuf,

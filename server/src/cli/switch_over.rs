@@ -24,16 +24,12 @@ pub enum Command {
     /// Show the mode, and the accounts that are still local (admins)
     Status,
     /// Print a plan to fill in, with every local account and repository (admins)
-    #[command(after_help = "Example: lockhouse switch-over draft > plan.toml")]
     Draft,
     /// Try the plan and the new configuration, and change nothing; the server may be running
-    #[command(after_help = "Example: lockhouse switch-over check plan.toml --config managed.toml")]
     Check(Switch),
     /// Check, and if all is well switch to managed mode; stop the server first
-    #[command(after_help = "Example: lockhouse switch-over run plan.toml --config managed.toml")]
     Run(Switch),
     /// In managed mode, give a local account to whoever signs in under a name (admins)
-    #[command(after_help = "Example: lockhouse switch-over link developer developer@example.com")]
     Link {
         /// The local account
         name: String,

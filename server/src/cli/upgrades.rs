@@ -17,6 +17,7 @@ use super::{
 #[derive(Args)]
 #[command(group(ArgGroup::new("deed").required(true).args(["to", "rollback", "history"])))]
 pub struct Upgrade {
+    /// The workspace's name
     workspace: String,
     /// Such as 1.11.5, or 1.11 for the newest of those that are installed
     #[arg(long, value_name = "VERSION")]
@@ -125,23 +126,33 @@ pub enum CampaignCommand {
     /// List campaigns, those under way first
     List,
     /// Show how each workspace of a campaign stands
-    Show { id: String },
+    Show {
+        /// The campaign's id
+        id: String,
+    },
     /// Queue a workspace again, and follow the campaign
     Retry {
+        /// The campaign's id
         id: String,
+        /// The workspace's name
         workspace: String,
         #[command(flatten)]
         wait: Wait,
     },
     /// Go on without a workspace, and follow the campaign
     Skip {
+        /// The campaign's id
         id: String,
+        /// The workspace's name
         workspace: String,
         #[command(flatten)]
         wait: Wait,
     },
     /// Stop a campaign; its open proposals stay open
-    Cancel { id: String },
+    Cancel {
+        /// The campaign's id
+        id: String,
+    },
 }
 
 impl CampaignCommand {

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::{
     Cli,
     console::{Console, Exit, wrong_usage},
+    definition,
 };
 
 /// An `Err` has been reported already.
@@ -19,7 +20,11 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Cli, Exit> {
     let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");
     let (console, text) = (Console { json }, error.to_string());
     let outcome = match error.kind() {
-        ErrorKind::DisplayHelp => console.print(&json!({ "help": text }), || text.clone()),
+        ErrorKind::DisplayHelp => {
+            // Only now are the examples worth the time that it takes to add them.
+            let help = definition().try_get_matches_from(&arguments).err().map_or(text, |help| help.to_string());
+            console.print(&json!({ "help": help }), || help.clone())
+        }
         ErrorKind::DisplayVersion => console.print(&json!({ "version": env!("CARGO_PKG_VERSION") }), || text.clone()),
         ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if !json => {
             console.note(&text);

@@ -15,6 +15,7 @@ use super::{
 pub enum Command {
     /// Create a set of variables that several workspaces get
     Create {
+        /// The variable set's name
         name: String,
         /// Only this service's workspaces; left out, every service's (admins)
         #[arg(long, value_name = "ID")]
@@ -29,23 +30,32 @@ pub enum Command {
     /// List the sets that you may read
     List,
     /// Show a set and its variables
-    Show { name: String },
+    Show {
+        /// The variable set's name
+        name: String,
+    },
     /// Add or replace a variable of a set
     Set {
+        /// The variable set's name
         name: String,
         #[command(flatten)]
         assignment: Assignment,
     },
     /// Delete a variable of a set
     Unset {
+        /// The variable set's name
         name: String,
+        /// The variable's name
         key: String,
         /// An environment variable, not a Terraform one
         #[arg(long)]
         env: bool,
     },
     /// Delete a set with its variables
-    Delete { name: String },
+    Delete {
+        /// The variable set's name
+        name: String,
+    },
 }
 
 /// The workspaces that a set applies to, in words.

@@ -21,17 +21,26 @@ use super::{
 pub enum Command {
     /// Add or replace a variable
     Set {
+        /// The workspace's name
         workspace: String,
         #[command(flatten)]
         assignment: Assignment,
     },
     /// List a workspace's own variables
-    List { workspace: String },
+    List {
+        /// The workspace's name
+        workspace: String,
+    },
     /// Show every value on offer to a workspace's runs, which one wins, and why
-    Explain { workspace: String },
+    Explain {
+        /// The workspace's name
+        workspace: String,
+    },
     /// Delete a variable
     Delete {
+        /// The workspace's name
         workspace: String,
+        /// The variable's name
         key: String,
         /// An environment variable, not a Terraform one
         #[arg(long)]
@@ -41,6 +50,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Assignment {
+    /// The variable's name
     key: String,
     /// Left out, it is asked for without being shown
     #[arg(allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]

@@ -14,8 +14,7 @@ use super::{
 use crate::serve;
 
 #[derive(Args)]
-#[command(after_help = "It uses LOCKHOUSE_URL, and as LOCKHOUSE_TOKEN one from `lockhouse pool token POOL`.\n\n\
-                        Example: lockhouse worker --pool frankfurt --data-dir /var/lib/lockhouse-worker")]
+#[command(after_help = "It uses LOCKHOUSE_URL, and as LOCKHOUSE_TOKEN one from `lockhouse pool token POOL`.")]
 pub struct Command {
     /// The pool to work for [default: that of the token]
     #[arg(long, value_name = "NAME")]

@@ -19,6 +19,7 @@ use super::{
 pub enum Command {
     /// Create a workspace: one root module, with its own state
     Create {
+        /// The workspace's name
         name: String,
         /// The service that owns it
         #[arg(long, value_name = "ID")]
@@ -31,6 +32,7 @@ pub enum Command {
     },
     /// Change a workspace's settings
     Update {
+        /// The workspace's name
         name: String,
         /// Anything that Git clones; only an admin may name a path on the server. With "", code comes from uploads
         #[arg(long, value_name = "URL")]
@@ -51,9 +53,13 @@ pub enum Command {
         service: Option<String>,
     },
     /// Show a workspace
-    Show { name: String },
+    Show {
+        /// The workspace's name
+        name: String,
+    },
     /// Delete a workspace with its runs and every version of its state
     Delete {
+        /// The workspace's name
         name: String,
         /// Abandon the resources that its state still lists
         #[arg(long)]

@@ -34,7 +34,7 @@ pub fn init_logging() {
         .log_internal_errors(false);
     // Fails only if logging is already set up.
     let _ = match (format.as_str(), stderr().is_terminal()) {
-        ("text", is_terminal) | ("", is_terminal @ true) => logs.with_ansi(is_terminal).with_target(false).try_init(),
+        ("text", _) | ("", true) => logs.with_ansi(crate::stderr_takes_colour()).with_target(false).try_init(),
         _ => logs.json().flatten_event(true).with_current_span(false).with_span_list(false).try_init(),
     };
     if !is_understood {

@@ -94,6 +94,26 @@ pub fn operations(s: Samples) -> Gallery {
 
 pub fn oversight(s: Samples) -> Gallery {
     let (mut gallery, shell) = (Gallery::new(), s.shell(Section::Audit));
+    let day = |number: usize| insights::Day {
+        date: s.text(&format!("2026-01-{number:02}")),
+        runs: 40 + number * 37 % 50,
+        failed: number % 4,
+        mean_wait: Some(0.4 + (number % 5) as f64),
+        longest_wait: Some(6.0 + (number * 7 % 23) as f64),
+        requests: number % 6 + 1,
+        granted: number % 6,
+        break_glass: usize::from(number.is_multiple_of(9)),
+    };
+    show!(
+        gallery,
+        &shell,
+        insights {
+            services: s.texts(&["payments"]),
+            days: (1..=30).map(day).collect(),
+            failures: vec![(s.text("credentials"), 31), (s.text("syntax"), 14)],
+            open_drift: vec![(s.text("Under a day"), 3), (s.text("1 to 7 days"), 0), (s.text("7 to 30 days"), 1)]
+        }
+    );
     show!(gallery, &shell, break_glass { requests: vec![s.request(RequestStatus::Released)] });
     show!(
         gallery,

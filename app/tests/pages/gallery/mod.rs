@@ -140,7 +140,16 @@ fn catalogue(s: Samples) -> Gallery {
         workspaces: 3,
         roles: s.texts(&["k8s-edit"]),
     };
-    show!(gallery, &shell, services { services: vec![row], create: Allowed });
+    show!(
+        gallery,
+        &shell,
+        services {
+            services: vec![row],
+            pages: Pages { number: 2, size: 100, total: 250 },
+            filter: s.form(&[("q", "pay")]),
+            create: Allowed
+        }
+    );
     show!(
         gallery,
         &shell,
@@ -156,6 +165,7 @@ fn catalogue(s: Samples) -> Gallery {
             alerted: s.texts(&["security"]),
             namespaces: s.texts(&["payments-prod on prod-cluster"]),
             workspaces: workspace_rows(s),
+            all_workspaces: 120,
             destroy_code: true,
             edit: s.blocked(),
             create_workspace: Allowed,
@@ -200,6 +210,7 @@ fn infrastructure(s: Samples) -> Gallery {
         &shell,
         workspaces {
             workspaces: workspace_rows(s),
+            pages: Pages { number: 1, size: 3, total: 7 },
             filter: s.form(&[("q", "")]),
             services: s.texts(&["payments"]),
             create: Allowed

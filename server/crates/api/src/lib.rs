@@ -11,6 +11,7 @@ pub mod contracts;
 pub mod drift;
 pub mod fabrics;
 pub mod failures;
+pub mod insights;
 pub mod issuer;
 pub mod mesh;
 pub mod operations;

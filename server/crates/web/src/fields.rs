@@ -61,6 +61,11 @@ impl Fields {
         self.optional(name).or_else(|error| format!("{}Z", self.get(name).trim()).parse().map(Some).map_err(|_| error))
     }
 
+    /// The `page` of a list. What is not a number gives the first.
+    pub fn page(&self) -> usize {
+        self.get("page").parse().unwrap_or(1)
+    }
+
     /// `None` if no file was chosen.
     pub fn file(&self, name: &str) -> Option<&Upload> {
         let upload = self.files.iter().find(|(key, _)| key == name).map(|(_, upload)| upload);

@@ -15,6 +15,7 @@ mod fields;
 pub mod fuzzing;
 mod headers;
 mod hooks;
+mod insights;
 mod json;
 mod listen;
 mod metrics;

@@ -43,6 +43,7 @@ pub enum Command {
     },
     /// Ask for what an earlier request asked for
     Again {
+        /// The request's id
         id: String,
         /// Another period
         #[arg(long = "for", value_name = "D")]
@@ -63,6 +64,7 @@ pub enum Command {
     },
     /// Say that you have looked into someone's use of break-glass
     SignOff {
+        /// The request's id
         id: String,
         /// What you found; kept in the audit trail
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
@@ -70,6 +72,7 @@ pub enum Command {
     },
     /// Print the password of your database login
     Password {
+        /// The request's id
         id: String,
         /// Which one, if the request has several
         #[arg(long, value_name = "NAME")]
@@ -85,6 +88,7 @@ pub enum Command {
     },
     /// Deny someone else's request
     Deny {
+        /// The request's id
         id: String,
         /// Shown to the requester, and kept in the audit trail
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
@@ -95,7 +99,10 @@ pub enum Command {
     /// End someone's access
     Revoke(Act),
     /// Show a request, and how far each of its roles has come
-    Show { id: String },
+    Show {
+        /// The request's id
+        id: String,
+    },
     /// List your requests and those of your services, newest first
     List {
         /// Only this service's requests
@@ -136,6 +143,7 @@ pub struct Manner {
 
 #[derive(Args)]
 pub struct Act {
+    /// The request's id
     id: String,
     /// Shown on the request, and kept in the audit trail
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]

@@ -46,6 +46,7 @@ pub struct Go {
 
 #[derive(Args)]
 pub struct Destroy {
+    /// The fabric's name
     name: String,
     /// The one-time code that this command shows when it is given none
     #[arg(long)]
@@ -71,17 +72,27 @@ pub enum Command {
     /// List the fabrics that you may read
     List,
     /// Show a fabric's members and what blocks each, or what the file says about one member
-    Show { name: String, member: Option<String> },
+    Show {
+        /// The fabric's name
+        name: String,
+        /// Only this member
+        member: Option<String>,
+    },
     /// Follow a fabric until it comes to rest
-    Watch { name: String },
+    Watch {
+        /// The fabric's name
+        name: String,
+    },
     /// Go on after a stop, and try the failed members again
     Resume {
+        /// The fabric's name
         name: String,
         #[command(flatten)]
         go: Go,
     },
     /// Accept the members that are in your services, and let them run
     Approve {
+        /// The fabric's name
         name: String,
         /// Only if the fabric's file is still at this revision
         #[arg(long, value_name = "N")]
@@ -90,13 +101,19 @@ pub enum Command {
         go: Go,
     },
     /// Start no more members. Applies under way finish
-    Stop { name: String },
+    Stop {
+        /// The fabric's name
+        name: String,
+    },
     /// Destroy the members that the file no longer has, under one destroy code
     Prune(Destroy),
     /// Destroy every member, dependents first, under one destroy code
     Teardown(Destroy),
     /// Delete a destroyed fabric, with its members' workspaces and their history
-    Delete { name: String },
+    Delete {
+        /// The fabric's name
+        name: String,
+    },
 }
 
 impl Command {

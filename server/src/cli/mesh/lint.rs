@@ -19,11 +19,7 @@ use crate::cli::console::{Console, Exit, Outcome, wrong_usage};
 const MOST_NAMED: usize = 20;
 
 #[derive(Args)]
-#[command(
-    after_help = "It exits with 1 on an error or on a file that cannot be read. Warnings alone leave it at 0.\n\n\
-                        Examples:\n  lockhouse mesh lint manifests/\n  lockhouse mesh lint manifests/ --base ../main/manifests\n  \
-                        helm template chart | lockhouse mesh lint - --namespace payments"
-)]
+#[command(after_help = "It exits with 1 on an error or on a file that cannot be read. Warnings alone leave it at 0.")]
 pub struct Lint {
     /// Files, folders of .yaml, .yml and .json files, or - for stdin
     #[arg(required = true, value_name = "PATH")]

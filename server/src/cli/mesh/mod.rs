@@ -27,7 +27,6 @@ pub enum Command {
     /// Answer the probes, in HTTP and gRPC on one port
     Echo(roles::Echo),
     /// Convert the values of Istio's Helm chart to an IstioOperator file
-    #[command(after_help = "Example: lockhouse mesh migrate values.yaml > operator.yaml")]
     Migrate {
         /// The values, or - for stdin
         #[arg(value_name = "FILE")]

@@ -30,8 +30,7 @@ use crate::{
 };
 
 #[derive(Args)]
-#[command(after_help = "It serves POST /validate. It uses KUBECONFIG, else the pod's own account.\n\n\
-                        Example: lockhouse mesh webhook --listen 0.0.0.0:8443 --tls-cert tls.crt --tls-key tls.key")]
+#[command(after_help = "It serves POST /validate. It uses KUBECONFIG, else the pod's own account.")]
 pub struct Webhook {
     /// The address to listen on
     #[arg(long, value_name = "ADDR", value_parser = serve::listen_address)]
@@ -59,8 +58,7 @@ struct Ending {
 #[derive(Args)]
 #[command(
     after_help = "A URL starts with http:// or grpc://. With headless+ before that, each of the host's addresses gets \
-                        a request. gRPC asks the standard health check, for the service that the path names.\n\n\
-                        Example: lockhouse mesh probe http=http://echo:8080/ pods=headless+grpc://echo-pods:8080"
+                        a request. gRPC asks the standard health check, for the service that the path names."
 )]
 pub struct Probe {
     /// What to send traffic to
@@ -84,7 +82,6 @@ pub struct Probe {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example: lockhouse mesh echo --listen 0.0.0.0:8080")]
 pub struct Echo {
     /// An address to listen on; repeat it for more
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8081", value_parser = serve::listen_address)]

@@ -32,9 +32,13 @@ pub enum Command {
     /// List the newest upgrades
     List(WhichMesh),
     /// Show an upgrade, with its log, its changes and its probes
-    Show { id: String },
+    Show {
+        /// The upgrade's id
+        id: String,
+    },
     /// Apply an upgrade, and wait for the probes' verdict
     Confirm {
+        /// The upgrade's id
         id: String,
         /// The one-time code of an upgrade that removes objects
         #[arg(long)]
@@ -43,9 +47,13 @@ pub enum Command {
         wait: Wait,
     },
     /// Drop an upgrade that is not being applied yet
-    Discard { id: String },
+    Discard {
+        /// The upgrade's id
+        id: String,
+    },
     /// Plan the way back to what was applied before it
     Rollback {
+        /// The upgrade's id
         id: String,
         #[command(flatten)]
         wait: Wait,

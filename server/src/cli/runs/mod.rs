@@ -26,16 +26,24 @@ use super::{
 pub enum Command {
     /// List a workspace's runs, newest first
     List {
+        /// The workspace's name
         workspace: String,
         #[command(flatten)]
         limit: Limit,
     },
     /// Show a run and its plan
-    Show { run: String },
+    Show {
+        /// The run's id
+        run: String,
+    },
     /// Print a run in Markdown, with no attribute values, for a ticket or a review
-    Summary { run: String },
+    Summary {
+        /// The run's id
+        run: String,
+    },
     /// Print a run's log, and follow it while the run is live
     Logs {
+        /// The run's id
         run: String,
         /// Print what there is now
         #[arg(long)]
@@ -53,6 +61,7 @@ pub enum Command {
     },
     /// Let a plan be confirmed although an overridable policy denies it
     Override {
+        /// The run's id
         run: String,
         /// Shown on the run, and kept in the audit trail
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]
@@ -80,12 +89,14 @@ pub enum Command {
     },
     /// Repeat a run that stopped at another backend, copying that backend's state first
     TakeOver {
+        /// The run's id
         run: String,
         #[command(flatten)]
         wait: Wait,
     },
     /// Repeat a run that stopped at another backend, with an empty state
     StartEmpty {
+        /// The run's id
         run: String,
         #[command(flatten)]
         wait: Wait,
@@ -94,6 +105,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Act {
+    /// The run's id
     run: String,
     /// Shown on the run, and kept in the audit trail
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = crate::cli::input::not_a_flag)]

@@ -15,6 +15,7 @@ use crate::cli::{
 
 #[derive(Args)]
 struct Start {
+    /// The workspace's name
     workspace: String,
     /// Only this resource or module, and what it depends on; repeat for more
     #[arg(long = "target", value_name = "ADDRESS")]

@@ -3,5 +3,6 @@
 mod crates;
 mod document;
 mod interface;
+mod references;
 mod routes;
 mod schemas;

@@ -99,6 +99,8 @@ const FOR_ANY_ACCOUNT: &[&str] = &[
     "GET /pull-requests",
     "GET /sandboxes",
     "GET /variable-sets",
+    "GET /api/v1/insights",
+    "GET /insights",
     "GET /audit",
     "GET /audit/break-glass",
     "GET /audit/reports",

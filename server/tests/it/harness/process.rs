@@ -83,6 +83,13 @@ impl Process {
         self.child.as_ref().and_then(Child::id).expect("the server is running")
     }
 
+    /// A line of its status in `/proc`, such as `VmRSS`, in bytes.
+    pub fn memory(&self, label: &str) -> f64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix(':')).unwrap();
+        line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0
+    }
+
     /// Sends a signal and does not wait.
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_raw(self.pid().try_into().unwrap()).unwrap(), signal).unwrap();

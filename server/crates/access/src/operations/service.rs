@@ -48,8 +48,8 @@ pub fn topic(id: &OperationId) -> String {
 
 /// The services in which the caller may operate.
 pub async fn operable(ctx: &Ctx) -> Result<Vec<ServiceSpec>> {
-    let specs = catalogue::list(ctx).await?.into_iter().map(|service| service.spec);
-    Ok(specs.filter(|spec| !spec.operations.namespaces.is_empty() && ctx.can(Permission::Operate, &spec.id)).collect())
+    let specs = catalogue::specs(ctx, &ctx.scope(Permission::Operate)).await?;
+    Ok(specs.into_iter().filter(|spec| !spec.operations.namespaces.is_empty()).collect())
 }
 
 pub async fn create(ctx: &Ctx, access: &Access, new: NewOperation) -> Result<Detail> {

@@ -32,8 +32,8 @@ pub struct NewRequest {
 
 /// The services that offer the caller a role.
 pub async fn requestable(ctx: &Ctx) -> Result<Vec<ServiceSpec>> {
-    let specs = catalogue::list(ctx).await?.into_iter().map(|service| service.spec);
-    Ok(specs.filter(|spec| !spec.access.roles.is_empty() && ctx.can(Permission::Request, &spec.id)).collect())
+    let specs = catalogue::specs(ctx, &ctx.scope(Permission::Request)).await?;
+    Ok(specs.into_iter().filter(|spec| !spec.access.roles.is_empty()).collect())
 }
 
 pub async fn create(ctx: &Ctx, new: NewRequest) -> Result<Detail> {

@@ -14,6 +14,7 @@ mod rules;
 mod store;
 #[cfg(test)]
 mod tests;
+mod totals;
 
 pub use acts::{Approval, approve, deny, extend, password, release, revoke, sign_off};
 pub use asking::{LONGEST_TEXT, NewRequest, create, requestable};
@@ -29,3 +30,4 @@ pub(crate) use notices::alert_of_failure;
 pub use queries::{Filter, LARGEST_PAGE, failing, glass_broken_now, list, mine_open, to_review, to_sign_off};
 pub use quorum::Quorum;
 pub(crate) use store::{all_open, load, matching, select};
+pub use totals::{DayOfRequests, by_day};

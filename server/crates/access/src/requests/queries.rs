@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use lockhouse_domain::{Error, Period, RequestId, Result, ServiceId, Time, UserId};
 use lockhouse_kernel::{
-    Ctx, Permission,
+    Ctx, Permission, Scope,
     catalogue::{self, BUILT_IN_TARGET},
     db::Sql,
     identity::User,
@@ -83,13 +83,12 @@ async fn reviewable(ctx: &Ctx, query: Sql) -> Result<Vec<Request>> {
     }
     let ids: BTreeSet<_> = requests.iter().map(|request| &request.requester_id).collect();
     let requesters: Vec<User> = sql("SELECT * FROM users").push_in(" WHERE id", ids).all(ctx.db()).await?;
-    let specs = catalogue::list(ctx).await?;
+    let services = Scope::Only(requests.iter().map(|request| request.service.clone()).collect());
+    let specs = catalogue::specs(ctx, &services).await?;
     requests.retain(|request| {
         let requester = requesters.iter().find(|user| user.id == request.requester_id);
-        let service = specs.iter().find(|service| service.spec.id == request.service);
-        requester
-            .zip(service)
-            .is_some_and(|(requester, service)| rules::may_review(ctx, request, requester, &service.spec).is_ok())
+        let spec = specs.iter().find(|spec| spec.id == request.service);
+        requester.zip(spec).is_some_and(|(requester, spec)| rules::may_review(ctx, request, requester, spec).is_ok())
     });
     requests.truncate(INBOX_ROWS as usize);
     Ok(requests)

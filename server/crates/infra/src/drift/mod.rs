@@ -13,7 +13,7 @@ use lockhouse_execution::rewrite::{Finding, FindingKind};
 use lockhouse_kernel::{interventions::Intervention, jobs::Handlers};
 pub(crate) use outcome::{check_failed, planned, run_ended};
 pub(crate) use reading::leads;
-pub use reading::{after, count_needing, get, list, needing, topic};
+pub use reading::{after, count_needing, get, list, needing, open_since, topic};
 pub(crate) use schedule::reschedule;
 pub(crate) use store::settled;
 

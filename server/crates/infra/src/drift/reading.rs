@@ -1,10 +1,11 @@
 //! Finding drift and showing it.
 
-use lockhouse_domain::{Result, WorkspaceName};
+use lockhouse_domain::{Result, Time, WorkspaceName};
 use lockhouse_kernel::{
-    Ctx, Permission,
+    Ctx, Days, Permission,
     db::{Conn, Sql},
     interventions::{self, Intervention},
+    sql,
 };
 
 use super::{Detail, Drift, store};
@@ -59,6 +60,13 @@ pub async fn needing(ctx: &Ctx) -> Result<Vec<Drift>> {
 
 pub async fn count_needing(ctx: &Ctx) -> Result<usize> {
     Ok(needing(ctx).await?.len())
+}
+
+/// When each drift that is open now was found, whether or not that was within these days.
+pub async fn open_since(ctx: &Ctx, days: &Days) -> Result<Vec<Time>> {
+    let open = sql("SELECT found_at FROM drift JOIN workspaces w ON w.id = workspace_id
+                    WHERE drifted > 0 AND found_at IS NOT NULL AND w.sandbox IS NULL AND");
+    days.scope().limit(open, "w.service").column(ctx.db()).await
 }
 
 /// The drift that names this grant or operation as a lead.

@@ -8,6 +8,7 @@ use super::{Run, Status, reading, store};
 
 pub const LARGEST_LOG_PIECE: i64 = 256 * 1024;
 const LARGEST_CHUNK: usize = 64 * 1024;
+const TAIL: usize = 512 * 1024;
 
 pub struct LogPiece {
     pub text: String,
@@ -16,6 +17,27 @@ pub struct LogPiece {
     /// The log's size, and the run's status, at one moment. The log is whole once the status is not moving.
     pub size: i64,
     pub status: Status,
+}
+
+/// The end of a log, in whole lines.
+#[derive(Default)]
+pub struct LogTail {
+    pub text: String,
+    /// How many lines come before it.
+    pub skipped_lines: usize,
+    pub next_offset: i64,
+}
+
+impl LogTail {
+    fn push(&mut self, piece: LogPiece) {
+        self.text.push_str(&piece.text);
+        self.next_offset = piece.next_offset;
+        let excess = &self.text.as_bytes()[..self.text.len().saturating_sub(TAIL)];
+        if let Some(end) = excess.iter().rposition(|byte| *byte == b'\n') {
+            self.skipped_lines += excess.iter().filter(|byte| **byte == b'\n').count();
+            self.text.drain(..=end);
+        }
+    }
 }
 
 fn context(run: &RunId, start: i64) -> String {
@@ -46,6 +68,20 @@ pub async fn log(ctx: &Ctx, id: &RunId, offset: i64) -> Result<LogPiece> {
     let inside_character = bytes.iter().take_while(|byte| is_inside_character(**byte)).count();
     let text = String::from_utf8(bytes[inside_character..].to_vec()).map_err(Error::internal)?;
     Ok(LogPiece { text, next_offset: offset + bytes.len() as i64, size: run.log_size, status: run.status })
+}
+
+/// Reads all of the log so far, to count its lines, and keeps about the last [`TAIL`] bytes.
+pub async fn log_tail(ctx: &Ctx, id: &RunId) -> Result<LogTail> {
+    let (mut tail, mut size) = (LogTail::default(), i64::MAX);
+    while tail.next_offset < size {
+        let piece = log(ctx, id, tail.next_offset).await?;
+        if piece.next_offset == tail.next_offset {
+            break;
+        }
+        size = size.min(piece.size);
+        tail.push(piece);
+    }
+    Ok(tail)
 }
 
 /// The same piece to the byte, as far as the log went when `run` was read.
@@ -109,4 +145,24 @@ pub(super) async fn expire(tx: &mut Tx, run: &mut Run, notice: &str) -> Result<(
     }
     run.log_size = 0;
     append(tx, run, notice).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tail_is_the_end_of_the_log_in_whole_lines_with_their_numbers() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let log: String = (1..=4_000).map(|number| format!("{number} {}\n", "é".repeat(rng.usize(..400)))).collect();
+        let (mut tail, mut rest) = (LogTail::default(), log.as_str());
+        while !rest.is_empty() {
+            let (text, later) = rest.split_at(rest.floor_char_boundary(rng.usize(..200_000)));
+            tail.push(LogPiece { text: text.to_owned(), next_offset: 0, size: 0, status: Status::Planned });
+            rest = later;
+            assert!(tail.text.len() < TAIL + 1_000);
+        }
+        assert!(log.ends_with(&tail.text) && tail.text.len() >= TAIL);
+        assert!(tail.text.starts_with(&format!("{} ", tail.skipped_lines + 1)));
+    }
 }

@@ -13,6 +13,7 @@ pub(crate) mod retention;
 mod status;
 pub(crate) mod store;
 mod summary;
+mod totals;
 pub mod uploads;
 pub(crate) mod worker;
 
@@ -20,16 +21,17 @@ pub(crate) use decisions::new_code;
 pub use decisions::{Actions, actions, cancel, confirm, discard};
 pub use interrupted::{Interruption, TouchedResource, interruption, resolve};
 pub(crate) use interrupted::{check_not_held, keep_its_work, release as release_hold};
-pub use logs::{LARGEST_LOG_PIECE, LogPiece, log, log_bytes};
+pub use logs::{LARGEST_LOG_PIECE, LogPiece, LogTail, log, log_bytes, log_tail};
 pub(crate) use model::Order;
 pub use model::{Basis, Cause, Decision, Extras, NewRun, Options, Run};
 pub use queue::{create, create_with, start_empty, take_over};
 pub(crate) use queue::{enqueue, place, withdraw};
 pub use reading::{
-    LARGEST_PAGE, ahead, count_needing, counts_by_status, get, in_progress, latest_by_workspace, list, needing, plan,
-    plan_json, recently_ended, subscribe,
+    LARGEST_PAGE, ahead, count_needing, counts_by_status, get, in_progress, latest_of, list, needing, plan, plan_json,
+    recently_ended, subscribe,
 };
 pub(crate) use reading::{failed, shown, with_plan_json};
 pub use status::Status;
 pub use summary::summary;
+pub use totals::{DayOfRuns, MOST_CLASSIFIED, by_day, failures_by_class};
 pub use worker::remote;

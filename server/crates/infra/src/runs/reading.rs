@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use lockhouse_domain::{Error, Result, RunId, ServiceId, WorkspaceName};
 use lockhouse_execution::PlanSummary;
-use lockhouse_kernel::{Ctx, Kernel, Permission, Subscription, blobs, catalogue, db::Sql, sql};
+use lockhouse_kernel::{Ctx, Kernel, Permission, Scope, Subscription, blobs, catalogue, db::Sql, sql};
 use serde_json::value::RawValue;
 
 use super::{Cause, Run, Status, store};
-use crate::workspaces;
+use crate::workspaces::{self, Workspace};
 
 pub const LARGEST_PAGE: i64 = 1_000;
 const LONGEST_INBOX_LIST: i64 = 200;
-const NO_ERRAND: &str = "cause NOT IN ('drift_check', 'proposal', 'list_types')";
+pub(super) const NO_ERRAND: &str = "cause NOT IN ('drift_check', 'proposal', 'list_types')";
 /// Most are never applied, and none waits for anybody. In a run's message these quotes would be escaped.
 const NO_SAVED_PLAN: &str = r#" AND NOT (run.status = 'needs_confirmation' AND run.options LIKE '%"saved":true%')"#;
 
@@ -26,20 +26,31 @@ pub(super) async fn readable(ctx: &Ctx, id: &RunId) -> Result<Run> {
     Ok(run)
 }
 
-/// Fills in what depends on the keys, the service and the caller.
-pub(crate) async fn shown(ctx: &Ctx, mut run: Run) -> Result<Run> {
-    run.failure = store::failure(ctx.kernel().vault(), &run)?;
-    run.needs_destroy_code = run.code.is_some() && catalogue::spec(ctx.db(), &run.service).await?.runs.destroy_code;
-    run.destroy_code = run.code.clone().filter(|_| run.needs_destroy_code && ctx.can(Permission::Apply, &run.service));
+pub(crate) async fn shown(ctx: &Ctx, run: Run) -> Result<Run> {
+    let mut runs = [run];
+    fill_in(ctx, &mut runs).await?;
+    let [run] = runs;
     Ok(run)
 }
 
 async fn all_shown(ctx: &Ctx, query: Sql) -> Result<Vec<Run>> {
-    let mut runs = Vec::new();
-    for run in query.all(ctx.db()).await? {
-        runs.push(shown(ctx, run).await?);
+    let mut runs = query.all(ctx.db()).await?;
+    fill_in(ctx, &mut runs).await.map(|()| runs)
+}
+
+/// Adds what depends on the keys, the service and the caller.
+async fn fill_in(ctx: &Ctx, runs: &mut [Run]) -> Result<()> {
+    let destroying: Vec<_> = runs.iter().filter(|run| run.code.is_some()).map(|run| run.service.clone()).collect();
+    let specs =
+        if destroying.is_empty() { Vec::new() } else { catalogue::specs(ctx, &Scope::Only(destroying)).await? };
+    for run in runs {
+        run.failure = store::failure(ctx.kernel().vault(), run)?;
+        let is_waived = specs.iter().any(|spec| spec.id == run.service && !spec.runs.destroy_code);
+        run.needs_destroy_code = run.code.is_some() && !is_waived;
+        run.destroy_code =
+            run.code.clone().filter(|_| run.needs_destroy_code && ctx.can(Permission::Apply, &run.service));
     }
-    Ok(runs)
+    Ok(())
 }
 
 /// Newest first. For the next page, give the last run's `seq` as `before`.
@@ -95,15 +106,19 @@ pub fn subscribe(ctx: &Ctx, id: &RunId) -> Subscription {
     ctx.kernel().signals().subscribe(store::topic(id))
 }
 
-/// For each workspace that the caller may read: the run that waits for a person, or else the newest.
-pub async fn latest_by_workspace(ctx: &Ctx) -> Result<HashMap<WorkspaceName, Run>> {
-    let query = within(ctx, Permission::Read)
-        .push(" AND run.seq = (SELECT MAX(seq) FROM runs WHERE workspace_id = workspace.id AND ")
+/// For each of these workspaces that the caller may read: the run that waits for a person, or else the newest.
+pub async fn latest_of(ctx: &Ctx, workspaces: &[Workspace]) -> Result<HashMap<WorkspaceName, Run>> {
+    let ids = || workspaces.iter().filter(|it| ctx.can(Permission::Read, &it.service)).map(|it| &it.id);
+    let newest = store::select_where()
+        .push(" run.seq IN (SELECT (SELECT seq FROM runs WHERE workspace_id = listed.id AND ")
         .push(NO_ERRAND)
+        .push_in(" ORDER BY seq DESC LIMIT 1) FROM workspaces listed WHERE listed.id", ids())
         .push(")");
-    let waiting = within(ctx, Permission::Read)
-        .push(" AND run.status IN ('needs_confirmation', 'interrupted') AND run.resolution IS NULL");
-    let runs = [all_shown(ctx, query).await?, all_shown(ctx, waiting).await?];
+    let waiting = store::select_where()
+        .push(" run.status IN ('needs_confirmation', 'interrupted') AND run.resolution IS NULL AND ")
+        .push(NO_ERRAND)
+        .push_in(" AND run.workspace_id", ids());
+    let runs = [all_shown(ctx, newest).await?, all_shown(ctx, waiting).await?];
     Ok(runs.into_iter().flatten().map(|run| (run.workspace.clone(), run)).collect())
 }
 

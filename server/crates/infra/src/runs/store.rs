@@ -217,5 +217,9 @@ fn failure_context(id: &RunId) -> String {
 }
 
 pub(super) fn failure(vault: &Vault, run: &Run) -> Result<Option<Failure>> {
-    run.sealed_failure.as_ref().map(|sealed| vault.open_json(&failure_context(&run.id), sealed)).transpose()
+    run.sealed_failure.as_ref().map(|sealed| open_failure(vault, &run.id, sealed)).transpose()
+}
+
+pub(super) fn open_failure(vault: &Vault, id: &RunId, sealed: &[u8]) -> Result<Failure> {
+    vault.open_json(&failure_context(id), sealed)
 }

@@ -10,7 +10,7 @@ use lockhouse_kernel::{
 };
 
 use super::{
-    Automation, Edit, Filter, NewWorkspace, Workspace, credential, labels,
+    Automation, Edit, NewWorkspace, Workspace, credential, labels,
     lasting::{authorize_unattended, holds_for_good, prove_access},
     store,
 };
@@ -36,16 +36,6 @@ pub async fn get(ctx: &Ctx, name: &WorkspaceName) -> Result<Workspace> {
 pub async fn get_by_id(ctx: &Ctx, id: &WorkspaceId) -> Result<Workspace> {
     let workspace = store::by_id(ctx.db(), id).await?;
     ctx.authorize(Permission::Read, &workspace.service).map(|()| workspace)
-}
-
-/// The workspaces that the caller may read, by name.
-pub async fn list(ctx: &Ctx, filter: &Filter) -> Result<Vec<Workspace>> {
-    store::matching(ctx.db(), &ctx.scope(Permission::Read), filter).await
-}
-
-/// Whether the caller may read any workspace.
-pub async fn any(ctx: &Ctx) -> Result<bool> {
-    store::any(ctx.db(), &ctx.scope(Permission::Read)).await
 }
 
 pub async fn create(ctx: &Ctx, infra: &Infra, new: NewWorkspace) -> Result<Workspace> {

@@ -1,11 +1,7 @@
 use lockhouse_domain::{Error, Result, WorkspaceId, WorkspaceName};
-use lockhouse_kernel::{
-    Scope, Tx, blobs,
-    db::{Conn, Db},
-    sql,
-};
+use lockhouse_kernel::{Tx, blobs, db::Conn, sql};
 
-use super::{Filter, Workspace};
+use super::Workspace;
 
 pub async fn by_name<'a>(conn: impl Into<Conn<'a>>, name: &WorkspaceName) -> Result<Workspace> {
     let found = sql("SELECT * FROM workspaces WHERE name = $1").bind(name).optional(conn).await?;
@@ -20,21 +16,6 @@ pub async fn by_id<'a>(conn: impl Into<Conn<'a>>, id: &WorkspaceId) -> Result<Wo
 /// Two names that differ only in case would be taken for each other.
 pub(super) async fn namesake(tx: &mut Tx, name: &WorkspaceName) -> Result<Option<String>> {
     Ok(sql("SELECT name FROM workspaces WHERE LOWER(name) = LOWER($1)").bind(name).column(tx).await?.pop())
-}
-
-pub(super) async fn any(db: &Db, scope: &Scope) -> Result<bool> {
-    scope.limit(sql("SELECT id FROM workspaces WHERE"), "service").exists(db).await
-}
-
-pub(super) async fn matching(db: &Db, scope: &Scope, filter: &Filter) -> Result<Vec<Workspace>> {
-    let query = scope.limit(sql("SELECT * FROM workspaces WHERE"), "service");
-    let mut found: Vec<Workspace> = query.push_if(" AND service = ", filter.service.as_ref()).all(db).await?;
-    if let Some(text) = filter.text.as_deref().map(str::to_lowercase) {
-        found.retain(|workspace| workspace.name.as_str().to_lowercase().contains(&text));
-    }
-    // Sorted here, because the two databases order text differently.
-    found.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(found)
 }
 
 pub async fn save(tx: &mut Tx, workspace: &Workspace) -> Result<()> {

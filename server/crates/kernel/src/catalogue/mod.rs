@@ -3,6 +3,7 @@
 mod bounds;
 mod differences;
 pub mod environments;
+mod listing;
 mod model;
 mod service;
 mod settings;
@@ -11,11 +12,12 @@ mod store;
 mod tests;
 mod validate;
 
+pub use listing::{any, ids_with, list, page, search, specs};
 pub use model::{
     AccessSpec, BUILT_IN_TARGET, Namespace, OnCall, OperationsSpec, Role, RunsSpec, Service, ServiceChanged,
     ServiceSpec,
 };
-pub use service::{Applied, apply, get, list, longest_period_allowed, set_destroy_code};
+pub use service::{Applied, apply, get, longest_period_allowed, set_destroy_code};
 pub use settings::{Settings, configure, configure_from_output};
 pub use store::spec;
 pub(crate) use store::specs_naming;

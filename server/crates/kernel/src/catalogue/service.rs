@@ -83,10 +83,6 @@ pub(super) async fn save(mut tx: Tx, before: Option<Stored>, spec: ServiceSpec, 
 }
 
 /// The catalogue is open to everyone who is signed in, so that they know whom to ask.
-pub async fn list(ctx: &Ctx) -> Result<Vec<Service>> {
-    store::all(ctx.db()).await
-}
-
 pub async fn get(ctx: &Ctx, id: &ServiceId) -> Result<Service> {
     Ok(store::get(ctx.db(), id).await?.into())
 }

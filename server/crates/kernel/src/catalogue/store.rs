@@ -45,12 +45,6 @@ pub async fn spec<'a>(conn: impl Into<Conn<'a>>, id: &ServiceId) -> Result<Servi
     Ok(get(conn, id).await?.spec.0)
 }
 
-pub(super) async fn all(db: &Db) -> Result<Vec<Service>> {
-    let mut stored: Vec<Stored> = sql("SELECT * FROM services").all(db).await?;
-    stored.sort_by(|a, b| a.spec.id.cmp(&b.spec.id));
-    Ok(stored.into_iter().map(Service::from).collect())
-}
-
 pub(crate) async fn specs_naming(db: &Db, user: &User) -> Result<Vec<ServiceSpec>> {
     let query = sql("SELECT spec FROM services WHERE id IN (SELECT service_id FROM service_members");
     let specs: Vec<Json<ServiceSpec>> =

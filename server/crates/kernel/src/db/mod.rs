@@ -1,6 +1,7 @@
 //! One set of queries for SQLite and PostgreSQL. Every difference between the two stays in this module.
 
 mod json;
+mod paging;
 mod query;
 mod tables;
 
@@ -8,6 +9,7 @@ use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, str::FromSt
 
 pub use json::Json;
 use lockhouse_domain::{Error, Result, Secret};
+pub use paging::{Order, Paged};
 pub use query::{Conn, Row, Sql, sql};
 use sqlx::{
     ConnectOptions, Connection, PgPool, PgTransaction, SqlitePool, SqliteTransaction,

@@ -115,6 +115,31 @@ impl Sql {
         values.into_iter().fold(self.push(text).push(" IN (NULL"), |this, value| this.push_bind(", ", value)).push(")")
     }
 
+    /// Appends `text`, then a test that it holds `part`. SQLite lowers only ASCII, so `text` should end in a `LOWER` of ASCII.
+    pub fn push_holding(self, text: &'static str, part: &str) -> Self {
+        self.push_like(text, "%", part)
+    }
+
+    /// The same, for a `part` at the start.
+    pub fn push_starting(self, text: &'static str, part: &str) -> Self {
+        self.push_like(text, "", part)
+    }
+
+    fn push_like(self, text: &'static str, before: &str, part: &str) -> Self {
+        let literal = part.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        // PostgreSQL refuses a NUL. Neither it nor its replacement is in any name.
+        let pattern = format!("{before}{}%", literal.replace('\0', "\u{1}"));
+        self.push(text).push_bind(" LIKE ", pattern).push(" ESCAPE '!'")
+    }
+
+    /// [`Sql::push_holding`], if there is a part to look for.
+    pub fn push_holding_if(self, text: &'static str, part: Option<&str>) -> Self {
+        match part {
+            Some(part) => self.push_holding(text, part),
+            None => self,
+        }
+    }
+
     /// Returns how many rows changed.
     pub async fn execute<'a>(self, conn: impl Into<Conn<'a>>) -> Result<u64> {
         self.execute_on(conn.into()).await

@@ -10,6 +10,7 @@ mod drift;
 pub mod extract;
 mod fabrics;
 mod failures;
+mod insights;
 mod issuer;
 mod mesh;
 mod modules;
@@ -75,6 +76,7 @@ fn operations() -> OpenApiRouter<App> {
         .merge(operations::routes())
         .merge(audit::routes())
         .merge(reports::routes())
+        .merge(insights::routes())
         .merge(connections::routes())
         .merge(status::routes())
         .merge(switch_over::routes())

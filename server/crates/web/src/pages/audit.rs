@@ -6,7 +6,6 @@ use lockhouse_domain::{Error, ErrorKind, RequestId, Result, RunId, text::quoted}
 use lockhouse_kernel::{
     Ctx, Permission,
     audit::{self, AuditEvent, Filter, Format, Outcome},
-    catalogue,
 };
 use serde_json::Value;
 
@@ -40,7 +39,7 @@ async fn export(visitor: Visitor, Asked(query): Asked) -> PageResult {
 async fn show(visitor: &Visitor, query: &Fields, verification: Option<view::Verification>) -> PageResult {
     let ctx = &visitor.ctx;
     let mut model = view::Model {
-        services: services(ctx).await?,
+        services: super::services_with(ctx, Permission::ReadAudit).await?,
         verify: if ctx.is_admin() { Permit::Allowed } else { Permit::Blocked("Only an admin can verify it.".into()) },
         verification,
         filter: query.typed(),
@@ -55,12 +54,6 @@ async fn show(visitor: &Visitor, query: &Fields, verification: Option<view::Veri
         Err(error) => return Err(error.into()),
     }
     visitor.show(Section::Audit, view::render, &model).await
-}
-
-/// Those whose trail the caller may read.
-pub(super) async fn services(ctx: &Ctx) -> Result<Vec<String>> {
-    let all = catalogue::list(ctx).await?.into_iter().map(|service| service.spec.id);
-    Ok(all.filter(|id| ctx.can(Permission::ReadAudit, id)).map(|id| id.to_string()).collect())
 }
 
 async fn entries(ctx: &Ctx, query: &Fields) -> Result<(Vec<view::Entry>, Paging)> {

@@ -58,7 +58,7 @@ async fn show(visitor: Visitor) -> PageResult {
             .filter(|run| !is_listed(run))
             .map(views::run)
             .collect(),
-        has_services: !catalogue::list(ctx).await?.is_empty(),
+        has_services: catalogue::any(ctx).await?,
         has_workspaces: workspaces::any(ctx).await?,
     };
     visitor.show(Section::Inbox, page::render, &model).await

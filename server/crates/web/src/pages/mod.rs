@@ -8,6 +8,7 @@ mod connections;
 mod forges;
 pub(crate) mod inbox;
 mod infra;
+mod insights;
 mod issuer;
 mod live;
 mod mesh;
@@ -20,8 +21,9 @@ mod sign_in;
 mod switch_over;
 mod users;
 
-use lockhouse_app::Permit;
+use lockhouse_app::{Pages, Permit};
 use lockhouse_domain::Result;
+use lockhouse_kernel::{Ctx, Permission, catalogue, db::Paged};
 
 use crate::Routes;
 
@@ -37,6 +39,7 @@ pub fn router() -> Routes {
         operations::router(),
         audit::router(),
         reports::router(),
+        insights::router(),
         connections::router(),
         forges::router(),
         issuer::router(),
@@ -47,6 +50,15 @@ pub fn router() -> Routes {
         switch_over::router(),
     ];
     areas.into_iter().fold(Routes::new(), Routes::merge)
+}
+
+/// The choices of a form's service field.
+async fn services_with(ctx: &Ctx, permission: Permission) -> Result<Vec<String>> {
+    Ok(catalogue::ids_with(ctx, permission).await?.iter().map(ToString::to_string).collect())
+}
+
+fn pages<T>(paged: &Paged<T>) -> Pages {
+    Pages { number: paged.number, size: paged.size, total: paged.total }
 }
 
 /// Turns a check into what a page shows beside an action.

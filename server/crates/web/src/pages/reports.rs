@@ -3,7 +3,7 @@
 use lockhouse_access::reports::{self, Query, Report};
 use lockhouse_app::{Section, pages::reports as view};
 use lockhouse_domain::{ErrorKind, Result};
-use lockhouse_kernel::audit::Format;
+use lockhouse_kernel::{Permission, audit::Format};
 
 use crate::{Asked, Fields, PageResult, Routes, Visitor, download};
 
@@ -18,7 +18,7 @@ async fn show(visitor: Visitor, Asked(asked): Asked) -> PageResult {
     let model = view::Model {
         report: report.to_string(),
         filter: asked.typed(),
-        services: super::audit::services(ctx).await?,
+        services: super::services_with(ctx, Permission::ReadAudit).await?,
         ..Default::default()
     };
     match async { reports::run(ctx, report, &query(&asked)?).await }.await {

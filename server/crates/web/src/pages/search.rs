@@ -34,18 +34,20 @@ async fn find(ctx: &Ctx, query: &str) -> Result<Vec<Hit>> {
         detail,
     };
     let mut hits = Vec::new();
-    for workspace in workspaces::list(ctx, &workspaces::Filter::default()).await? {
-        hits.push(hit("Workspace", "workspaces", workspace.name.to_string(), workspace.description));
+    for (name, description) in workspaces::search(ctx, query, MOST_HITS + 1).await? {
+        hits.push(hit("Workspace", "workspaces", name.to_string(), description));
     }
     for listed in registry::list(ctx).await? {
         let latest = listed.latest().map(|it| format!("Version {}", it.version)).unwrap_or_default();
-        hits.push(hit("Module", "modules", listed.module.address, latest));
+        if listed.module.address.to_lowercase().contains(query) {
+            hits.push(hit("Module", "modules", listed.module.address, latest));
+        }
     }
-    for service in catalogue::list(ctx).await? {
-        hits.push(hit("Service", "services", service.spec.id.to_string(), service.spec.description));
+    for spec in catalogue::search(ctx, query).await? {
+        hits.push(hit("Service", "services", spec.id.to_string(), spec.description));
     }
-    hits.retain(|hit| [&hit.title, &hit.detail].iter().any(|text| text.to_lowercase().contains(query)));
-    hits.sort_by_key(|hit| !hit.title.to_lowercase().starts_with(query));
+    // Shorter first, so that a service is not lost behind the many workspaces that are named after it.
+    hits.sort_by_key(|hit| (!hit.title.to_lowercase().starts_with(query), hit.title.len()));
 
     if let Some(run) = if_visible(async { runs::get(ctx, &query.parse()?).await }.await)? {
         hits.push(hit("Run", "runs", run.id.to_string(), format!("{}, by {}", run.workspace, run.author)));

@@ -13,9 +13,9 @@ use lockhouse_kernel::{
 
 use super::{
     access::views::{millis, offered},
-    permit,
+    pages, permit,
 };
-use crate::{Fields, PageResult, Param, Posted, Routes, Visitor};
+use crate::{Asked, Fields, PageResult, Param, Posted, Routes, Visitor};
 
 /// The form's only field, and what its messages call the file.
 const DEFINITION: &str = "definition";
@@ -40,17 +40,20 @@ fn names(principals: &[Principal]) -> Vec<String> {
     principals.iter().map(Principal::to_string).collect()
 }
 
-async fn list(visitor: Visitor) -> PageResult {
+async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let ctx = &visitor.ctx;
-    let workspaces = workspaces::list(ctx, &Default::default()).await?;
-    let rows = catalogue::list(ctx).await?.into_iter().map(|service| service.spec).map(|spec| list_view::Row {
-        workspaces: workspaces.iter().filter(|workspace| workspace.service == spec.id).count(),
+    let found = catalogue::page(ctx, query.filled("q"), query.page()).await?.map(|service| service.spec);
+    let ids: Vec<_> = found.items.iter().map(|spec| spec.id.clone()).collect();
+    let counts = workspaces::count_by_service(ctx, &ids).await?;
+    let rows = found.map(|spec| list_view::Row {
+        workspaces: counts.get(&spec.id).map_or(0, |count| *count as usize),
         id: spec.id.to_string(),
         owners: names(&spec.owners),
         roles: spec.access.roles.into_iter().map(|role| role.name).collect(),
         description: spec.description,
     });
-    let model = list_view::Model { services: rows.collect(), create: may_add(ctx) };
+    let model =
+        list_view::Model { pages: pages(&rows), services: rows.items, filter: query.typed(), create: may_add(ctx) };
     visitor.show(Section::Services, list_view::render, &model).await
 }
 
@@ -94,6 +97,7 @@ async fn detail_model(ctx: &Ctx, id: ServiceId) -> Result<detail_view::Model> {
     let spec = catalogue::get(ctx, &id).await?.spec;
     let manage = permit(ctx.check(Permission::Manage, &id));
     let own = workspaces::Filter { service: Some(id.clone()), text: None };
+    let listed = super::infra::workspace_rows(ctx, &own, workspaces::Sort::Name, 1).await?;
     let mention: Vec<_> = spec.access.mention.iter().map(ToString::to_string).collect();
     let settings = Form::default()
         .with_checked("enable_breakglass", spec.access.enable_breakglass)
@@ -113,11 +117,8 @@ async fn detail_model(ctx: &Ctx, id: ServiceId) -> Result<detail_view::Model> {
         settings,
         alerted: lockhouse_notify::alerted_of_break_glass(ctx.kernel().config(), &id),
         namespaces: spec.operations.namespaces.iter().map(|it| format!("{} on {}", it.name, it.target)).collect(),
-        workspaces: if ctx.can(Permission::Read, &id) {
-            super::infra::workspace_rows(ctx, &own).await?
-        } else {
-            vec![]
-        },
+        all_workspaces: listed.total,
+        workspaces: listed.items,
         destroy_code: spec.runs.destroy_code,
         edit: manage.clone(),
         switch_destroy_code: manage.clone(),

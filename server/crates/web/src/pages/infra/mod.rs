@@ -87,7 +87,7 @@ fn number(fields: &Fields, name: &str) -> Result<Option<i64>> {
 }
 
 pub(super) fn browse(query: &Fields) -> Browse {
-    Browse { q: query.get("q").to_owned(), page: query.get("page").parse().unwrap_or(1) }
+    Browse { q: query.get("q").to_owned(), page: query.page() }
 }
 
 /// Cuts a list that was loaded with one item more than a page, and says where the next page starts.

@@ -8,8 +8,8 @@ use lockhouse_infra::{
 };
 use lockhouse_kernel::{Ctx, Permission};
 
-use super::{settings, workspaces::services_with};
-use crate::{Fields, PageResult, Posted, Routes, Visitor};
+use super::settings;
+use crate::{Fields, PageResult, Posted, Routes, Visitor, pages::services_with};
 
 pub fn router() -> Routes {
     Routes::new().page("/onboard", show).form("/onboard", find).form("/onboard/create", create)

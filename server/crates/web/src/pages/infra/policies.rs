@@ -9,8 +9,8 @@ use lockhouse_domain::{Error, Result};
 use lockhouse_infra::policies::{self, NewPolicySet, PolicySet, Tried};
 use lockhouse_kernel::{Ctx, Permission};
 
-use super::{reach, settings, views, workspaces::services_with};
-use crate::{Asked, Fields, PageResult, Posted, Routes, Visitor};
+use super::{reach, settings, views};
+use crate::{Asked, Fields, PageResult, Posted, Routes, Visitor, pages::services_with};
 
 const PATH: &str = "/policies";
 

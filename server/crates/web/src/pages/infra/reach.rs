@@ -5,8 +5,8 @@ use lockhouse_domain::Result;
 use lockhouse_infra::Reach;
 use lockhouse_kernel::{Ctx, Permission};
 
-use super::{settings::environment_names, workspaces::services_with};
-use crate::Fields;
+use super::settings::environment_names;
+use crate::{Fields, pages::services_with};
 
 /// Also says whether the caller can make a set at all.
 pub(super) async fn choices(ctx: &Ctx) -> Result<(Reaches, Permit)> {

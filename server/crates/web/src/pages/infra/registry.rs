@@ -10,8 +10,8 @@ use lockhouse_execution::Declared;
 use lockhouse_infra::registry::{self, Address, Contents, Detail, Listed, Origin, Synced, Version, providers};
 use lockhouse_kernel::{Ctx, Permission};
 
-use super::{browse, settings, views, workspaces::services_with};
-use crate::{Asked, Fields, PageResult, Posted, Routes, Visitor};
+use super::{browse, settings, views};
+use crate::{Asked, Fields, PageResult, Posted, Routes, Visitor, pages::services_with};
 
 const MODULE: &str = "/modules/{service}/{module}/{system}";
 

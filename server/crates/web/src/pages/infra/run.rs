@@ -14,7 +14,7 @@ use lockhouse_infra::{
 };
 use lockhouse_kernel::{Ctx, Permission};
 
-use super::{browse, run_log, views};
+use super::{browse, views};
 use crate::{Asked, PageResult, Param, Routes, Visitor, pages::permit};
 
 pub fn router() -> Routes {
@@ -50,7 +50,7 @@ pub(super) async fn model(ctx: &Ctx, id: &RunId) -> Result<page::Model> {
         drift: views::changes(summary.drift),
         undoes: summary.undoes.into_iter().map(|it| (it.address, it.attributes)).collect(),
     });
-    let (log, next_offset) = run_log::whole(ctx, id).await?;
+    let log = runs::log_tail(ctx, id).await?;
     let verdicts = policies::verdicts(ctx, &run).await?;
     let policies = page::Policies {
         may_override: policies::may_override(ctx, &run, &verdicts).map(permit),
@@ -108,7 +108,11 @@ pub(super) async fn model(ctx: &Ctx, id: &RunId) -> Result<page::Model> {
             place: failure.place.map(|place| format!("{}:{}", place.file, place.line)),
             has_link: failure.link.is_some(),
         }),
-        log: page::Log { text: log, skipped_lines: 0, next_offset: next_offset.unsigned_abs() },
+        log: page::Log {
+            text: log.text,
+            skipped_lines: log.skipped_lines,
+            next_offset: log.next_offset.unsigned_abs(),
+        },
         confirm: offered(actions.confirm),
         discard: offered(actions.discard),
         cancel: offered(actions.cancel),

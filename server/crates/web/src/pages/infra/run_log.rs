@@ -3,6 +3,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use axum::{
+    body::Body,
     extract::State,
     http::HeaderMap,
     response::{
@@ -11,9 +12,9 @@ use axum::{
     },
 };
 use futures_util::{StreamExt, stream};
-use lockhouse_domain::{Result, RunId};
+use lockhouse_domain::{Error, Result, RunId};
 use lockhouse_infra::runs::{self, Status};
-use lockhouse_kernel::{Ctx, Subscription};
+use lockhouse_kernel::Subscription;
 
 use super::{download, number};
 use crate::{App, Asked, PageResult, Param, Routes, Visitor};
@@ -25,21 +26,23 @@ pub fn router() -> Routes {
     Routes::new().page("/runs/{run}/log", file).page("/runs/{run}/events", events)
 }
 
-/// The log so far, and the offset at which it goes on.
-pub(super) async fn whole(ctx: &Ctx, id: &RunId) -> Result<(String, i64)> {
-    let first = runs::log(ctx, id, 0).await?;
-    let (mut text, mut offset) = (first.text, first.next_offset);
-    while offset < first.size {
-        let piece = runs::log(ctx, id, offset).await?;
-        text.push_str(&piece.text);
-        offset = piece.next_offset;
-    }
-    Ok((text, offset))
-}
-
+/// The log as far as it went when it was asked for, a piece at a time.
 async fn file(visitor: Visitor, Param(id): Param<RunId>) -> PageResult {
-    let (text, _) = whole(&visitor.ctx, &id).await?;
-    Ok(download(&format!("{id}.log"), "text/plain; charset=utf-8", text.into_bytes()))
+    let run = runs::get(&visitor.ctx, &id).await?;
+    // Read before the answer starts, so that a bucket that is down gives an error page.
+    let first = runs::log_bytes(&visitor.ctx, &run, 0).await?;
+    let rest = stream::try_unfold((visitor.ctx, run, first.len() as i64), async |(ctx, run, offset)| {
+        if offset >= run.log_size {
+            return Ok(None);
+        }
+        let piece = runs::log_bytes(&ctx, &run, offset).await?;
+        match piece.len() as i64 {
+            0 => Err(Error::conflict("the log expired while it was being downloaded")),
+            size => Ok(Some((piece, (ctx, run, offset + size)))),
+        }
+    });
+    let pieces = stream::iter([Ok(first)]).chain(rest);
+    Ok(download(&format!("{id}.log"), "text/plain; charset=utf-8", Body::from_stream(pieces)))
 }
 
 struct Follower {

@@ -8,12 +8,15 @@ use lockhouse_app::{
 use lockhouse_domain::{Result, WorkspaceName};
 use lockhouse_infra::{
     runs, state,
-    workspaces::{self, Filter, NewWorkspace, Workspace},
+    workspaces::{self, Filter, NewWorkspace, Sort, Workspace},
 };
-use lockhouse_kernel::{Ctx, Permission, catalogue};
+use lockhouse_kernel::{Ctx, Permission, db::Paged};
 
 use super::{settings, views, workspace_path};
-use crate::{App, Asked, Fields, PageResult, Param, Posted, Routes, Visitor, pages::permit};
+use crate::{
+    App, Asked, Fields, PageResult, Param, Posted, Routes, Visitor,
+    pages::{pages, permit, services_with},
+};
 
 const RECENT_RUNS: i64 = 8;
 
@@ -25,30 +28,28 @@ pub fn router() -> Routes {
         .page("/workspaces/{workspace}", overview)
 }
 
-pub(super) async fn services_with(ctx: &Ctx, permission: Permission) -> Result<Vec<String>> {
-    let ids = catalogue::list(ctx).await?.into_iter().map(|service| service.spec.id);
-    Ok(ids.filter(|id| ctx.can(permission, id)).map(|id| id.to_string()).collect())
-}
-
-pub async fn rows(ctx: &Ctx, filter: &Filter) -> Result<Vec<list_page::Row>> {
-    let latest = runs::latest_by_workspace(ctx).await?;
-    let row = |workspace: Workspace| list_page::Row {
+/// One page of the list.
+pub async fn rows(ctx: &Ctx, filter: &Filter, sort: Sort, page: usize) -> Result<Paged<list_page::Row>> {
+    let found = workspaces::page(ctx, filter, sort, page).await?;
+    let latest = runs::latest_of(ctx, &found.items).await?;
+    Ok(found.map(|workspace| list_page::Row {
         last_run: latest.get(&workspace.name).map(views::run),
         name: workspace.name.to_string(),
         is_managed: workspace.managed_by.is_some(),
         description: workspace.description,
         service: workspace.service.to_string(),
         environment: workspace.environment,
-    };
-    Ok(workspaces::list(ctx, filter).await?.into_iter().map(row).collect())
+    }))
 }
 
 async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let ctx = &visitor.ctx;
     let filter = Filter { service: query.optional("service")?, text: query.filled("q").map(str::to_owned) };
     let may_create = ctx.is_admin() || !services_with(ctx, Permission::Manage).await?.is_empty();
+    let found = rows(ctx, &filter, query.optional("sort")?.unwrap_or(Sort::Name), query.page()).await?;
     let model = list_page::Model {
-        workspaces: rows(ctx, &filter).await?,
+        pages: pages(&found),
+        workspaces: found.items,
         filter: query.typed(),
         services: services_with(ctx, Permission::Read).await?,
         create: match may_create {

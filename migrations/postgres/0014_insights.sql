@@ -1,0 +1,1 @@
+CREATE INDEX runs_by_time ON runs (created_at);

@@ -1,0 +1,57 @@
+//! Lists of services. Every account may see the whole catalogue.
+
+use lockhouse_domain::{Result, ServiceId};
+
+use super::{Service, ServiceSpec, store::Stored};
+use crate::{
+    Ctx, Json, Permission, Scope,
+    db::{Order, Paged, Sql},
+    sql,
+};
+
+pub async fn list(ctx: &Ctx) -> Result<Vec<Service>> {
+    let mut stored: Vec<Stored> = sql("SELECT * FROM services").all(ctx.db()).await?;
+    stored.sort_by(|a, b| a.spec.id.cmp(&b.spec.id));
+    Ok(stored.into_iter().map(Service::from).collect())
+}
+
+pub async fn any(ctx: &Ctx) -> Result<bool> {
+    sql("SELECT id FROM services").exists(ctx.db()).await
+}
+
+/// By id. `text` is a part of the id, in any case.
+pub async fn page(ctx: &Ctx, text: Option<&str>, number: usize) -> Result<Paged<Service>> {
+    let from = |select: Sql| select.push(" FROM services").push_holding_if(" WHERE LOWER(id)", text);
+    Ok(Paged::<Stored>::load(ctx.db(), from, &[Order::Text("id")], number).await?.map(Service::from))
+}
+
+/// The services on which the caller holds `permission`, sorted.
+pub async fn ids_with(ctx: &Ctx, permission: Permission) -> Result<Vec<ServiceId>> {
+    let mut ids = match ctx.scope(permission) {
+        Scope::Only(ids) => ids,
+        Scope::All => sql("SELECT id FROM services").column(ctx.db()).await?,
+    };
+    ids.sort();
+    Ok(ids)
+}
+
+/// The files of those services, by id.
+pub async fn specs(ctx: &Ctx, scope: &Scope) -> Result<Vec<ServiceSpec>> {
+    sorted(ctx, scope.limit(sql("SELECT spec FROM services WHERE"), "id")).await
+}
+
+/// The services whose id or description holds `text`, in any case.
+pub async fn search(ctx: &Ctx, text: &str) -> Result<Vec<ServiceSpec>> {
+    // The stored JSON narrows the search only for text that it spells as it is typed, and that SQLite can lower.
+    let is_plain = text.chars().all(|c| matches!(c, ' '..='~') && !matches!(c, '"' | '\\'));
+    let query = sql("SELECT spec FROM services").push_holding_if(" WHERE LOWER(spec)", is_plain.then_some(text));
+    let (mut found, text) = (sorted(ctx, query).await?, text.to_lowercase());
+    found.retain(|spec| [spec.id.as_str(), &spec.description].iter().any(|it| it.to_lowercase().contains(&text)));
+    Ok(found)
+}
+
+async fn sorted(ctx: &Ctx, query: Sql) -> Result<Vec<ServiceSpec>> {
+    let mut specs: Vec<Json<ServiceSpec>> = query.column(ctx.db()).await?;
+    specs.sort_by(|a, b| a.id.cmp(&b.id));
+    Ok(specs.into_iter().map(|spec| spec.0).collect())
+}

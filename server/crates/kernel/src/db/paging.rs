@@ -1,0 +1,50 @@
+//! One numbered page of a long list, cut in the database.
+
+use lockhouse_domain::Result;
+
+use super::{Db, Pool, Row, Sql, sql};
+
+const PAGE_SIZE: usize = 100;
+
+/// A column to sort by.
+pub enum Order {
+    /// Byte by byte, whatever the database's locale.
+    Text(&'static str),
+    Descending(&'static str),
+}
+
+pub struct Paged<T> {
+    pub items: Vec<T>,
+    /// Counted from 1.
+    pub number: usize,
+    pub size: usize,
+    /// How many items all pages have.
+    pub total: usize,
+}
+
+impl<T: Row> Paged<T> {
+    /// `from` continues a `SELECT` with its tables and conditions. A number out of range gives the nearest page.
+    pub async fn load(db: &Db, from: impl Fn(Sql) -> Sql, order: &[Order], number: usize) -> Result<Self> {
+        let total = from(sql("SELECT COUNT(*)")).scalar::<i64>(db).await? as usize;
+        let number = number.clamp(1, total.div_ceil(PAGE_SIZE).max(1));
+        let bytewise = if matches!(db.pool, Pool::Postgres(_)) { r#" COLLATE "C""# } else { "" };
+        let mut rows = from(sql("SELECT *"));
+        for (index, term) in order.iter().enumerate() {
+            rows = rows.push(if index == 0 { " ORDER BY " } else { ", " });
+            rows = match term {
+                Order::Text(column) => rows.push(column).push(bytewise),
+                Order::Descending(column) => rows.push(column).push(" DESC"),
+            };
+        }
+        let rows = rows.push_bind(" LIMIT ", PAGE_SIZE as i64);
+        let items = rows.push_bind(" OFFSET ", ((number - 1) * PAGE_SIZE) as i64).all(db).await?;
+        Ok(Self { items, number, size: PAGE_SIZE, total })
+    }
+}
+
+impl<T> Paged<T> {
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Paged<U> {
+        let Self { items, number, size, total } = self;
+        Paged { items: items.into_iter().map(convert).collect(), number, size, total }
+    }
+}
