@@ -77,6 +77,11 @@ test('a change made under break-glass comes back as code, and a role is imported
     await press(page, 'Preview the code');
     await until(page, 'imports, and does nothing else');
     await inspect(page);
+    await press(page, 'Close');
+    await follow(page, 'Edit and try again');
+    await expect(page.getByRole('textbox', { name: 'Ids' })).toHaveValue(`postgresql_role.old ${site.name}_old`);
+    await press(page, 'Preview the code');
+    await until(page, 'imports, and does nothing else');
     await press(page, 'Propose this code');
     await until(page, 'Nothing enters the state until this is merged');
     await press(page, 'Merge');

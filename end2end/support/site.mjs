@@ -130,9 +130,14 @@ namespaces = [{ target = "prod-cluster", name = "${this.name}" }]
 `;
   }
 
+  /** What lets a program act as the first admin. */
+  get connection() {
+    return { LOCKHOUSE_URL: this.url, LOCKHOUSE_TOKEN: this.#token };
+  }
+
   /** The CLI, as the first admin. */
   cli(args, input) {
-    const env = { PATH: process.env.PATH, LOCKHOUSE_URL: this.url, LOCKHOUSE_TOKEN: this.#token };
+    const env = { PATH: process.env.PATH, ...this.connection };
     return JSON.parse(run(required('LOCKHOUSE_TEST_BINARY'), [...args, '--json'], { env, input }));
   }
 

@@ -3,6 +3,8 @@
 #[allow(dead_code, reason = "shared with the tests, which use the rest")]
 #[path = "../tests/it/access/cluster.rs"]
 mod cluster;
+#[allow(dead_code, reason = "shared by the benchmarks")]
+mod figures;
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
 #[path = "../tests/it/harness/mod.rs"]
 mod harness;
@@ -14,6 +16,7 @@ use std::{
 };
 
 use cluster::{Api, Namespace, binding_name};
+use figures::{Row, Unit, percentile};
 use harness::{Person, Process, eventually, rig, text};
 use lockhouse_domain::{Period, Time};
 use lockhouse_kernel::Clock;
@@ -41,21 +44,18 @@ async fn main() {
     eventually("the grants", || async { (bench.bindings().await == standing.len()).then_some(()) }).await;
 
     let [kubectl, cli, api] = bench.time_to_access().await;
-    println!(
-        "| With {ACTIVE} other grants active | Samples | Median | p99 | Median ÷ baseline's |\n|---|--:|--:|--:|--:|"
-    );
+    let rank =
+        |times: &[Duration], percent| percentile(&Vec::from_iter(times.iter().map(Duration::as_secs_f64)), percent);
+    for (work, times) in
+        [("`lockhouse access approve` to access", &cli), ("An approval through the API, to access", &api)]
+    {
+        let (figure, against, baseline) = (rank(times, 50), "`kubectl create rolebinding`", rank(&kubectl, 50));
+        Row { work, figure, against, baseline, unit: Unit::Seconds, aim: 1.0 }.print();
+    }
     let row = |what: &str, times: &[Duration]| {
-        let (median, p99) = (percentile(times, 50), percentile(times, 99));
-        println!(
-            "| {what} | {} | {median:.0} ms | {p99:.0} ms | {:.2} |",
-            times.len(),
-            median / percentile(&kubectl, 50)
-        );
+        let (work, figure) = (&format!("{what}, p99"), rank(times, 99));
+        Row { work, figure, against: "The limit", baseline: 1.0, unit: Unit::Seconds, aim: 1.0 }.print();
     };
-    row("`kubectl create rolebinding` to access (the baseline)", &kubectl);
-    row("`lockhouse access approve` to access", &cli);
-    row("An approval through the API, to access", &api);
-
     let spread = bench.grant_many(300, json!({ "period": "40s" }), Duration::from_millis(100)).await;
     row("Expiry to removal, about ten ending each second", &bench.time_to_removal(&spread).await);
     let rush = bench.grant_many(ACTIVE, json!({ "period": "45s" }), Duration::ZERO).await;
@@ -63,13 +63,6 @@ async fn main() {
     let together = json!({ "period": "30s", "start": Clock::default().now() + Period::seconds(30) });
     let together = bench.grant_many(ACTIVE, together, Duration::ZERO).await;
     row("Expiry to removal, all ending in the same millisecond", &bench.time_to_removal(&together).await);
-}
-
-/// In milliseconds, by nearest rank.
-fn percentile(times: &[Duration], percent: usize) -> f64 {
-    let mut sorted = times.to_vec();
-    sorted.sort();
-    sorted[(sorted.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1_000.0
 }
 
 impl Bench {

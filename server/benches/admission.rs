@@ -1,5 +1,7 @@
 //! The webhook's time to answer, in a large mesh and in a small one. docs/performance.md has the method.
 
+#[allow(dead_code, reason = "shared by the benchmarks")]
+mod figures;
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
 #[path = "../tests/it/harness/mod.rs"]
 mod harness;
@@ -7,6 +9,7 @@ mod harness;
 use std::time::Instant;
 
 use axum::{Json, extract::State, http::Uri};
+use figures::{Row, Unit, percentile};
 use harness::{Daemon, client, write_certificate};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -71,7 +74,6 @@ async fn webhook(size: usize) -> (Daemon, String, tempfile::TempDir) {
 async fn main() {
     let webhooks = [webhook(SIZES[0]).await, webhook(SIZES[1]).await];
     let (client, mut rng) = (client().pool_max_idle_per_host(1).build().unwrap(), fastrand::Rng::with_seed(1));
-    println!("\n| Request | p99 at {} namespaces | p99 at {} | Ratio |\n|---|--:|--:|--:|", SIZES[0], SIZES[1]);
     for (what, plural, subset, is_allowed) in [
         ("A route is changed", "virtualservices", "v1", true),
         ("A DestinationRule is saved", "destinationrules", "v2", true),
@@ -87,16 +89,14 @@ async fn main() {
             let started = Instant::now();
             let answer: Value =
                 client.post(&webhooks[turn % 2].1).json(&review).send().await.unwrap().json().await.unwrap();
-            times[turn % 2].push(started.elapsed().as_secs_f64() * 1e3);
+            times[turn % 2].push(started.elapsed().as_secs_f64());
             assert!(
                 answer["response"]["allowed"] == is_allowed && !answer.to_string().contains("could not be read"),
                 "{answer}"
             );
         }
-        let [small, large] = times.map(|mut all| {
-            all.sort_by(f64::total_cmp);
-            all[REQUESTS * 99 / 100]
-        });
-        println!("| {what} | {small:.2} ms | {large:.2} ms | {:.2} |", large / small);
+        let [baseline, figure] = times.map(|all| percentile(&all, 99));
+        let (work, against) = (&format!("{what} among {} namespaces, p99", SIZES[1]), &format!("Among {}", SIZES[0]));
+        Row { work, figure, against, baseline, unit: Unit::Seconds, aim: 1.5 }.print();
     }
 }

@@ -1,11 +1,14 @@
 //! The time of a drift fix, as a multiple of one plan. docs/performance.md has the method.
 
+#[allow(dead_code, reason = "shared by the benchmarks")]
+mod figures;
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
 #[path = "../tests/it/harness/mod.rs"]
 mod harness;
 
 use std::time::Instant;
 
+use figures::{Row, Unit, percentile};
 use harness::{Process, Repository, rig};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
@@ -48,16 +51,9 @@ async fn main() {
         assert!(fix.1["verified"] == true && fix.1["edits"].as_array().unwrap().len() == DRIFTED, "{}", fix.1);
         times.iter_mut().zip([plan.0, check.0, fix.0]).for_each(|(all, time)| all.push(time));
     }
-    let medians = times.map(|mut all| {
-        all.sort_by(f64::total_cmp);
-        all[ROUNDS / 2]
-    });
-    println!("\n| {RESOURCES} resources, {DRIFTED} drifted | Median of {ROUNDS} | ÷ baseline |\n|---|--:|--:|");
-    for (what, median) in
-        ["`lockhouse plan` (the baseline)", "`lockhouse drift check`", "`lockhouse drift fix --to code`"]
-            .iter()
-            .zip(medians)
-    {
-        println!("| {what} | {median:.1} s | {:.2} |", median / medians[0]);
+    let [baseline, check, fix] = times.map(|all| percentile(&all, 50));
+    for (command, figure) in [("check", check), ("fix --to code", fix)] {
+        let work = &format!("`lockhouse drift {command}`, {DRIFTED} of {RESOURCES} resources");
+        Row { work, figure, against: "`lockhouse plan`", baseline, unit: Unit::Seconds, aim: 3.0 }.print();
     }
 }

@@ -1,5 +1,7 @@
 //! The wall time of a large fabric, against the least that any schedule could take. docs/performance.md has the method.
 
+#[allow(dead_code, reason = "shared by the benchmarks")]
+mod figures;
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
 #[path = "../tests/it/harness/mod.rs"]
 mod harness;
@@ -12,13 +14,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use harness::{Browser, Process, Repository, text};
+use figures::{Row, Unit};
+use harness::{Process, Repository, text};
 use modules::{borrowed, module, random_graph};
 use serde_json::Value;
 
 const SERVICES: usize = 15;
 const MEMBERS_PER_REPOSITORY: usize = 25;
-const PAGE_LOADS: usize = 9;
 
 fn setting(name: &str, usual: usize) -> usize {
     std::env::var(name).map_or(usual, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
@@ -33,7 +35,7 @@ async fn main() {
 
     let started = Instant::now();
     server.cli(&admin, &["fabric", "build", "site.toml", "--name", "site", "--yes", "--no-wait"]).await.ok();
-    let (accepted, mut version) = (started.elapsed().as_secs_f64(), 0);
+    let mut version = 0;
     // The CLI's own call, since the harness gives a command only minutes.
     loop {
         let progress = admin.get(&format!("/api/v1/fabrics/site/progress?after={version}&wait=25s")).await.ok();
@@ -57,19 +59,9 @@ async fn main() {
         ends.insert(text(&member["name"]), start + seconds(member));
     }
     let (path, shared) = (ends.into_values().fold(0.0, f64::max), total / workers as f64);
-    let mean = |some: &[Value]| some.iter().map(seconds).sum::<f64>() / some.len() as f64;
-    let (tenth, waves) = (count.div_ceil(10), &members[count - 1]["wave"]);
-
-    println!("\n| {count} members in {waves} waves, {workers} workers | |\n|---|--:|");
-    println!("| Wall time | {wall:.1} s |");
-    println!("| Of which reading the file and making the workspaces | {accepted:.1} s |");
-    println!("| Critical path | {path:.1} s |");
-    println!("| Total run time ÷ workers | {shared:.1} s |");
-    println!("| **Wall time ÷ the larger of those two** | **{:.3}** |", wall / path.max(shared));
-    println!("| Mean run of the first tenth of the members, by wave | {:.2} s |", mean(&members[..tenth]));
-    println!("| Mean run of the last tenth | {:.2} s |", mean(&members[count - tenth..]));
-    let (bytes, time) = page(&admin.browser().await).await;
-    println!("| The fabric's page, median of {PAGE_LOADS} loads | {} KiB in {} ms |", bytes / 1024, time.as_millis());
+    let work = &format!("A fabric of {count} members in {} waves, on {workers} workers", members[count - 1]["wave"]);
+    let against = if path > shared { "Its critical path" } else { "Its runs' time ÷ workers" };
+    Row { work, figure: wall, against, baseline: path.max(shared), unit: Unit::Seconds, aim: 1.1 }.print();
 }
 
 async fn write_site(server: &Process, count: usize) {
@@ -89,14 +81,4 @@ async fn write_site(server: &Process, count: usize) {
         }
     }
     fs::write(server.dir().join("site.toml"), file).unwrap();
-}
-
-async fn page(browser: &Browser) -> (usize, Duration) {
-    let mut loads = Vec::new();
-    for _ in 0..PAGE_LOADS {
-        let started = Instant::now();
-        loads.push((browser.get("/fabrics/site").await.shows(200, "Critical path").text.len(), started.elapsed()));
-    }
-    loads.sort_by_key(|(_, time)| *time);
-    loads[PAGE_LOADS / 2]
 }

@@ -1,7 +1,11 @@
 //! The mesh linter beside conftest. docs/performance.md has the method.
 
+#[allow(dead_code, reason = "shared by the benchmarks")]
+mod figures;
+
 use std::{collections::BTreeSet, path::Path, process::Command};
 
+use figures::{Row, Unit, percentile};
 use serde_json::Value;
 
 const SIZES: [usize; 2] = [1_500, 15_000];
@@ -33,10 +37,6 @@ fn main() {
         .expect("LOCKHOUSE_BENCH_MESH names a folder with generate.py and policy/");
     let baseline = Path::new(&baseline).canonicalize().unwrap();
     let policy = baseline.join("policy");
-    println!(
-        "\n| Namespaces | Findings | conftest | Lockhouse | Times as fast | Share of the memory |\n|--:|--:|--:|--:|--:|--:|"
-    );
-    let mut times = Vec::new();
     for size in SIZES {
         let tree = tempfile::tempdir().unwrap();
         let made = Command::new("python3")
@@ -60,18 +60,11 @@ fn main() {
             assert_eq!(pairs(said.as_array().unwrap()), planted);
             rounds[1].push(figures);
         }
-        let [[their_time, their_memory], [time, memory]] = rounds.map(|mut all| {
-            [0, 1].map(|which| {
-                all.sort_by(|a, b| a[which].total_cmp(&b[which]));
-                all[ROUNDS / 2][which]
-            })
-        });
-        let (speed, share) = (their_time / time, memory / their_memory);
-        println!(
-            "| {size} | {} | {their_time:.2} s, {their_memory:.0} MiB | {time:.3} s, {memory:.0} MiB | {speed:.1} | {share:.2} |",
-            planted.len()
-        );
-        times.push(time);
+        let [theirs, ours] =
+            rounds.map(|all| [0, 1].map(|which| percentile(&Vec::from_iter(all.iter().map(|it| it[which])), 50)));
+        for (at, what, unit, aim) in [(0, "time", Unit::Seconds, 0.1), (1, "memory", Unit::Mebibytes, 0.25)] {
+            let work = &format!("`lockhouse mesh lint` on {size} namespaces, {what}");
+            Row { work, figure: ours[at], against: "conftest", baseline: theirs[at], unit, aim }.print();
+        }
     }
-    println!("\n{} times the namespaces take {:.1} times as long.", SIZES[1] / SIZES[0], times[1] / times[0]);
 }

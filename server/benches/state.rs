@@ -1,15 +1,19 @@
 //! The server's memory while a large state goes in and out. docs/performance.md has the method.
 
+#[allow(dead_code, reason = "shared by the benchmarks")]
+mod figures;
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
 #[path = "../tests/it/harness/mod.rs"]
 mod harness;
 
 use std::{fs, io::Write};
 
+use figures::{Row, Unit};
 use harness::{BOOTSTRAP_TOKEN, Process, Site, command};
 use serde_json::json;
 
-const MEGABYTES: [usize; 2] = [30, 300];
+const MEGABYTES: usize = 300;
+const MOST_GROWTH: f64 = 100e6;
 
 /// Resources of about 1 kB each.
 fn state(size: usize) -> Vec<u8> {
@@ -47,15 +51,16 @@ async fn growth(is_postgres: bool, state: &[u8]) -> f64 {
     let before = server.memory("VmRSS");
     cli("state push large large.tfstate").await;
     assert!(cli("state pull large").await == state, "the state came out changed");
-    (server.memory("VmHWM") - before) / 1e6
+    server.memory("VmHWM") - before
 }
 
 #[tokio::main]
 async fn main() {
-    let ([small, large], [few, many]) = (MEGABYTES.map(|size| state(size * 1_000_000)), MEGABYTES);
-    println!("\n| Database | Growth for {few} MB (the baseline) | Growth for {many} MB | Ratio |\n|---|--:|--:|--:|");
+    let large = state(MEGABYTES * 1_000_000);
     for (name, is_postgres) in [("SQLite", false), ("PostgreSQL", true)] {
-        let (baseline, grown) = (growth(is_postgres, &small).await, growth(is_postgres, &large).await);
-        println!("| {name} | {baseline:.0} MB | {grown:.0} MB | {:.2} |", grown / baseline);
+        let work = &format!("Growth of memory for a state of {MEGABYTES} MB, on {name}");
+        let [figure, baseline] =
+            [growth(is_postgres, &large).await, MOST_GROWTH].map(|bytes| bytes / f64::from(1 << 20));
+        Row { work, figure, against: "The limit", baseline, unit: Unit::Mebibytes, aim: 1.0 }.print();
     }
 }

@@ -49,11 +49,3 @@ pub struct ResourceChange {
     pub previous_address: Option<String>,
     pub attributes: Vec<AttributeChange>,
 }
-
-/// The query `?q=&page=` of a page with a long list of resources. Pass the whole list: the page filters and cuts it.
-#[derive(Clone, Debug, Default)]
-pub struct Browse {
-    pub q: String,
-    /// Counted from 1. A number out of range shows the nearest page.
-    pub page: usize,
-}

@@ -1,4 +1,4 @@
-//! `/audit?service=&actor=&action=&subject=&since=&until=&before=`.
+//! `/audit?service=&actor=&action=&subject=&workspace=&since=&until=&before=`.
 //!
 //! - `GET /audit/export?format=csv|json`, with the same filters
 //! - `POST /audit/verify`; answer it with this page and [`Model::verification`].
@@ -49,7 +49,7 @@ pub enum Verification {
     },
 }
 
-const FILTERS: [&str; 6] = ["service", "actor", "action", "subject", "since", "until"];
+const FILTERS: [&str; 7] = ["service", "actor", "action", "subject", "workspace", "since", "until"];
 
 /// `current` is the path of the tab.
 pub(super) fn page<'a>(shell: &'a Shell, title: &str, current: &str) -> Page<'a> {
@@ -99,6 +99,7 @@ fn filter(model: &Model, is_filtered: bool) -> Html {
         fields.text("actor", "Actor"),
         fields.text("action", "Action"),
         fields.text("subject", "Subject"),
+        fields.text("workspace", "Workspace"),
         fields.text("since", "Since").example("YYYY-MM-DD"),
         fields.text("until", "Until").example("YYYY-MM-DD"),
         button("Filter"),

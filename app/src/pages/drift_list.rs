@@ -1,27 +1,40 @@
-//! `/drift`.
+//! `/drift?show=&q=&sort=&page=`.
 
 use crate::ui::*;
-use crate::{Browse, DriftStatus, DriftSummary, ProposalSummary, Shell};
+use crate::{DriftSummary, Pages, ProposalSummary, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
-    /// Those that need a look first.
+    /// One page of those that match the filter.
     pub workspaces: Vec<DriftSummary>,
+    pub pages: Pages,
+    /// Counts of workspaces, whatever the filter.
+    pub drifted: usize,
+    pub failed: usize,
+    pub to_look_at: usize,
+    /// Also those that are clean or unchecked.
+    pub shows_all: bool,
+    pub has_workspaces: bool,
     pub proposals: Vec<ProposalSummary>,
-    pub browse: Browse,
 }
 
+const ORDERS: [(&str, &str); 4] =
+    [("", "Status"), ("name", "Name"), ("service", "Service"), ("checked", "Last checked")];
+
 pub fn render(shell: &Shell, model: &Model) -> String {
-    let count = |status| model.workspaces.iter().filter(|it| it.status == status).count();
-    let lead = match (model.workspaces.iter().filter(|it| it.resources > 0).count(), count(DriftStatus::Failed)) {
+    let lead = match (model.drifted, model.failed) {
         (0, 0) => "No check has found a change made outside the code.".to_owned(),
         (0, failed) => format!("{} could not be checked.", words::count(failed, "workspace")),
         (drifted, _) => format!("{} changed outside the code.", words::count(drifted, "workspace")),
     };
-    let place = paging::Place { path: "/drift".to_owned(), keep: &[], anchor: "workspaces" };
-    let window =
-        paging::window(model.workspaces.iter().collect(), |it: &DriftSummary| &it.workspace, &model.browse, &place);
-    let rows = window.items.iter().map(|it| {
+    let views = (model.to_look_at > 0).then(|| {
+        let some = nav_link("/drift", !model.shows_all, format!("Need a look ({})", words::number(model.to_look_at)));
+        nav("chips", "Workspaces", parts![some, nav_link("/drift?show=all", model.shows_all, "All")])
+    });
+    let keep = [("show", if model.shows_all { "all" } else { "" })];
+    let place = paging::Place { path: "/drift".to_owned(), keep: &keep, anchor: "workspaces" };
+    let window = Window::of_page(shell, &model.workspaces, model.pages, ("name", &ORDERS), &place);
+    let row = |it: &DriftSummary| {
         parts![
             parts![
                 row_link(&url::workspace(&it.workspace, "/drift"), &it.workspace),
@@ -30,17 +43,15 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             parts![drift::badge(it.status), (it.resources > 0).then(|| detail(words::count(it.resources, "resource")))],
             it.checked_at.map_or(muted("Never"), |at| time::relative(shell.now, at)),
         ]
-    });
-    let listed = match model.workspaces.is_empty() {
-        true => empty(
+    };
+    let listed = match model.has_workspaces {
+        false => empty(
             "No workspaces to check",
             "Each workspace is checked daily, and after every grant on its service.",
             button_link("/workspaces", "See workspaces"),
             None,
         ),
-        false => {
-            section("Workspaces", parts![window.filter, table(&["Workspace", "Status", "Checked"], rows), window.pager])
-        }
+        true => section("Workspaces", parts![views, window.table(&["Workspace", "Status", "Checked"], row)]),
     };
     workflow::page(shell, "/drift")
         .lead(lead)

@@ -1,4 +1,5 @@
-//! `/workspaces/WS/import`. With `?run=ID`, fill `objects` with what that interrupted apply created.
+//! `/workspaces/WS/import`. With `?run=ID`, fill `objects` with what that interrupted apply created, and with `?proposal=ID`
+//! with what that import asked for.
 //!
 //! - `POST /workspaces/WS/import {type, objects, upload, distinct}`, as multipart. With `list_types`, it only has the
 //!   types read, and shows the form again.

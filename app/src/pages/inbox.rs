@@ -15,13 +15,16 @@ pub struct Model {
     /// Interrupted applies that nobody has resolved.
     pub interrupted: Vec<RunSummary>,
     pub failing_grants: Vec<FailingGrant>,
+    /// The oldest.
     pub drift: Vec<DriftSummary>,
+    pub more_drift: usize,
     /// Those that wait for confirmation, or went wrong.
     pub mesh_upgrades: Vec<MeshUpgrade>,
     /// The viewer's requests that are pending, approved, active or ending.
     pub access: Vec<RequestSummary>,
     /// Runs that are queued, running or waiting for someone else.
     pub in_progress: Vec<RunSummary>,
+    pub has_more_in_progress: bool,
     /// The last few finished runs. May be left empty.
     pub recent: Vec<RunSummary>,
     /// Whether the viewer can see any service, and any workspace. These choose the first-run guidance.
@@ -44,6 +47,7 @@ impl Model {
             + self.interrupted.len()
             + self.failing_grants.len()
             + self.drift.len()
+            + self.more_drift
             + self.mesh_upgrades.len()
     }
 }
@@ -65,11 +69,14 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let page = Page::new(shell, "Inbox").lead(lead);
     let page = if model.has_services { page.actions(actions) } else { page };
     let is_quiet = model.needs_you() == 0 && model.access.is_empty();
+    let more_drift = (model.more_drift > 0)
+        .then(|| detail(link("/drift", format!("And drift in {}", words::count(model.more_drift, "more workspace")))));
+    let more_runs = model.has_more_in_progress.then(|| detail(link("/queue", "The queue has more")));
     page.render(parts![
         first_steps(shell, model).filter(|_| is_quiet),
-        section("Needs you", needs_you(now, model)),
+        section("Needs you", parts![needs_you(now, model), more_drift]),
         section_with("Your access", link("/access", "All your requests"), held),
-        section("In progress", runs(&model.in_progress)),
+        section("In progress", parts![runs(&model.in_progress), more_runs]),
         (!model.recent.is_empty()).then(|| section("Recently finished", runs(&model.recent))),
     ])
 }

@@ -32,7 +32,7 @@ const LEVELS: [(&str, &str, &str); 3] = [
 ];
 
 pub fn render(shell: &Shell, model: &Model) -> String {
-    let rows = model.sets.iter().map(|set| {
+    let row = |set: &Set| {
         let edit = classed_link(
             "button small",
             &format!("{}#save-a-set", url::query("/policies", &[("name", &set.name)])),
@@ -50,7 +50,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             parts![code(&set.repo), detail(code(&set.dir))],
             set.can_change.then_some(controls)
         ]
-    });
+    };
+    let window = Listing::new(shell, &model.sets, "Name")
+        .filter("name, level or reach", |it| [&it.name, &it.level, &it.reach])
+        .sort("Level", |it| &it.level)
+        .sort("Reach", |it| &it.reach)
+        .at(&paging::Place { path: "/policies".to_owned(), keep: &[], anchor: "content" });
     let listed = match model.sets.is_empty() {
         true => empty(
             "No policies yet",
@@ -58,7 +63,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             nothing(),
             Some("lockhouse policy set NAME --repo URL --level warn"),
         ),
-        false => table(&["Set", "Level", "Reaches", "Kept in", ""], rows),
+        false => window.table(&["Set", "Level", "Reaches", "Kept in", ""], row),
     };
     let fields = Fields::new("set", &model.form);
     let form = parts![

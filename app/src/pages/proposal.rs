@@ -81,8 +81,19 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         ProposalStatus::Empty => "No code was written.",
         ProposalStatus::Failed => "It could not be made.",
     };
-    let (area, path, tail) =
-        if model.upgrade.is_some() { ("Upgrades", "/upgrades", "/upgrade") } else { ("Drift", "/drift", "/drift") };
+    let (area, path, tail) = match model.upgrade {
+        Some(_) => ("Upgrades", "/upgrades", "/upgrade"),
+        None if model.is_import => ("Workspaces", "/workspaces", ""),
+        None => ("Drift", "/drift", "/drift"),
+    };
+    let has_come_to_nothing =
+        matches!(it.status, ProposalStatus::Failed | ProposalStatus::Empty | ProposalStatus::Closed);
+    let again = (model.is_import && has_come_to_nothing).then(|| {
+        primary_link(
+            &url::query(&url::workspace(&it.workspace, "/import"), &[("proposal", &it.id)]),
+            "Edit and try again",
+        )
+    });
     let facts = Facts::default()
         .with("Workspace", link(&url::workspace(&it.workspace, tail), &it.workspace))
         .maybe("Engine", model.upgrade.as_ref().map(|it| format!("From {} to {}", it.from, it.to)))
@@ -121,6 +132,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .facts(facts)
         .render(parts![
             note,
+            again.map(buttons),
             model
                 .merge_run
                 .as_ref()

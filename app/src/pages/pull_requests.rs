@@ -2,6 +2,8 @@
 //!
 //! - `POST /repositories/ID/report {report: description|comment}` and `POST /repositories/ID/refresh`
 
+use std::cmp::Reverse;
+
 use crate::ui::*;
 use crate::{PullRequest, Shell, TouchedWorkspace};
 
@@ -45,7 +47,7 @@ pub(super) fn run_badge(touched: &TouchedWorkspace) -> Html {
 
 pub fn render(shell: &Shell, model: &Model) -> String {
     const MOST: usize = 4;
-    let rows = model.pulls.iter().map(|pull| {
+    let row = |pull: &PullRequest| {
         let touched = pull.workspaces.iter().take(MOST).map(|it| parts![&it.name, " ", run_badge(it)].html());
         let more = (pull.workspaces.len() > MOST).then(|| detail(format!("and {} more", pull.workspaces.len() - MOST)));
         let about =
@@ -55,7 +57,14 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             badge(pull),
             parts![list("plain-list", touched), more]
         ]
-    });
+    };
+    let window = Listing::new(shell, &model.pulls, "Open first")
+        .filter("title, author or workspace", |it| {
+            [&it.title, &it.label, &it.author].into_iter().chain(it.workspaces.iter().map(|it| &it.name))
+        })
+        .sort("Last changed", |it| Reverse(it.updated_at))
+        .sort("Author", |it| &it.author)
+        .at(&paging::Place { path: "/pull-requests".to_owned(), keep: &[], anchor: "content" });
     let listed = match model.pulls.is_empty() {
         true => empty(
             "No pull requests yet",
@@ -63,16 +72,15 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             button_link("/onboard", "Onboard a repository"),
             Some("lockhouse pr list"),
         ),
-        false => table(&["Pull request", "Status", "Workspaces"], rows),
+        false => window.table(&["Pull request", "Status", "Workspaces"], row),
     };
     let repositories = (!model.repositories.is_empty()).then(|| {
-        section(
-            "Repositories",
-            table(
-                &["Repository", "Last look", "Report", ""],
-                model.repositories.iter().map(|it| repository(shell, it)),
-            ),
-        )
+        let parameters = ["repository", "repository-sort", "repository-page"];
+        let window = Listing::with_parameters(parameters, shell, &model.repositories, "Address")
+            .filter("address", |it| [&it.address])
+            .sort("Failing first", |it| it.error.is_none())
+            .at(&paging::Place { path: "/pull-requests".to_owned(), keep: &[], anchor: "repositories" });
+        section("Repositories", window.table(&["Repository", "Last look", "Report", ""], |it| repository(shell, it)))
     });
     workflow::page(shell, "/pull-requests")
         .lead("A pull request plans what it touches. Its merge starts the apply.")

@@ -51,14 +51,20 @@ pub enum WorkerStatus {
 
 pub fn render(shell: &Shell, model: &Model) -> String {
     let now = shell.now;
-    let rows = |runs: &[Run]| -> Vec<_> { runs.iter().map(|run| cells(now, run)).collect() };
     let waiting = match model.waiting.is_empty() {
         true => none("No run that you may read is waiting."),
-        false => table(&["Workspace", "Phase", "Pool", "Why it waits", "Queued"], rows(&model.waiting)),
+        false => Listing::new(shell, &model.waiting, "Next to start")
+            .filter("workspace, service or pool", |it| [&it.workspace, &it.service, &it.pool])
+            .sort("Longest wait", |it| it.since)
+            .sort("Service", |it| &it.service)
+            .at(&paging::Place { path: "/queue".to_owned(), keep: &[], anchor: "waiting" })
+            .table(&["Workspace", "Phase", "Pool", "Why it waits", "Queued"], |run| cells(now, run)),
     };
     let running = match model.running.is_empty() {
         true => none("No run that you may read is at work."),
-        false => table(&["Workspace", "Phase", "Pool", "Worker", "Began"], rows(&model.running)),
+        false => {
+            table(&["Workspace", "Phase", "Pool", "Worker", "Began"], model.running.iter().map(|run| cells(now, run)))
+        }
     };
     let manage = shell.is_admin.then(|| classed_link("button small", "/admin/pools", "Manage pools"));
     workflow::page(shell, "/queue")

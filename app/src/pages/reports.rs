@@ -1,4 +1,4 @@
-//! `/audit/reports?report=access|grants|break-glass|approvals&service=&person=&at=&since=&until=&by=`.
+//! `/audit/reports?report=access|history|grants|break-glass|approvals&service=&person=&at=&since=&until=&by=`.
 //!
 //! - `GET /audit/reports/export?format=csv|json`, with the same query
 
@@ -19,14 +19,20 @@ pub struct Model {
 }
 
 const PATH: &str = "/audit/reports";
+const LONGEST_UNBROKEN: usize = 12;
 const FILTERS: [&str; 6] = ["service", "person", "at", "since", "until", "by"];
-const REPORTS: [(&str, &str, &str); 4] = [
+const REPORTS: [(&str, &str, &str); 5] = [
     (
         "access",
         "Who had access",
-        "Who could touch what at one moment: by a grant, or by a standing permission in Lockhouse.",
+        "Who could touch what at one moment: by a grant, or by a standing permission from a service's file.",
     ),
-    ("grants", "Grants", "How many grants were given, and for how long they were held."),
+    ("history", "Grant history", "Each grant that was held at any time of a span, and who approved it."),
+    (
+        "grants",
+        "Grants",
+        "How many grants were given, one for each role of a request, and for how long they were held.",
+    ),
     ("break-glass", "Break-glass use", "How often the glass was broken, and how much of that is not yet signed off."),
     ("approvals", "Time to approval", "How long requests waited for a person."),
 ];
@@ -65,7 +71,9 @@ fn filter(model: &Model, report: &str) -> Html {
         _ => parts![
             fields.text("since", "Since").example("YYYY-MM-DD"),
             fields.text("until", "Until").example("YYYY-MM-DD"),
-            fields.select("by", "By", options(None, &groupings)).or(model.columns.first().map_or("", String::as_str)),
+            (report != "history").then(|| fields
+                .select("by", "By", options(None, &groupings))
+                .or(model.columns.first().map_or("", String::as_str))),
         ],
     };
     let who = parts![fields.any_service(&model.services), fields.text("person", "Person")];
@@ -88,6 +96,7 @@ fn cell(column: &str, text: &str) -> Html {
         ("request", ..) if !text.is_empty() => link(&url::request(text, ""), "Open"),
         ("from" | "until", _, Ok(at)) => time::exact(at.as_millisecond()),
         (_, Ok(seconds), _) if column.ends_with("_seconds") => time::duration(seconds.saturating_mul(1_000)).html(),
+        _ if text.len() <= LONGEST_UNBROKEN && !text.contains(' ') => span("unbroken", text),
         _ => words::clip(text, 80).html(),
     }
 }

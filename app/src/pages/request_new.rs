@@ -35,9 +35,11 @@ const MINUTE: i64 = 60_000;
 pub fn render(shell: &Shell, model: &Model) -> String {
     let Some(offer) = &model.chosen else {
         let page = Page::new(shell, "Request access").under("Access", "/access").errors(&model.form);
-        return page
-            .lead("Choose the service that you need to reach.")
-            .render(services(&model.services, model.form.is_checked("break_glass")));
+        return page.lead("Choose the service that you need to reach.").render(services(
+            shell,
+            &model.services,
+            model.form.is_checked("break_glass"),
+        ));
     };
     let reviewers = words::any_of(&offer.reviewers, "a reviewer");
     let facts = Facts::default()
@@ -66,12 +68,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         })
 }
 
-fn services(offers: &[Offer], is_urgent: bool) -> Html {
+fn services(shell: &Shell, offers: &[Offer], is_urgent: bool) -> Html {
     if offers.is_empty() {
         let text = "No service offers you a role. A service's owners decide who may ask.";
         return empty("Nothing to request", text, button_link("/services", "See the services"), None);
     }
-    let rows = offers.iter().map(|offer| {
+    let row = |offer: &Offer| {
         let roles: Vec<_> = offer.roles.iter().map(|role| role.name.clone()).collect();
         let name = parts![
             row_link(
@@ -81,8 +83,12 @@ fn services(offers: &[Offer], is_urgent: bool) -> Html {
             offer.request.reason().map(|why| detail(why_not(why)))
         ];
         parts![name, tags(&roles, "None"), time::duration(offer.max_period)]
-    });
-    table(&["Service", "Roles", "Longest period"], rows)
+    };
+    let keep = [("break_glass", if is_urgent { "on" } else { "" })];
+    Listing::new(shell, offers, "Service")
+        .filter("service or role", |it| [&it.service].into_iter().chain(it.roles.iter().map(|role| &role.name)))
+        .at(&paging::Place { path: "/access/new".to_owned(), keep: &keep, anchor: "content" })
+        .table(&["Service", "Roles", "Longest period"], row)
 }
 
 fn form(shell: &Shell, offer: &Offer, given: &Form) -> Html {
@@ -97,12 +103,15 @@ fn form(shell: &Shell, offer: &Offer, given: &Form) -> Html {
     let fields = Fields::new("request", &form);
     let roles = each(&offer.roles, |role| fields.tick("role", &role.name, &role.name, &access::about(role)));
     let roles = fieldset("Roles", parts![div("stacked", div("choices", roles)), fields.group_error("role")]);
-    let hint = format!("Such as `30m` or `1h30m`. At most {}.", time::duration(offer.max_period));
+    let of_some = if offer.fits_every_role < offer.max_period { ", or less where a role says so" } else { "" };
+    let hint = format!("Such as `30m` or `1h30m`. At most {}{of_some}.", time::duration(offer.max_period));
+    // In an emergency, no shortcut may lead to a refusal.
+    let longest_offered = if is_urgent { offer.fits_every_role } else { offer.max_period };
     let period = fields
         .text("period", "Period")
         .or(&time::typed(offer.fits_every_role.min(60 * MINUTE)))
         .hint(&hint)
-        .with_periods(offer.max_period);
+        .with_periods(longest_offered);
     let reason = fields
         .area("reason", "Reason", 3)
         .required()

@@ -9,7 +9,7 @@ pub struct Model {
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
-    let rows = model.sandboxes.iter().map(|sandbox| {
+    let row = |sandbox: &Sandbox| {
         let (tone, word) = workflow::sandbox_look(sandbox.phase);
         parts![
             parts![
@@ -19,7 +19,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             &sandbox.owner,
             parts![status(tone, word), detail(workflow::sandbox_outlook(shell.now, sandbox))],
         ]
-    });
+    };
+    let window = Listing::new(shell, &model.sandboxes, "Name")
+        .filter("name, source or owner", |it| [&it.name, &it.source, &it.owner])
+        .sort("Owner", |it| &it.owner)
+        .sort("First to expire", |it| it.expires_at)
+        .at(&paging::Place { path: "/sandboxes".to_owned(), keep: &[], anchor: "content" });
     let listed = match model.sandboxes.is_empty() {
         true => empty(
             "No sandboxes",
@@ -27,7 +32,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             button_link("/workspaces", "Choose a workspace"),
             Some("lockhouse sandbox create WORKSPACE --branch BRANCH"),
         ),
-        false => table(&["Sandbox", "Owner", "Status"], rows),
+        false => window.table(&["Sandbox", "Owner", "Status"], row),
     };
     workflow::page(shell, "/sandboxes")
         .lead("One person's copy of a workspace, in a test environment, that ends by itself.")

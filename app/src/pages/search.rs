@@ -13,7 +13,7 @@ pub struct Model {
 
 #[derive(Clone, Debug, Default)]
 pub struct Hit {
-    /// "Workspace", "Module", "Service", "Run" or "Access request".
+    /// Such as "workspace".
     pub kind: String,
     pub title: String,
     pub detail: String,
@@ -25,19 +25,22 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let query = model.query.trim();
     let lead = match model.hits.len() {
         _ if query.is_empty() => {
-            "Find a workspace, a module or a service by name, or a run or a request by its id.".into()
+            "Find a service, a workspace or a module by name, a resource by words of its address, or a run or a request by its id.".into()
         }
-        0 => format!("Nothing that you can see matches “{query}”."),
+        0 if model.truncated => format!("Too many workspaces have the words of “{query}”. Type a resource as TYPE.NAME."),
+        0 => format!("Nothing that you can see matches “{query}”. Runs and requests are found by their whole id, and resources by whole words."),
         found if model.truncated => {
             format!("The first {} for “{query}”. Type more to narrow them.", words::count(found, "result"))
         }
         found => format!("{} for “{query}”.", words::count(found, "result")),
     };
     let form = crate::Form::default().with("q", query);
-    let rows =
-        model.hits.iter().map(|hit| parts![parts![row_link(&hit.href, &hit.title), detail(&hit.detail)], &hit.kind]);
+    let rows = model
+        .hits
+        .iter()
+        .map(|hit| parts![parts![row_link(&hit.href, &hit.title), detail(&hit.detail)], tag(&hit.kind)]);
     Page::new(shell, "Search").lead(lead).render(parts![
-        filters("/search", parts![Fields::new("search", &form).text("q", "Name or id"), button("Search")]),
+        filters("/search", parts![Fields::new("search", &form).text("q", "Name, address or id"), button("Search")]),
         (!model.hits.is_empty()).then(|| table(&["Result", "Kind"], rows)),
     ])
 }

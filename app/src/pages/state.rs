@@ -7,7 +7,7 @@
 
 use crate::ui::workspace::{Tab, cli, lock_notice, tab};
 use crate::ui::*;
-use crate::{Browse, Form, Lock, Output, Permit, Shell, StateResource, StateVersion, WorkspaceHead};
+use crate::{Form, Lock, Output, Permit, Shell, StateResource, StateVersion, WorkspaceHead};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -17,7 +17,6 @@ pub struct Model {
     pub lineage: String,
     pub resources: Vec<StateResource>,
     pub outputs: Vec<Output>,
-    pub browse: Browse,
     pub lock: Option<Lock>,
     pub push_form: Form,
     /// Seeing attributes and downloading.
@@ -57,7 +56,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             lock,
             state::locked_out(&model.read, &model.head.service),
             state::outputs(&model.outputs),
-            state::resources(&model.resources, &model.read, &model.browse, path),
+            state::resources(shell, &model.resources, &model.read, path),
             push(shell, model),
         ])
 }

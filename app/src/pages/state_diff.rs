@@ -2,7 +2,7 @@
 
 use crate::ui::diff::Tense;
 use crate::ui::*;
-use crate::{AttributeChange, Browse, Permit, ResourceChange, Shell, WorkspaceHead};
+use crate::{AttributeChange, Permit, ResourceChange, Shell, WorkspaceHead};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -12,7 +12,6 @@ pub struct Model {
     /// `Create` for added, `Delete` for removed, `Update` for changed. Without read-state, leave attributes empty.
     pub changes: Vec<ResourceChange>,
     pub outputs: Vec<AttributeChange>,
-    pub browse: Browse,
     pub read: Permit,
 }
 
@@ -28,7 +27,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     };
     let keep = [("from", from.as_str()), ("to", to.as_str())];
     let place = paging::Place { path: url::workspace(name, "/state/diff"), keep: &keep, anchor: "resources" };
-    let window = paging::window(diff::by_danger(&model.changes), |change| &change.address, &model.browse, &place);
+    let window = diff::listing(shell, &model.changes).at(&place);
     let open = window.items.len() <= 10;
     let listed = each(&window.items, |change| match model.read {
         Permit::Allowed => diff::resource(change, Tense::Recorded, open),

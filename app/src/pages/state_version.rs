@@ -4,9 +4,7 @@
 //! - `POST /workspaces/WS/state/versions/N/rollback`, for a recovery copy too
 
 use crate::ui::*;
-use crate::{
-    Browse, ChangeAction, Form, Output, Permit, ResourceChange, Shell, StateResource, StateVersion, WorkspaceHead,
-};
+use crate::{ChangeAction, Form, Output, Permit, ResourceChange, Shell, StateResource, StateVersion, WorkspaceHead};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -18,7 +16,6 @@ pub struct Model {
     pub changes: Vec<ResourceChange>,
     pub resources: Vec<StateResource>,
     pub outputs: Vec<Output>,
-    pub browse: Browse,
     /// Carries a refused rollback's error.
     pub form: Form,
     pub read: Permit,
@@ -47,7 +44,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             (!version.is_current).then(|| roll_back(shell, model)),
             state::locked_out(&model.read, &model.head.service),
             state::outputs(&model.outputs),
-            state::resources(&model.resources, &model.read, &model.browse, path),
+            state::resources(shell, &model.resources, &model.read, path),
         ])
 }
 

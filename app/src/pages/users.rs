@@ -47,10 +47,21 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     if let Some((_, form)) = &model.edit_form {
         page = page.errors(form);
     }
-    let users = each(model.users.iter().enumerate(), |(index, one)| user(shell, model, index, one));
+    let mut window = Listing::new(shell, &model.users, "Name")
+        .filter("name or group", |it| [&it.name].into_iter().chain(&it.groups))
+        .sort("Admins first", |it| !it.is_admin)
+        .sort("Disabled first", |it| !it.disabled)
+        .at(&paging::Place { path: "/admin/users".to_owned(), keep: &[], anchor: "accounts" });
+    // A refused form shows, whichever page its account is on.
+    let is_refused = |user: &&User| model.edit_form.as_ref().is_some_and(|(name, _)| *name == user.name);
+    if !window.items.iter().any(is_refused) {
+        window.items.splice(..0, model.users.iter().find(is_refused));
+    }
+    let users = window
+        .around(|users| div("folds", each(users.into_iter().enumerate(), |(at, one)| user(shell, model, at, one))));
     page.render(parts![
         model.issued.as_ref().map(issued),
-        section("Accounts", div("folds", users)),
+        section("Accounts", users),
         section("Add a local account", add(shell, model)),
     ])
 }

@@ -22,12 +22,16 @@ pub struct Set {
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
-    let rows = model.sets.iter().map(|set| {
+    let row = |set: &Set| {
         parts![
             parts![row_link(&url::variable_set(&set.name, ""), &set.name), filled(&set.description).map(detail)],
             &set.reach
         ]
-    });
+    };
+    let window = Listing::new(shell, &model.sets, "Name")
+        .filter("name, description or reach", |it| [&it.name, &it.description, &it.reach])
+        .sort("Reach", |it| &it.reach)
+        .at(&paging::Place { path: "/variable-sets".to_owned(), keep: &[], anchor: "content" });
     let listed = match model.sets.is_empty() {
         true => empty(
             "No variable sets yet",
@@ -35,7 +39,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             nothing(),
             Some("lockhouse varset create NAME --service ID"),
         ),
-        false => table(&["Set", "Reaches"], rows),
+        false => window.table(&["Set", "Reaches"], row),
     };
     let fields = Fields::new("set", &model.form);
     let form = parts![

@@ -200,6 +200,7 @@ fn facts(model: &Model) -> Facts {
     Facts::default()
         .maybe("About", filled(&model.description))
         .with("Service", link(&url::service(&model.head.service, ""), &model.head.service))
+        .with("History", link(&url::query("/audit", &[("workspace", &model.head.name)]), "Audit trail"))
         .maybe("Tags", listed(&model.tags))
         .maybe("Repository", filled(&model.repo).map(code))
         .maybe("Branch", has_repository.then(|| filled(&model.branch).map_or_else(|| muted("The default"), code)))

@@ -2,8 +2,8 @@
 
 use similar::{ChangeTag, TextDiff};
 
-use super::{Html, Part, code, detail, div, each, fold, muted, span, table, words};
-use crate::{AttributeChange, ChangeAction, ResourceChange, Value};
+use super::{Html, Listing, Part, code, detail, div, each, fold, muted, span, table, words};
+use crate::{AttributeChange, ChangeAction, ResourceChange, Shell, Value};
 
 /// Limits that keep one enormous resource from swamping the page.
 const MOST_ATTRIBUTES: usize = 300;
@@ -125,4 +125,10 @@ pub fn by_danger(changes: &[ResourceChange]) -> Vec<&ResourceChange> {
     let mut sorted: Vec<_> = changes.iter().collect();
     sorted.sort_by_key(|change| change.action);
     sorted
+}
+
+pub fn listing<'a>(shell: &Shell, changes: &'a [ResourceChange]) -> Listing<'a, ResourceChange> {
+    Listing::new(shell, by_danger(changes), "Riskiest first")
+        .filter("address", |it| [&it.address])
+        .sort("Address", |it| &it.address)
 }

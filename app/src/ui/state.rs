@@ -1,7 +1,7 @@
 //! The contents of a state.
 
 use super::*;
-use crate::{Browse, Output, Permit, StateResource, StateVersion};
+use crate::{Output, Permit, Shell, StateResource, StateVersion};
 
 const MOST_ATTRIBUTES: usize = 300;
 
@@ -21,15 +21,16 @@ pub fn outputs(outputs: &[Output]) -> Html {
     )
 }
 
-pub fn resources(resources: &[StateResource], read: &Permit, browse: &Browse, path: String) -> Html {
-    let place = paging::Place { path, keep: &[], anchor: "resources" };
-    let window = paging::window(resources.iter().collect(), |resource| &resource.address, browse, &place);
-    let listed = match (resources.is_empty(), window.items.is_empty()) {
-        (true, _) => none("The state records no resources."),
-        (false, true) => none("No address matches this filter."),
-        (false, false) => div("changes", each(window.items, |one| resource(one, read.is_allowed()))),
-    };
-    section("Resources", parts![window.filter, listed, window.pager])
+pub fn resources(shell: &Shell, resources: &[StateResource], read: &Permit, path: String) -> Html {
+    if resources.is_empty() {
+        return section("Resources", none("The state records no resources."));
+    }
+    let window = Listing::new(shell, resources, "As in the state")
+        .filter("address", |it| [&it.address])
+        .sort("Address", |it| &it.address)
+        .sort("Provider", |it| &it.provider)
+        .at(&paging::Place { path, keep: &[], anchor: "resources" });
+    section("Resources", window.around(|items| div("changes", each(items, |one| resource(one, read.is_allowed())))))
 }
 
 fn resource(resource: &StateResource, may_read: bool) -> Html {

@@ -73,14 +73,19 @@ fn a_huge_plan_is_paged_and_never_hides_its_destroys() {
         &["postgresql_schema.legacy", "item.n0<", "1 to 100 of 5,000", "98,000 earlier lines", "id=\"L100000\""],
     );
 
-    model.browse = Browse { q: String::new(), page: usize::MAX };
+    let asking = |query: &str| Shell { path: format!("/runs/run-1?{query}"), ..shell() };
     assert_in_order(
-        &run_detail::render(&shell(), &model),
+        &run_detail::render(&asking(&format!("page={}", usize::MAX)), &model),
         &["This plan destroys 2", "item.n4995", "4,901 to 5,000 of 5,000"],
     );
 
-    model.browse = Browse { q: " ITEM.n4321".into(), page: 0 };
-    let filtered = run_detail::render(&shell(), &model);
+    let sorted = run_detail::render(&asking("sort=address&q=item.n1&page=2"), &model);
+    assert_in_order(
+        &sorted,
+        &["item.n1089<", "item.n109<", "101 to 200 of 1,111", "q=item.n1&amp;sort=address&amp;page=3"],
+    );
+
+    let filtered = run_detail::render(&asking("q=+ITEM.n4321&page=0"), &model);
     assert_in_order(&filtered, &["This plan destroys 2", "item.n4321<", "Apply and destroy 2"]);
     assert!(!filtered.contains("item.n0<"));
 }

@@ -1,10 +1,11 @@
-//! The table of speed: each figure beside a baseline from the same run. docs/performance.md has the method.
+//! Runs, pages and the queue, each beside a baseline from the same run. docs/performance.md has the method.
 
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
 #[path = "../../tests/it/harness/mod.rs"]
 mod harness;
 
 mod by_hand;
+#[path = "../figures.rs"]
 mod figures;
 mod large;
 mod pages;
@@ -17,7 +18,6 @@ mod scene;
 async fn main() {
     let named: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let is_wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
-    figures::print_header();
     if is_wanted("runs") {
         runs::plan().await;
         runs::apply().await;

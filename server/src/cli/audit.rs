@@ -54,6 +54,9 @@ pub struct Filter {
     /// Only events about this name or id
     #[arg(long)]
     subject: Option<String>,
+    /// Only events about this workspace, its runs and its proposals
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
     /// From this time on: RFC 3339, or a date in UTC
     #[arg(long, value_name = "TIME")]
     since: Option<Time>,
@@ -63,9 +66,9 @@ pub struct Filter {
 }
 
 impl From<Filter> for AuditQuery {
-    fn from(Filter { service, actor, action, subject, since, until }: Filter) -> Self {
+    fn from(Filter { service, actor, action, subject, workspace, since, until }: Filter) -> Self {
         let [since, until] = [since, until].map(|time| time.map(|time| time.to_string()));
-        Self { service, actor, action, subject, since, until, ..Self::default() }
+        Self { service, actor, action, subject, workspace, since, until, ..Self::default() }
     }
 }
 

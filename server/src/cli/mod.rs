@@ -38,6 +38,7 @@ mod reports;
 mod repositories;
 mod runs;
 mod sandboxes;
+mod search;
 mod services;
 mod state;
 mod status;
@@ -203,6 +204,8 @@ enum Command {
     Report(reports::Command),
     /// Count runs, their waits and failures, open drift, and access, day by day
     Insights(insights::Command),
+    /// Find a service, a workspace, a module, a resource, a run or a request
+    Search(search::Command),
     /// List and test the systems where access is granted (admins)
     #[command(subcommand)]
     Target(connections::TargetCommand),
@@ -290,6 +293,7 @@ impl Command {
             Self::Crds => operator::print_definitions(console),
             Self::Audit(command) => command.run(console).await,
             Self::Insights(command) => command.run(console).await,
+            Self::Search(command) => command.run(console).await,
             Self::Completions(command) => command.run(console),
             Self::Man(command) => command.run(console),
         }

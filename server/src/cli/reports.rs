@@ -16,6 +16,7 @@ pub struct Command {
     /// Which report
     #[arg(value_parser = [
         PossibleValue::new("access").help("Who could touch what at one moment"),
+        PossibleValue::new("history").help("Each grant that was held in a span, and who approved it"),
         PossibleValue::new("grants").help("How many grants were given, and for how long"),
         PossibleValue::new("break-glass").help("Its use over time"),
         PossibleValue::new("approvals").help("How long requests waited for a person"),
@@ -30,7 +31,7 @@ pub struct Command {
     /// For access: the moment [default: now]
     #[arg(long, value_name = "TIME")]
     at: Option<Time>,
-    /// For the others: requests made from this time on [default: the last 90 days]
+    /// For the others: from this time on [default: the last 90 days]
     #[arg(long, value_name = "TIME")]
     since: Option<Time>,
     /// And before this time

@@ -99,7 +99,7 @@ impl Restore {
         let kernel = Kernel::open(settings, &MIGRATIONS).await?;
         let stopped = lockhouse_infra::restored::settle(&kernel).await?;
         kernel.close().await;
-        console.note("Access that was revoked since the backup is back, and later AWS Identity Center grants will never be removed. Check both.");
+        console.note("Any token or grant that was revoked after the backup works again: see `lockhouse access list`. If you have an AWS Identity Center target, remove there what was granted after the backup.");
         let mut printed = json!(contents);
         printed["stopped"] = json!(stopped);
         console.print(&printed, || {

@@ -1,8 +1,10 @@
 //! `/contracts?in=&q=&page=`. `in` is an environment, or `fabric NAME`.
 
+use std::cmp::Reverse;
+
 use super::Summary;
+use crate::Shell;
 use crate::ui::*;
-use crate::{Browse, Shell};
 
 const MOST_NAMED: usize = 8;
 
@@ -11,7 +13,6 @@ pub struct Model {
     /// By environment, fabric and name.
     pub contracts: Vec<Summary>,
     pub place: String,
-    pub browse: Browse,
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
@@ -33,16 +34,21 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     });
 
     let at = paging::Place { path: "/contracts".to_owned(), keep: &[("in", place)], anchor: "catalogue" };
-    let window = paging::window(chosen.clone(), |it: &Summary| &it.name, &model.browse, &at);
-    let rows = window.items.iter().map(|it| {
+    let window = Listing::new(shell, chosen.clone(), "Environment")
+        .filter("contract, producer or service", |it| [&it.name, &it.producer, &it.service])
+        .sort("Name", |it| &it.name)
+        .sort("Most read", |it| Reverse(it.reader_count()))
+        .sort("Last changed", |it| Reverse(it.updated_at))
+        .at(&at);
+    let row = |it: &Summary| {
         parts![
             parts![row_link(&it.url(""), &it.name), detail(it.place())],
             parts![link(&url::workspace(&it.producer, ""), &it.producer), detail(&it.service)],
             parts![it.badge(), (it.reader_count() > 0).then(|| detail(words::count(it.reader_count(), "reader")))],
             parts![it.version.to_string(), detail(time::relative(shell.now, it.updated_at))],
         ]
-    });
-    let listed = parts![window.filter, table(&["Contract", "Producer", "Status", "Version"], rows), window.pager];
+    };
+    let listed = window.table(&["Contract", "Producer", "Status", "Version"], row);
     page.lead("Outputs that other workspaces read. A reader's lock keeps a contract from being broken.").render(parts![
         choices,
         yet_to_move(&chosen),

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Member, MemberStatus, Status, Summary, looks, members};
 use crate::ui::{graph::Node, *};
-use crate::{Browse, Form, Permit, Shell};
+use crate::{Form, Permit, Shell};
 
 const LONGEST_PATH_SHOWN: usize = 40;
 const MOST_TO_APPROVE_SHOWN: usize = 30;
@@ -18,7 +18,6 @@ pub struct Model {
     /// Wave by wave.
     pub members: Vec<Member>,
     pub critical_path: Vec<String>,
-    pub browse: Browse,
     /// Which members the table lists: `attention`, `running`, `waiting`, `done`, `critical`, or else all.
     pub show: String,
     /// What the event stream says as long as the page is up to date.
@@ -53,7 +52,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             pruning(shell, model),
             resuming(shell, model),
             section("Order", parts![swapped("graph", drawing(model)), swapped("path", path(model))]),
-            members::listed(model),
+            members::listed(shell, model),
         ])
 }
 

@@ -19,7 +19,7 @@ pub struct Model {
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
-    let rows = model.fabrics.iter().map(|fabric| {
+    let row = |fabric: &Summary| {
         let expiry = fabric.lifetime.filter(|_| fabric.status != Status::Destroyed).map(|lifetime| {
             detail(parts![
                 if lifetime.expires_at > shell.now { "Expires " } else { "Expired " },
@@ -32,7 +32,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             looks::progress(fabric),
             &fabric.owner,
         ]
-    });
+    };
+    let window = Listing::new(shell, &model.fabrics, "Name")
+        .filter("name, environment or owner", |it| [&it.name, &it.environment, &it.owner])
+        .sort("Owner", |it| &it.owner)
+        .sort("Last started", |it| std::cmp::Reverse(it.started_at))
+        .at(&paging::Place { path: "/fabrics".to_owned(), keep: &[], anchor: "content" });
     let page = workflow::page(shell, "/fabrics").lead("A whole site from one file, built in the order that it needs.");
     let start = primary_link("/fabrics/new", "Build a fabric");
     match model.fabrics.is_empty() {
@@ -42,6 +47,6 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             start,
             Some("lockhouse fabric build FILE --name NAME"),
         )),
-        false => page.actions(start).render(table(&["Fabric", "Status", "Progress", "Owner"], rows)),
+        false => page.actions(start).render(window.table(&["Fabric", "Status", "Progress", "Owner"], row)),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Finding, Head, finding_rows};
 use crate::ui::*;
-use crate::{Browse, Permit, Shell};
+use crate::{Permit, Shell};
 
 const MOST_SERVICES: usize = 30;
 const MOST_REFUSALS: usize = 25;
@@ -20,7 +20,6 @@ pub struct Model {
     pub findings: Vec<Finding>,
     /// Newest first.
     pub refusals: Vec<Refusal>,
-    pub browse: Browse,
     pub audit: Permit,
 }
 
@@ -61,9 +60,14 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     });
     let keep = [("service", model.service.as_deref().unwrap_or_default())];
     let place = paging::Place { path: path.clone(), keep: &keep, anchor: "findings" };
-    let window = paging::window(model.findings.iter().collect(), |it: &Finding| &it.object, &model.browse, &place);
+    let window = Listing::new(shell, &model.findings, "As audited")
+        .filter("object or rule", |it| [&it.object, &it.rule])
+        .sort("Errors first", |it| !it.is_error)
+        .sort("Object", |it| &it.object)
+        .sort("Rule", |it| &it.rule)
+        .at(&place);
     let findings = match model.audited_at {
-        _ if !model.findings.is_empty() => parts![window.filter, finding_rows(window.items), window.pager].html(),
+        _ if !model.findings.is_empty() => window.around(finding_rows),
         Some(_) => none("No VirtualService or DestinationRule breaks a rule."),
         None => none("Unknown until an audit has finished."),
     };

@@ -1,14 +1,13 @@
 //! `/mesh/NAME/hosts?q=&page=`.
 
 use super::Head;
+use crate::Shell;
 use crate::ui::*;
-use crate::{Browse, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub head: Head,
     pub hosts: Vec<Host>,
-    pub browse: Browse,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -28,8 +27,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         return page.render(empty("No hosts", text, nothing(), Some("lockhouse mesh hosts")));
     }
     let place = paging::Place { path: path.clone(), keep: &[], anchor: "hosts" };
-    let window = paging::window(model.hosts.iter().collect(), |it: &Host| &it.host, &model.browse, &place);
-    let rows = window.items.iter().map(|it| {
+    let window = Listing::new(shell, &model.hosts, "Host")
+        .filter("host, namespace or service", |it| [&it.host, &it.namespace, &it.service])
+        .sort("Broken first", |it| !it.is_broken)
+        .sort("Service", |it| &it.service)
+        .at(&place);
+    let row = |it: &Host| {
         let href = format!("{path}/{}/{}", url::encode(&it.namespace), url::encode(&it.host));
         let broken = it.is_broken.then(|| detail(status(Tone::Danger, "Routes to a missing subset")));
         parts![
@@ -39,9 +42,8 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             words::number(it.routes),
             words::number(it.subsets)
         ]
-    });
-    let listed =
-        parts![window.filter, table(&["Host", "Namespace", "Service", "Routes", "Subsets"], rows), window.pager];
+    };
+    let listed = window.table(&["Host", "Namespace", "Service", "Routes", "Subsets"], row);
     page.lead("Each host that a VirtualService or a DestinationRule configures, as of the last audit.")
         .render(section("Hosts", listed))
 }

@@ -10,7 +10,7 @@ pub mod review;
 pub mod upgrade;
 
 use crate::ui::*;
-use crate::{Browse, ChangeAction, ResourceChange, Shell, Unit};
+use crate::{ChangeAction, ResourceChange, Shell, Unit};
 
 #[derive(Clone, Debug, Default)]
 pub struct Head {
@@ -104,17 +104,21 @@ fn finding_rows<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Html {
 }
 
 /// In the order given, which has removals first.
-fn object_changes(changes: &[ResourceChange], browse: &Browse, path: String) -> Html {
+fn object_changes(shell: &Shell, changes: &[ResourceChange], path: String) -> Html {
     if changes.is_empty() {
         return none("Both sides render the same objects.");
     }
     let place = paging::Place { path, keep: &[], anchor: "objects" };
-    let window = paging::window(changes.iter().collect(), |it: &ResourceChange| &it.address, browse, &place);
-    let shown = each(&window.items, |it| match it.action {
+    let window = Listing::new(shell, changes, "Removals first")
+        .filter("object", |it| [&it.address])
+        .sort("Object", |it| &it.address)
+        .at(&place);
+    let is_short = window.items.len() <= 20;
+    let shown = |it: &ResourceChange| match it.action {
         ChangeAction::Delete => {
             div("change-line", parts![diff::action(it.action, diff::Tense::Planned), code(&it.address)])
         }
-        action => diff::resource(it, diff::Tense::Planned, action == ChangeAction::Update && window.items.len() <= 20),
-    });
-    parts![window.filter, div("changes", shown), window.pager].html()
+        action => diff::resource(it, diff::Tense::Planned, action == ChangeAction::Update && is_short),
+    };
+    window.around(|items| div("changes", each(items, shown)))
 }

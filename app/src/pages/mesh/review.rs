@@ -2,7 +2,7 @@
 
 use super::{Finding, Review, finding_rows, object_changes};
 use crate::ui::*;
-use crate::{Browse, ResourceChange, Shell};
+use crate::{ResourceChange, Shell};
 
 const MOST_FINDINGS: usize = 500;
 
@@ -15,7 +15,6 @@ pub struct Model {
     /// Each is `None` if that part is not touched.
     pub findings: Option<Vec<Finding>>,
     pub changes: Option<Vec<ResourceChange>>,
-    pub browse: Browse,
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
@@ -38,6 +37,6 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             each(&model.errors, |cause| notice(Tone::Danger, "This could not be checked", div("finding-text", cause))),
             each(&model.notes, |note| notice(Tone::Info, words::sentence(note), nothing())),
             findings.map(|body| section("Findings", body)),
-            model.changes.as_ref().map(|changes| section("Objects", object_changes(changes, &model.browse, path))),
+            model.changes.as_ref().map(|changes| section("Objects", object_changes(shell, changes, path))),
         ])
 }

@@ -5,7 +5,7 @@
 
 use super::{Measure, latency, object_changes, verdict};
 use crate::ui::*;
-use crate::{Browse, Form, MeshUpgrade, MeshUpgradeStatus as Status, Permit, ResourceChange, Shell, Unit};
+use crate::{Form, MeshUpgrade, MeshUpgradeStatus as Status, Permit, ResourceChange, Shell, Unit};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -26,7 +26,6 @@ pub struct Model {
     pub rollback_to: Option<String>,
     pub live_status: String,
     pub act: Permit,
-    pub browse: Browse,
     pub form: Form,
 }
 
@@ -100,7 +99,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             revert,
             steps(shell.now, model),
             (!model.probes.is_empty()).then(|| section("Probes", probes(&model.probes))),
-            it.counts.map(|_| section("Objects", object_changes(&model.changes, &model.browse, at("")))),
+            it.counts.map(|_| section("Objects", object_changes(shell, &model.changes, at("")))),
             (it.status == Status::NeedsConfirmation).then(|| decision(shell, model)),
             section(
                 "Log",

@@ -1,13 +1,14 @@
 //! `/modules?q=&page=`.
 
+use std::cmp::Reverse;
+
 use super::Summary;
 use crate::ui::*;
-use crate::{Browse, Permit, Shell};
+use crate::{Permit, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub modules: Vec<Summary>,
-    pub browse: Browse,
     pub add: Permit,
 }
 
@@ -21,8 +22,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         return page.render(empty("No modules yet", text, add, Some(command)));
     }
     let at = paging::Place { path: "/modules".to_owned(), keep: &[], anchor: "catalogue" };
-    let window = paging::window(model.modules.iter().collect(), |it: &Summary| &it.address, &model.browse, &at);
-    let rows = window.items.iter().map(|it| {
+    let window = Listing::new(shell, &model.modules, "Address")
+        .filter("address", |it| [&it.address])
+        .sort("Most used", |it| Reverse(it.workspace_count))
+        .sort("Last published", |it| Reverse(it.published_at))
+        .at(&at);
+    let row = |it: &Summary| {
         let latest = match &it.latest {
             Some(latest) => parts![code(latest), detail(time::relative(shell.now, it.published_at))].html(),
             None => muted("No version yet"),
@@ -37,8 +42,8 @@ pub fn render(shell: &Shell, model: &Model) -> String {
                 words::count(it.workspace_count, "workspace").html()
             },
         ]
-    });
-    let listed = parts![window.filter, table(&["Module", "Latest", "Versions", "Used by"], rows), window.pager];
+    };
+    let listed = window.table(&["Module", "Latest", "Versions", "Used by"], row);
     page.lead("Published from Git tags, for every workspace and everyone who is signed in.")
         .actions(add)
         .render(section("Catalogue", listed))

@@ -1,7 +1,7 @@
 //! `/providers?q=&page=`.
 
+use crate::Shell;
 use crate::ui::*;
-use crate::{Browse, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -9,7 +9,6 @@ pub struct Model {
     /// The mirror's address.
     pub url: String,
     pub releases: Vec<Release>,
-    pub browse: Browse,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -30,16 +29,19 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         return page.render(empty("No provider mirror", text, nothing(), Some("tofu providers mirror FOLDER")));
     }
     let at = paging::Place { path: "/providers".to_owned(), keep: &[], anchor: "in-the-mirror" };
-    let window = paging::window(model.releases.iter().collect(), |it: &Release| &it.provider, &model.browse, &at);
-    let rows = window.items.iter().map(|it| {
+    let window = Listing::new(shell, &model.releases, "Address")
+        .filter("provider", |it| [&it.provider])
+        .sort("Name", |it| it.provider.rsplit('/').next())
+        .at(&at);
+    let row = |it: &Release| {
         let (host, name) = it.provider.split_once('/').unwrap_or(("", &it.provider));
         parts![parts![strong(name), detail(host)], code(&it.version), tags(&it.platforms, "None")]
-    });
+    };
     let listed = match model.releases.is_empty() {
         true => empty("The mirror is empty", "An admin adds the zip file of each release.", nothing(), Some(ADD)),
         false => {
             let adding = shell.is_admin.then(|| command(ADD));
-            parts![window.filter, table(&["Provider", "Version", "Platforms"], rows), window.pager, adding].html()
+            parts![window.table(&["Provider", "Version", "Platforms"], row), adding].html()
         }
     };
     page.lead("Runs install providers from this mirror alone. Your own machine can use it too.")

@@ -19,7 +19,7 @@ mod trouble;
 pub use policy::Policies;
 
 use crate::ui::*;
-use crate::{Act, AttributeChange, Browse, Form, Permit, ResourceChange, RunStatus, RunSummary, Shell};
+use crate::{Act, AttributeChange, Form, Permit, ResourceChange, RunStatus, RunSummary, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -57,7 +57,6 @@ pub struct Model {
     pub contracts: Vec<(bool, String)>,
     /// Its id and label.
     pub pull_request: Option<(String, String)>,
-    pub browse: Browse,
     /// The code to type, while one is needed. It is shown only when `confirm` is allowed.
     pub destroy_code: Option<String>,
     pub require_other_confirmer: bool,
@@ -162,7 +161,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             contracts(model),
             plan::destroy_warning(model),
             plan::undo_warning(model),
-            model.plan.as_ref().map(|plan| plan::sections(model, plan)),
+            model.plan.as_ref().map(|plan| plan::sections(shell, model, plan)),
             model
                 .plan_expired
                 .then(|| section("Plan", none("It has been deleted, as this server keeps plans only for a time."))),

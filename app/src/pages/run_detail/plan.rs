@@ -3,7 +3,7 @@
 use super::{Model, Plan};
 use crate::ui::diff::Tense;
 use crate::ui::*;
-use crate::{ChangeAction, ResourceChange, RunMode, RunStatus};
+use crate::{ChangeAction, ResourceChange, RunMode, RunStatus, Shell};
 
 const MOST_NAMED: usize = 8;
 const MOST_DRIFT: usize = 100;
@@ -56,10 +56,10 @@ pub fn undo_warning(model: &Model) -> Option<Html> {
     Some(notice(Tone::Warning, title, parts![list("plain-list", undoes.iter().take(MOST_NAMED).map(one)), keep]))
 }
 
-pub fn sections(model: &Model, plan: &Plan) -> Html {
+pub fn sections(shell: &Shell, model: &Model, plan: &Plan) -> Html {
     let outputs: Vec<_> = plan.outputs.iter().filter(|output| output.changed).collect();
     parts![
-        (!plan.changes.is_empty()).then(|| changes(model, plan)),
+        (!plan.changes.is_empty()).then(|| changes(shell, model, plan)),
         (!outputs.is_empty()).then(|| section("Output changes", diff::attributes(&outputs))),
         (!plan.drift.is_empty()).then(|| drift(model, &plan.drift)),
     ]
@@ -84,17 +84,17 @@ fn tally(changes: &[ResourceChange]) -> Html {
     list("tally", present)
 }
 
-fn changes(model: &Model, plan: &Plan) -> Html {
+fn changes(shell: &Shell, model: &Model, plan: &Plan) -> Html {
     let place = paging::Place { path: url::run(&model.run.id, ""), keep: &[], anchor: "planned-changes" };
-    let window = paging::window(diff::by_danger(&plan.changes), |change| &change.address, &model.browse, &place);
-    let is_short = window.items.len() <= MOST_OPEN;
-    let listed = each(&window.items, |change| {
+    let window = diff::listing(shell, &plan.changes).at(&place);
+    let count = window.items.len();
+    let shown = |change: &ResourceChange| {
         let open =
-            change.action.destroys() || (is_short && change.action == ChangeAction::Update) || window.items.len() <= 2;
+            change.action.destroys() || (count <= MOST_OPEN && change.action == ChangeAction::Update) || count <= 2;
         diff::resource(change, Tense::Planned, open)
-    });
-    let listed = if window.items.is_empty() { none("No address matches this filter.") } else { div("changes", listed) };
-    section("Planned changes", parts![tally(&plan.changes), window.filter, listed, window.pager])
+    };
+    let listed = window.around(|items| div("changes", each(items, shown)));
+    section("Planned changes", parts![tally(&plan.changes), listed])
 }
 
 fn drift(model: &Model, drift: &[ResourceChange]) -> Html {

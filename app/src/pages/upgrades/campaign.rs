@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::{CampaignStatus, CampaignSummary};
 use crate::ui::*;
-use crate::{Browse, Form, Permit, Shell};
+use crate::{Form, Permit, Shell};
 
 const MOST_IN_NEED: usize = 100;
 
@@ -17,7 +17,6 @@ pub struct Model {
     pub merges: bool,
     /// By batch.
     pub members: Vec<Member>,
-    pub browse: Browse,
     pub form: Form,
     pub cancel: Permit,
 }
@@ -101,7 +100,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
                 "Needs a person",
                 list("rows", waiting.into_iter().map(|it| in_need(shell, model, it)))
             )),
-            batches(model),
+            batches(shell, model),
         ])
 }
 
@@ -123,16 +122,20 @@ fn in_need(shell: &Shell, model: &Model, it: &Member) -> Html {
     row(look(it.progress).0, row_link(&href(it), &it.workspace), about, controls)
 }
 
-fn batches(model: &Model) -> Html {
+fn batches(shell: &Shell, model: &Model) -> Html {
     let place = paging::Place { path: url::campaign(&model.campaign.id, ""), keep: &[], anchor: "workspaces" };
-    let window = paging::window(model.members.iter().collect(), |it: &Member| &it.workspace, &model.browse, &place);
-    let rows = window.items.iter().map(|it| {
+    let window = Listing::new(shell, &model.members, "Batch")
+        .filter("workspace or service", |it| [&it.workspace, &it.service])
+        .sort("Workspace", |it| &it.workspace)
+        .sort("Status", |it| look(it.progress).1)
+        .at(&place);
+    let row = |it: &Member| {
         let (tone, word) = look(it.progress);
         parts![
             parts![row_link(&href(it), &it.workspace), detail(format!("{} · {}", it.service, it.environment))],
             it.batch.to_string(),
             parts![status(tone, word), (it.progress == Progress::Held).then(|| detail(&it.note))],
         ]
-    });
-    section("Workspaces", parts![window.filter, table(&["Workspace", "Batch", "Status"], rows), window.pager])
+    };
+    section("Workspaces", window.table(&["Workspace", "Batch", "Status"], row))
 }

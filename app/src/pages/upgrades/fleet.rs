@@ -2,7 +2,7 @@
 
 use super::CampaignSummary;
 use crate::ui::*;
-use crate::{Browse, Shell};
+use crate::{Pages, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -10,9 +10,10 @@ pub struct Model {
     pub versions: Vec<Version>,
     /// The one whose workspaces are listed, or empty for all.
     pub version: String,
+    /// One page of those that match the filter.
     pub workspaces: Vec<Workspace>,
+    pub pages: Pages,
     pub campaigns: Vec<CampaignSummary>,
-    pub browse: Browse,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,7 +37,7 @@ pub struct Workspace {
 
 pub fn render(shell: &Shell, model: &Model) -> String {
     let page = workflow::page(shell, "/upgrades");
-    if model.versions.is_empty() && model.workspaces.is_empty() {
+    if model.versions.is_empty() && model.workspaces.is_empty() && listing::asked(shell)[0].is_empty() {
         return page.lead("No engine is in use yet.").render(empty(
             "No workspaces to upgrade",
             "Lockhouse takes code and state from Terraform 0.12 or later to a newer Terraform or to OpenTofu.",
@@ -54,7 +55,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let versions = model.versions.iter().map(|it| {
         parts![
             row_link(&format!("{}#workspaces", url::query("/upgrades", &[("version", &it.name)])), &it.name),
-            if it.can_run { muted("Runs") } else { status(Tone::Warning, "Too old to run") },
+            if it.can_run { muted("Can run") } else { status(Tone::Warning, "Too old to run") },
             words::number(it.test),
             words::number(it.production),
         ]
@@ -67,15 +68,18 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     page.lead(lead).actions(primary_link("/campaigns/new", "Start a campaign")).render(parts![
         section("Versions in use", table(&["Version", "Status", "Test", "Production"], versions)),
         (!model.campaigns.is_empty()).then(|| section("Campaigns", list("rows", campaigns))),
-        workspaces(model),
+        workspaces(shell, model),
     ])
 }
 
-fn workspaces(model: &Model) -> Html {
+const ORDERS: [(&str, &str); 4] =
+    [("", "Name"), ("service", "Service"), ("environment", "Environment"), ("newest", "Newest first")];
+
+fn workspaces(shell: &Shell, model: &Model) -> Html {
     let place =
         paging::Place { path: "/upgrades".to_owned(), keep: &[("version", &model.version)], anchor: "workspaces" };
-    let window = paging::window(model.workspaces.iter().collect(), |it: &Workspace| &it.name, &model.browse, &place);
-    let rows = window.items.iter().map(|it| {
+    let window = Window::of_page(shell, &model.workspaces, model.pages, ("name", &ORDERS), &place);
+    let row = |it: &Workspace| {
         parts![
             parts![
                 row_link(&url::workspace(&it.name, "/upgrade"), &it.name),
@@ -87,12 +91,8 @@ fn workspaces(model: &Model) -> Html {
             ],
             it.proposal.as_ref().map_or(muted("None"), |id| link(&url::proposal(id, ""), "See the proposal")),
         ]
-    });
+    };
     let all = filled(&model.version)
         .map(|version| parts![muted(format!("On {version}. ")), link("/upgrades#workspaces", "Show all")]);
-    let listed = match window.items.is_empty() {
-        true => none("No workspace matches."),
-        false => table(&["Workspace", "Version", "Open upgrade"], rows),
-    };
-    section_with("Workspaces", all, parts![window.filter, listed, window.pager])
+    section_with("Workspaces", all, window.table(&["Workspace", "Version", "Open upgrade"], row))
 }

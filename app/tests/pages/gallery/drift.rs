@@ -37,7 +37,17 @@ pub fn pages(s: Samples) -> Gallery {
     let changed = drift::Resource { address: s.text("a.b"), attributes: vec![attribute], ..Default::default() };
     let deleted = drift::Resource { address: s.text("a.c"), is_deleted: true, ..Default::default() };
     let failure = Some((s.text("refused"), s.text("try again")));
-    show!(gallery, &shell, drift_list { workspaces: vec![summary.clone()], proposals: vec![open.clone()] });
+    show!(
+        gallery,
+        &shell,
+        drift_list {
+            has_workspaces: true,
+            drifted: 1,
+            to_look_at: 1,
+            workspaces: vec![summary.clone()],
+            proposals: vec![open.clone()]
+        }
+    );
     show!(
         gallery,
         &shell,

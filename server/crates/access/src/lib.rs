@@ -9,6 +9,7 @@ pub mod fuzzing;
 pub mod grants;
 pub mod health;
 pub mod operations;
+mod parties;
 pub mod reports;
 pub mod requests;
 pub mod resources;

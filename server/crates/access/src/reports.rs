@@ -12,7 +12,10 @@ use lockhouse_kernel::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::requests::{self, Decision, Request, Status};
+use crate::{
+    grants::Grant,
+    requests::{self, Decision, Request, Status},
+};
 
 const USUAL_SPAN: Period = Period::days(90);
 const MOST_REQUESTS: usize = 100_000;
@@ -21,6 +24,8 @@ word_enum! {
     pub enum Report {
         /// Who could touch what at one moment.
         Access = "access",
+        /// Each grant of a span.
+        History = "history",
         Grants = "grants",
         BreakGlass = "break-glass",
         Approvals = "approvals",
@@ -79,12 +84,17 @@ pub async fn run(ctx: &Ctx, report: Report, query: &Query) -> Result<Table> {
     let has_span = query.since.is_some() || query.until.is_some() || query.by.is_some();
     match report {
         Report::Access if has_span => {
-            Err(Error::invalid("at", "the access report is of one moment: give at, and no since, until or by"))
+            Err(Error::invalid("at", "the access report is of one moment, so it takes a time and no span or grouping")
+                .hint("for a span, use the history report"))
         }
         Report::Access => access_at(ctx, query, query.at.unwrap_or(ctx.now())).await,
         _ if query.at.is_some() => {
             Err(Error::invalid("at", format!("the {report} report is of a span: give since and until, not at")))
         }
+        Report::History if query.by.is_some() => {
+            Err(Error::invalid("by", "the history report has a row for each grant, and no grouping"))
+        }
+        Report::History => history(ctx, query).await,
         Report::Grants => {
             Ok(grants(&made_in_span(ctx, query).await?, query.by.unwrap_or(Grouping::Service), ctx.now()))
         }
@@ -134,16 +144,57 @@ fn is_asked_about(query: &Query, person: &str) -> bool {
     query.person.as_ref().is_none_or(|asked| asked.to_lowercase() == person.to_lowercase())
 }
 
-async fn made_in_span(ctx: &Ctx, query: &Query) -> Result<Vec<Request>> {
+fn start_of_span(ctx: &Ctx, query: &Query) -> Result<Time> {
     let since = query.since.unwrap_or(query.until.unwrap_or(ctx.now()) - USUAL_SPAN);
     if query.until.is_some_and(|until| until <= since) {
         return Err(Error::invalid("until", "until must be later than since"));
     }
+    Ok(since)
+}
+
+async fn made_in_span(ctx: &Ctx, query: &Query) -> Result<Vec<Request>> {
+    let since = start_of_span(ctx, query)?;
     load(ctx, query, requests::select().push_bind(" created_at >= ", since).push_if(" AND created_at < ", query.until))
         .await
 }
 
 /// A grant counts from the moment that it may have reached its target until its removal was confirmed.
+fn held_from(request: &Request, grant: &Grant) -> Option<Time> {
+    if grant.unanswered_writes > 0 { request.starts_at } else { grant.granted_at }
+}
+
+const HOLDING: [&str; 10] =
+    ["person", "service", "target", "role", "scope", "basis", "from", "until", "request", "reason"];
+
+/// The cells of [`HOLDING`].
+fn holding(request: &Request, grant: &Grant) -> Vec<Value> {
+    let (role, from, until) = (&grant.role, held_from(request, grant), grant.removed_at.or(request.expires_at));
+    let Request { requester, service, id, reason, .. } = request;
+    let row = json!([requester, service, role.target, role.role, role.scope, basis(request), from, until, id, reason]);
+    row.as_array().cloned().unwrap_or_default()
+}
+
+/// The grants that were held at any time of the span, the newest first.
+async fn history(ctx: &Ctx, query: &Query) -> Result<Table> {
+    let since = start_of_span(ctx, query)?;
+    let open_then = requests::select()
+        .push_bind(" starts_at IS NOT NULL AND (ended_at IS NULL OR ended_at > ", since)
+        .push(")")
+        .push_if(" AND starts_at < ", query.until);
+    let mut rows = Vec::new();
+    for request in load(ctx, query, open_then).await?.iter().rev() {
+        let approvals = request.reviews.iter().filter(|review| review.decision == Decision::Approved);
+        let approvers = json!(approvals.map(|review| review.reviewer.as_str()).collect::<Vec<_>>().join(" "));
+        let was_held = |grant: &&Grant| {
+            held_from(request, grant).is_some_and(|from| query.until.is_none_or(|until| from < until))
+                && grant.removed_at.is_none_or(|removed| since < removed)
+        };
+        let held = request.grants.iter().filter(was_held);
+        rows.extend(held.map(|grant| [holding(request, grant), vec![approvers.clone()]].concat()));
+    }
+    Ok(Table { columns: [&HOLDING[..], &["approved_by"]].concat(), rows })
+}
+
 async fn access_at(ctx: &Ctx, query: &Query, at: Time) -> Result<Table> {
     if at > ctx.now() {
         return Err(Error::invalid("at", format!("{at} has yet to come")));
@@ -155,22 +206,9 @@ async fn access_at(ctx: &Ctx, query: &Query, at: Time) -> Result<Table> {
     let mut rows = Vec::new();
     for request in load(ctx, query, open_then).await? {
         for grant in &request.grants {
-            let from = if grant.unanswered_writes > 0 { request.starts_at } else { grant.granted_at };
-            if from.is_some_and(|from| from <= at) && grant.removed_at.is_none_or(|removed| at < removed) {
-                let (role, until) = (&grant.role, grant.removed_at.or(request.expires_at));
-                let row = json!([
-                    request.requester,
-                    request.service,
-                    role.target,
-                    role.role,
-                    role.scope,
-                    basis(&request),
-                    from,
-                    until,
-                    request.id,
-                    request.reason
-                ]);
-                rows.extend(row.as_array().cloned());
+            let is_held = held_from(&request, grant).is_some_and(|from| from <= at);
+            if is_held && grant.removed_at.is_none_or(|removed| at < removed) {
+                rows.push(holding(&request, grant));
             }
         }
     }
@@ -198,10 +236,7 @@ async fn access_at(ctx: &Ctx, query: &Query, at: Time) -> Result<Table> {
             );
         }
     }
-    Ok(Table {
-        columns: vec!["person", "service", "target", "role", "scope", "basis", "from", "until", "request", "reason"],
-        rows,
-    })
+    Ok(Table { columns: HOLDING.into(), rows })
 }
 
 fn basis(request: &Request) -> &'static str {

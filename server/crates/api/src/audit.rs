@@ -30,6 +30,8 @@ pub struct AuditQuery {
     /// A whole action (`run.confirmed`) or its family (`run`).
     pub action: Option<String>,
     pub subject: Option<String>,
+    /// The events about this workspace, and about its runs and proposals.
+    pub workspace: Option<String>,
     /// From this time on: RFC 3339, or a date in UTC.
     pub since: Option<String>,
     /// Before this time.

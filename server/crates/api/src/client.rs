@@ -2,6 +2,7 @@
 
 use std::{error::Error as _, time::Duration};
 
+use lockhouse_domain::is_loopback;
 use lockhouse_domain::{Error, ErrorKind, Secret, text::quoted};
 use reqwest::{
     Method, RequestBuilder, Response, StatusCode,
@@ -9,7 +10,7 @@ use reqwest::{
     redirect::Policy,
 };
 use serde::{Serialize, de::DeserializeOwned};
-use url::{Host, Url};
+use url::Url;
 
 use crate::{Problem, Refusal, Result, trust};
 
@@ -246,14 +247,6 @@ async fn within_the_rate_limit(mut request: RequestBuilder) -> reqwest::Result<R
         let Some((again, seconds)) = again.zip(seconds) else { return Ok(response) };
         tokio::time::sleep(Duration::from_secs(seconds)).await;
         (request, waited) = (again, waited + seconds);
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
     }
 }
 

@@ -24,6 +24,7 @@ pub mod registry;
 pub mod reports;
 pub mod runs;
 pub mod sandboxes;
+pub mod search;
 pub mod services;
 pub mod state;
 pub mod status;

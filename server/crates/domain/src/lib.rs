@@ -3,6 +3,7 @@
 mod column;
 mod error;
 mod ids;
+mod loopback;
 mod names;
 mod period;
 mod secret;
@@ -16,6 +17,7 @@ pub use ids::{
     BlobId, CampaignId, FabricId, GrantId, MeshUpgradeId, OperationId, ProposalId, PullId, RepositoryId, RequestId,
     RunId, TokenId, UploadId, UserId, VariableSetId, WorkspaceId,
 };
+pub use loopback::is_loopback;
 pub use names::{Principal, ServiceId, UserName, WorkspaceName, check_label};
 pub use period::Period;
 pub use secret::{Secret, random_bytes, random_word, same_bytes, sha256_hex};

@@ -26,7 +26,7 @@ pub use checks::{
 pub use documents::{
     AttributeChange, ChangeAction, Counts, ManagedObject, Migration, OutputChange, PlanSummary, ResourceChange, Shown,
     StateDiff, StateDocument, StateHeader, StateOutput, StateResource, Undone, managed_objects, overwritten_values,
-    sensitive_in_plan, state_header, state_header_from, state_with,
+    sensitive_in_plan, state_header, state_header_from, state_with, without_keys,
 };
 pub use engines::{
     DEFAULT_TERRAFORM_DOWNLOAD_URL, DEFAULT_TOFU_DOWNLOAD_URL, DEFAULT_TOFU_VERSION, Engine, EngineSettings, Engines,

@@ -92,6 +92,7 @@ impl Infra {
     pub fn register(&self, handlers: &mut Handlers) {
         handlers.on(sandboxes::tend);
         handlers.on(runs::retention::tidy);
+        handlers.on(state::index::catch_up);
         handlers.on(blobs::moving::one_round);
         contracts::register(self, handlers);
         drift::register(handlers);
@@ -117,6 +118,7 @@ impl Infra {
         runs::worker::recover(&self.kernel).await?;
         runs::retention::start(&self.kernel).await?;
         blobs::moving::start(&self.kernel).await?;
+        state::index::start(&self.kernel).await?;
         contracts::reconcile(&self.kernel).await?;
         registry::reconcile(self).await?;
         mesh::reconcile(&self.kernel).await?;

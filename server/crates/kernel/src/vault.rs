@@ -9,7 +9,9 @@ use chacha20poly1305::{
     KeyInit, XChaCha20Poly1305,
     aead::{Aead, Payload},
 };
+use hmac::{Hmac, Mac};
 use lockhouse_domain::{Error, Result, Secret, Time, random_bytes};
+use sha2::Sha256;
 use zeroize::Zeroizing;
 
 use crate::{
@@ -23,6 +25,12 @@ const FORMAT: u8 = 1;
 
 pub struct Vault {
     keys: BTreeMap<u32, Cipher>,
+    /// Derived from the first data key, which never changes.
+    for_digests: Hmac<Sha256>,
+}
+
+fn mac(key: &[u8]) -> Hmac<Sha256> {
+    Hmac::new_from_slice(key).expect("HMAC takes a key of any length")
 }
 
 pub(crate) struct Cipher(XChaCha20Poly1305);
@@ -106,7 +114,18 @@ impl Vault {
             Error::unavailable(format!("the master key in {} does not open this database", master.origin))
                 .hint("start again with the key that this database has now; nothing was changed")
         })?;
-        Ok(Self { keys: keys.into_iter().map(|(id, key)| (id, Cipher::new(&key))).collect() })
+        Ok(Self::with(keys))
+    }
+
+    fn with(keys: DataKeys) -> Self {
+        let (_, first) = keys.iter().min_by_key(|(id, _)| *id).expect("a vault has a data key");
+        let for_digests = mac(&mac(&**first).chain_update("digests").finalize().into_bytes());
+        Self { for_digests, keys: keys.into_iter().map(|(id, key)| (id, Cipher::new(&key))).collect() }
+    }
+
+    /// For finding a text that is not stored. Equal texts have equal digests, and no digest can be made without the key.
+    pub fn digest(&self, text: &str) -> String {
+        hex::encode(&self.for_digests.clone().chain_update(text).finalize().into_bytes()[..16])
     }
 
     pub fn seal(&self, context: &str, plain: &[u8]) -> Vec<u8> {
@@ -145,7 +164,7 @@ mod tests {
     use super::*;
 
     fn vault(key: u8) -> Vault {
-        Vault { keys: [(1, Cipher::new(&[key; 32]))].into() }
+        Vault::with(vec![(1, Zeroizing::new([key; 32]))])
     }
 
     #[test]
@@ -162,6 +181,13 @@ mod tests {
             sealed[at] ^= 1 << rng.u8(..8);
             assert!(vault(1).open("row a", &sealed).is_err());
         }
+    }
+
+    #[test]
+    fn a_digest_depends_on_its_text_and_its_key() {
+        assert_eq!(vault(1).digest("ledger"), "84365f622481fd7d04c83cb40ec10729");
+        assert_ne!(vault(1).digest("ledger"), vault(1).digest("ledgers"));
+        assert_ne!(vault(1).digest("ledger"), vault(2).digest("ledger"));
     }
 
     #[test]

@@ -24,6 +24,7 @@ mod pages;
 mod param;
 mod registry;
 mod routing;
+mod search;
 mod state_body;
 mod terraform;
 mod tls;

@@ -30,6 +30,7 @@ type Labels = Vec<(&'static str, String)>;
 pub struct Metrics {
     registry: Registry,
     requests: Family<Labels, Counter>,
+    queries: Family<Labels, Counter>,
     latency: Family<Labels, Histogram, fn() -> Histogram>,
     runs: Family<Labels, Gauge>,
     jobs_due: Gauge,
@@ -41,6 +42,7 @@ impl Metrics {
         let mut this = Self {
             registry: Registry::with_prefix("lockhouse"),
             requests: Family::default(),
+            queries: Family::default(),
             latency: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 8))),
             runs: Family::default(),
             jobs_due: Gauge::default(),
@@ -49,6 +51,7 @@ impl Metrics {
         let registry = &mut this.registry;
         registry.register("http_requests", "Requests answered", this.requests.clone());
         registry.register("http_request_duration_seconds", "Time until the answer began", this.latency.clone());
+        registry.register("http_queries", "Database statements sent for requests", this.queries.clone());
         registry.register("runs", "Runs by status", this.runs.clone());
         registry.register("jobs_due", "Background jobs that are due or running", this.jobs_due.clone());
         registry.register(
@@ -60,9 +63,10 @@ impl Metrics {
     }
 
     /// `method` and `route` must come from fixed sets, or callers could grow the registry without end.
-    pub fn count_request(&self, method: &str, route: &str, status: StatusCode, took: Duration) {
+    pub fn count_request(&self, method: &str, route: &str, status: StatusCode, took: Duration, queries: u64) {
         let mut labels = vec![("method", method.to_owned()), ("route", route.to_owned())];
         self.latency.get_or_create(&labels).observe(took.as_secs_f64());
+        self.queries.get_or_create(&labels).inc_by(queries);
         labels.push(("status", status.as_str().to_owned()));
         self.requests.get_or_create(&labels).inc();
     }

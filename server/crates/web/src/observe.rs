@@ -13,7 +13,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use lockhouse_domain::{Error, random_word};
-use lockhouse_kernel::Ctx;
+use lockhouse_kernel::{Ctx, db};
 
 use crate::{ApiError, App, headers};
 
@@ -86,7 +86,7 @@ async fn answer(app: App, current: Arc<Current>, request: Request, next: Next) -
     let route = request.extensions().get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
 
-    let mut response = next.run(request).await;
+    let (mut response, queries) = db::counted(next.run(request)).await;
     if let Some(ctx) = current.actor.get()
         && let Err(error) = ctx.record_refusals().await
     {
@@ -101,13 +101,13 @@ async fn answer(app: App, current: Arc<Current>, request: Request, next: Next) -
     }
 
     let (status, took) = (response.status(), started.elapsed());
-    app.metrics().count_request(method, route, status, took);
+    app.metrics().count_request(method, route, status, took, queries);
     let (request_id, peer, actor) = (&current.id, current.peer, current.actor.get().map(Ctx::actor_name));
     let (status, ms) = (status.as_u16(), took.as_millis() as u64);
     if status < 400 && ROUTINE.contains(&route) {
-        tracing::debug!(request_id, method, route, status, ms, %peer, "request");
+        tracing::debug!(request_id, method, route, status, ms, queries, %peer, "request");
     } else {
-        tracing::info!(request_id, method, route, status, ms, %peer, actor, "request");
+        tracing::info!(request_id, method, route, status, ms, queries, %peer, actor, "request");
     }
     response
 }

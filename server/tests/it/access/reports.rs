@@ -35,6 +35,17 @@ async fn each_report_gives_what_happened() {
     scene.app.admin().patch("/api/v1/users/peer", json!({ "groups": [] })).await.ok();
     scene.app.pass(Period::minutes(20)).await;
 
+    let given =
+        async |query: &str| report(auditor, &format!("history?{query}"), &["person", "basis", "approved_by"]).await;
+    let [glass, of_peer, of_developer] =
+        [["peer", "break-glass", ""], ["peer", "reviewed", &auditor.name], ["developer", "reviewed", &auditor.name]];
+    assert_eq!(given("").await, json!([glass, of_peer, of_developer, of_developer]));
+    assert_eq!(
+        given(&format!("since={}", then + Period::minutes(1))).await,
+        json!([glass, of_developer, of_developer])
+    );
+    assert_eq!(given(&format!("until={}", then - Period::minutes(35))).await, json!([of_developer, of_developer]));
+
     let holders = async |query: &str| report(auditor, query, &["person", "basis", "target"]).await;
     let (admin, developer) = (json!(["admin", "admin", "lockhouse"]), json!(["developer", "standing", "lockhouse"]));
     let granted = json!(["developer", "reviewed", "cluster"]);

@@ -56,3 +56,32 @@ async fn a_service_at_its_limit_waits_although_a_worker_is_free() {
     gate.until_holding(2).await;
     assert_eq!(scene.show(&limited).await["status"], "planning");
 }
+
+#[tokio::test]
+async fn a_run_starts_although_the_services_ahead_of_it_are_held_up() {
+    let mut scene = Scene::on(Process::start_with("[execution]\nworkers = 0").await, "").await;
+    let admin = scene.server.admin();
+    let first = scene.in_background("plan app").await;
+    for name in ["a", "b", "c"] {
+        scene.server.service(&format!("id = '{name}'\nowners = ['group:{name}']")).await;
+        scene
+            .by(&admin, &format!("workspace create {name} --service {name} --repo {}", scene.repository.path()))
+            .await
+            .ok();
+        admin.post(&format!("/api/v1/workspaces/{name}/runs"), json!({})).await.ok();
+        let lock = json!({ "ID": name, "Operation": "OperationTypeApply", "Who": "admin" });
+        crate::harness::Reply::of(admin.request("LOCK", &format!("/tfstate/{name}")).json(&lock)).await.shows(200, "");
+    }
+    let second = scene.in_background("plan app").await;
+    scene.server.configure("[execution]\nworkers = 1");
+    scene.server.restart().await;
+    // After its first run, three services that have had no turn are ahead of this one.
+    for id in [&first, &second] {
+        scene.until_status(id, "planned").await;
+    }
+    let waiting = admin.get("/api/v1/queue").await.ok()["waiting"].clone();
+    assert_eq!(
+        Vec::from_iter(waiting.as_array().unwrap().iter().map(|it| text(&it["waiting"]["reason"]))),
+        ["locked"; 3]
+    );
+}

@@ -1,4 +1,4 @@
-//! Lists the public names of the API and the CLI, so that a change to them shows in review. Programs are written
+//! Lists the public names of the API, the CLI and the configuration, so that a change to them shows in review. Programs are written
 //! against these names: lines may be added to `interface.txt`, and must never be removed.
 
 use std::{collections::BTreeSet, env, fs, path::Path};
@@ -37,6 +37,9 @@ async fn public_names_are_listed_and_none_has_gone() {
     let (app, mut names) = (TestApp::start().await, BTreeSet::new());
     api_names(&app.anonymous().get("/api/v1/openapi.json").await.ok(), &mut names);
     cli_names(&lockhouse::cli::definition(), "command", &mut names);
+    for table in super::config_keys::tables() {
+        names.extend(table.keys.iter().map(|key| format!("setting {}.{}", table.path, key.name).replace(" .", " ")));
+    }
 
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("server/tests/it/guards/interface.txt");
     let listed: BTreeSet<_> = fs::read_to_string(&file).unwrap().lines().map(str::to_owned).collect();

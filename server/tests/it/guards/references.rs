@@ -1,4 +1,4 @@
-//! Writes the manual's references from the CLI's definition and from the OpenAPI document.
+//! Writes the manual's references from the CLI's definition, the configuration's structs and the OpenAPI document.
 
 use std::{collections::BTreeMap, env, fmt::Write, fs, path::Path};
 
@@ -59,6 +59,24 @@ fn the_reference_of_the_cli_is_current() {
         .to_owned();
     root.get_subcommands().for_each(|command| describe(command, &mut page));
     must_be_current("cli.md", &page);
+}
+
+#[test]
+fn the_reference_of_the_configuration_is_current() {
+    let mut page = "# Configuration keys\n\nGenerated from the server's source. [Configuration](../configuration.md) says how the \
+                    file is read, and which guide explains each table.\n"
+        .to_owned();
+    for table in super::config_keys::tables() {
+        let (open, close) = if table.is_list { ("[[", "]]") } else { ("[", "]") };
+        if !table.path.is_empty() {
+            write!(page, "\n## `{open}{}{close}`\n\n{}\n", table.path, table.about).unwrap();
+        }
+        page.push_str("\n| Key | Holds | Default | Meaning |\n| --- | --- | --- | --- |\n");
+        for key in table.keys {
+            writeln!(page, "| `{}` | {} | {} | {} |", key.name, key.holds, key.default, cell(&key.about)).unwrap();
+        }
+    }
+    must_be_current("configuration.md", &page);
 }
 
 fn route_row(method: &str, path: &str, operation: &Value) -> String {

@@ -9,7 +9,7 @@ use lockhouse_domain::{
 use lockhouse_kernel::{
     Audit, Ctx, Json, Permission, Tx,
     catalogue::{self, ServiceSpec},
-    identity::user_by_id,
+    identity::{User, user_by_id},
     notices::{Audience, Occasion},
     sql,
 };
@@ -18,6 +18,7 @@ use tokio::time::{Instant, timeout_at};
 use super::{Inputs, Operation, Place, Status, Verdict, lookup::Site, perform::Perform, store};
 use crate::{
     Access,
+    parties::Parties,
     requests::{LARGEST_PAGE, LONGEST_TEXT, required_reason},
 };
 
@@ -207,15 +208,19 @@ fn may_cancel(ctx: &Ctx, operation: &Operation) -> Result<()> {
 
 /// The inner result is the verdict.
 async fn may_review(ctx: &Ctx, operation: &Operation) -> Result<Result<()>> {
-    let (user, spec) = (ctx.user()?, catalogue::spec(ctx.db(), &operation.service).await?);
-    Ok(if user.is_same_person(&user_by_id(ctx.db(), &operation.requester_id).await?) {
+    let spec = catalogue::spec(ctx.db(), &operation.service).await?;
+    Ok(check_reviewer(ctx.user()?, &user_by_id(ctx.db(), &operation.requester_id).await?, &spec))
+}
+
+fn check_reviewer(user: &User, requester: &User, spec: &ServiceSpec) -> Result<()> {
+    if user.is_same_person(requester) {
         Err(Error::forbidden("nobody may review their own operation").hint("ask another reviewer of the service"))
     } else if user.admin || user.is_any_of(&spec.access.reviewers) {
         Ok(())
     } else {
         Err(Error::forbidden(format!("you may not review operations on {}", spec.id))
             .hint("ask one of its reviewers, or an admin"))
-    })
+    }
 }
 
 pub async fn get(ctx: &Ctx, id: &OperationId) -> Result<Detail> {
@@ -259,13 +264,13 @@ pub async fn list(ctx: &Ctx, service: Option<&ServiceId>, before: Option<i64>, l
 /// Oldest first.
 pub async fn to_review(ctx: &Ctx) -> Result<Vec<Operation>> {
     let pending = sql("SELECT * FROM operations WHERE status = 'pending' AND deadline > $1 AND").bind(ctx.now());
-    let mut found = Vec::new();
-    for operation in
-        ctx.scope(Permission::Review).limit(pending, "service_id").push(" ORDER BY seq LIMIT 50").all(ctx.db()).await?
-    {
-        if may_review(ctx, &operation).await?.is_ok() {
-            found.push(operation);
-        }
-    }
+    let pending = ctx.scope(Permission::Review).limit(pending, "service_id").push(" ORDER BY seq LIMIT 50");
+    let mut found: Vec<Operation> = pending.all(ctx.db()).await?;
+    let parties =
+        Parties::load(ctx, found.iter().map(|it| (it.requester_id.clone(), it.service.clone())).collect()).await?;
+    found.retain(|it| {
+        let known = ctx.user().ok().zip(parties.of(&it.requester_id, &it.service));
+        known.is_some_and(|(user, (requester, spec))| check_reviewer(user, requester, spec).is_ok())
+    });
     Ok(found)
 }

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use lockhouse_domain::{Error, Period, Principal, RequestId, Result, UserName, text::counted};
-use lockhouse_kernel::{Ctx, Permission, catalogue, identity::user_by_id};
+use lockhouse_kernel::{
+    Ctx, Permission,
+    catalogue::{self, Role},
+    identity::user_by_id,
+};
 use tokio::time::{Instant, timeout_at};
 
 use super::{Quorum, Request, Status, queries, quorum, rules, store, topic};
@@ -90,6 +94,13 @@ pub(super) async fn of(ctx: &Ctx, mut request: Request) -> Result<Detail> {
     if request.status == Status::Pending {
         approvers = quorum::approvers(ctx.db().into(), &request).await?;
         quorums = quorum::tally(ctx.db().into(), &request, &spec, &requester, &approvers).await?;
+    }
+    for grant in &mut request.grants {
+        // A grant stores no description. One from the service's file fits only while the role there is the same.
+        let Role { name, target, role, scope, .. } = &grant.role;
+        let is_same = |it: &&Role| (&it.name, &it.target, &it.role, &it.scope) == (name, target, role, scope);
+        grant.role.description =
+            spec.access.roles.iter().find(is_same).map(|it| it.description.clone()).unwrap_or_default();
     }
     let mut reviewers = Vec::new();
     for principal in rules::roles(&request, &spec).flat_map(|role| spec.access.reviewers_of(role)) {

@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use lockhouse_domain::{Error, Period, RequestId, Result, ServiceId, Time, UserId};
 use lockhouse_kernel::{
-    Ctx, Permission, Scope,
+    Ctx, Permission,
     catalogue::{self, BUILT_IN_TARGET},
     db::Sql,
-    identity::User,
     sql,
 };
 
 use super::{Decision, Request, Status, rules, store};
+use crate::parties::Parties;
 
 pub const LARGEST_PAGE: i64 = 1_000;
 const INBOX_ROWS: i64 = 200;
@@ -78,17 +78,11 @@ pub async fn to_sign_off(ctx: &Ctx) -> Result<Vec<Request>> {
 async fn reviewable(ctx: &Ctx, query: Sql) -> Result<Vec<Request>> {
     let query = ctx.scope(Permission::Review).limit(query.push(" AND"), "service_id");
     let mut requests = current(ctx, query.push_bind(" ORDER BY seq LIMIT ", LARGEST_PAGE)).await?;
-    if requests.is_empty() {
-        return Ok(requests);
-    }
-    let ids: BTreeSet<_> = requests.iter().map(|request| &request.requester_id).collect();
-    let requesters: Vec<User> = sql("SELECT * FROM users").push_in(" WHERE id", ids).all(ctx.db()).await?;
-    let services = Scope::Only(requests.iter().map(|request| request.service.clone()).collect());
-    let specs = catalogue::specs(ctx, &services).await?;
+    let parties =
+        Parties::load(ctx, requests.iter().map(|it| (it.requester_id.clone(), it.service.clone())).collect()).await?;
     requests.retain(|request| {
-        let requester = requesters.iter().find(|user| user.id == request.requester_id);
-        let spec = specs.iter().find(|spec| spec.id == request.service);
-        requester.zip(spec).is_some_and(|(requester, spec)| rules::may_review(ctx, request, requester, spec).is_ok())
+        let known = parties.of(&request.requester_id, &request.service);
+        known.is_some_and(|(requester, spec)| rules::may_review(ctx, request, requester, spec).is_ok())
     });
     requests.truncate(INBOX_ROWS as usize);
     Ok(requests)

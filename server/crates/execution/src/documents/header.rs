@@ -6,6 +6,8 @@ use lockhouse_domain::{Error, Result};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, error::Category, value::RawValue};
 
+use super::inventory::Inventory;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StateHeader {
     pub lineage: String,
@@ -13,6 +15,8 @@ pub struct StateHeader {
     pub engine_version: String,
     /// Instances of managed resources; data sources do not count.
     pub resource_count: i64,
+    /// Of the first 2,000 managed resources, without the keys of instances.
+    pub addresses: Vec<String>,
     /// OpenTofu has encrypted it, so its resources cannot be counted.
     pub opaque: bool,
 }
@@ -25,13 +29,7 @@ struct Header {
     lineage: Option<String>,
     serial: Option<i64>,
     terraform_version: Option<String>,
-    resources: Option<Vec<Resource>>,
-}
-
-#[derive(Deserialize)]
-struct Resource {
-    mode: String,
-    instances: Option<Vec<IgnoredAny>>,
+    resources: Option<Inventory>,
 }
 
 fn refusal(message: impl Into<String>) -> Error {
@@ -97,14 +95,14 @@ fn checked(header: Header) -> Result<StateHeader> {
         }
     }
     let is_word = |text: &String| (1..=200).contains(&text.len()) && !text.contains(char::is_control);
-    let managed = header.resources.iter().flatten().filter(|resource| resource.mode == "managed");
-    let instances = managed.flat_map(|resource| resource.instances.iter().flatten()).count();
+    let Inventory { instances, addresses } = header.resources.unwrap_or_default();
     Ok(StateHeader {
         lineage: header.lineage.filter(is_word).ok_or_else(|| refusal("the state has no valid lineage"))?,
         serial: header.serial.filter(|serial| *serial >= 0).ok_or_else(|| refusal("the state has no valid serial"))?,
         engine_version: header.terraform_version.filter(is_word).unwrap_or_default(),
         opaque: header.encryption_version.is_some(),
         resource_count: i64::try_from(instances).unwrap_or(i64::MAX),
+        addresses: addresses.into_iter().collect(),
     })
 }
 

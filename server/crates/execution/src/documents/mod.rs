@@ -3,6 +3,7 @@
 mod change;
 pub(crate) mod drift;
 mod header;
+mod inventory;
 pub(crate) mod migration;
 mod objects;
 mod plan;
@@ -12,6 +13,7 @@ pub use change::{AttributeChange, ChangeAction, OutputChange, ResourceChange, Sh
 pub use drift::Undone;
 pub(crate) use header::with_a_lineage;
 pub use header::{StateHeader, state_header, state_header_from, state_with};
+pub use inventory::without_keys;
 pub use migration::Migration;
 pub use objects::{ManagedObject, managed_objects, overwritten_values};
 pub(crate) use plan::read_plan;

@@ -1,6 +1,7 @@
 //! Drift: what somebody has changed outside the code. A check is a plan that changes nothing, not even the state.
 
 mod acts;
+mod listing;
 mod outcome;
 mod reading;
 mod schedule;
@@ -8,6 +9,7 @@ mod store;
 
 pub use acts::{check, undo};
 pub(crate) use acts::{may_undo_unasked, only_undoes, refuse_unknown};
+pub use listing::{Sort, Tally, page, tally};
 use lockhouse_domain::{RunId, ServiceId, Time, WorkspaceId, WorkspaceName, word_enum};
 use lockhouse_execution::rewrite::{Finding, FindingKind};
 use lockhouse_kernel::{interventions::Intervention, jobs::Handlers};

@@ -43,7 +43,7 @@ pub(crate) async fn leads(ctx: &Ctx, mut conn: Conn<'_>, workspace: &Workspace) 
 }
 
 fn within(ctx: &Ctx, permission: Permission) -> Sql {
-    ctx.scope(permission).limit(store::select_where(), "w.service").push(" AND w.sandbox IS NULL")
+    ctx.scope(permission).limit(sql(store::SELECT_WHERE), "w.service").push(" AND w.sandbox IS NULL")
 }
 
 /// Every workspace that the caller may read, those that need a look first.
@@ -54,12 +54,15 @@ pub async fn list(ctx: &Ctx) -> Result<Vec<Drift>> {
 }
 
 /// The drift in the services that the caller owns, the oldest first.
-pub async fn needing(ctx: &Ctx) -> Result<Vec<Drift>> {
-    within(ctx, Permission::Manage).push(" AND drifted > 0 ORDER BY found_at LIMIT 200").all(ctx.db()).await
+pub async fn needing(ctx: &Ctx, most: usize) -> Result<Vec<Drift>> {
+    let open = within(ctx, Permission::Manage).push(" AND drifted > 0");
+    open.push_bind(" ORDER BY found_at LIMIT ", most as i64).all(ctx.db()).await
 }
 
 pub async fn count_needing(ctx: &Ctx) -> Result<usize> {
-    Ok(needing(ctx).await?.len())
+    let open = sql("SELECT COUNT(*) FROM drift JOIN workspaces w ON w.id = workspace_id
+                    WHERE drifted > 0 AND w.sandbox IS NULL AND");
+    Ok(ctx.scope(Permission::Manage).limit(open, "w.service").scalar::<i64>(ctx.db()).await? as usize)
 }
 
 /// When each drift that is open now was found, whether or not that was within these days.

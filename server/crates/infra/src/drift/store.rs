@@ -3,26 +3,20 @@ use lockhouse_execution::{
     PlanMode, overwritten_values,
     rewrite::{Finding, Settled},
 };
-use lockhouse_kernel::{
-    Json, Kernel, Tx, Vault, blobs,
-    db::{Conn, Sql},
-    sql,
-};
+use lockhouse_kernel::{Json, Kernel, Tx, Vault, blobs, db::Conn, sql};
 
 use super::{Drift, topic};
 use crate::runs::{Options, Run};
 
 /// Every workspace has a row here, whether or not it has been checked.
-pub fn select_where() -> Sql {
-    sql("SELECT w.id AS workspace_id, w.name AS workspace, w.service, w.environment, due_at, run_id, checked_at, found_at,
+pub const SELECT_WHERE: &str = "SELECT w.id AS workspace_id, w.name AS workspace, w.service, w.environment, due_at, run_id, checked_at, found_at,
                 sealed_findings, COALESCE(has_failed, FALSE) AS has_failed, COALESCE(clean_at, w.created_at) AS clean_at,
                 COALESCE(drifted, 0) AS drifted, COALESCE(not_applied, 0) AS not_applied, COALESCE(told, '') AS told,
                 COALESCE(acted, '') AS acted
-         FROM workspaces w LEFT JOIN drift ON drift.workspace_id = w.id WHERE")
-}
+         FROM workspaces w LEFT JOIN drift ON drift.workspace_id = w.id WHERE";
 
 pub async fn get<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> Result<Drift> {
-    select_where().push_bind(" w.id = ", workspace).one(conn).await
+    sql(SELECT_WHERE).push_bind(" w.id = ", workspace).one(conn).await
 }
 
 pub async fn save(tx: &mut Tx, it: &Drift) -> Result<()> {

@@ -1,8 +1,11 @@
 //! Finding fabrics and showing them. Whoever may read one member's service sees every member's name and status.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
-use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
+use lockhouse_domain::{Error, FabricId, Result, WorkspaceName, text::quoted};
 use lockhouse_kernel::{Ctx, Permission, sql};
 
 use super::{Definition, Fabric, Member, MemberStatus, Reach, acts, rights, schedule, store, teardown};
@@ -71,19 +74,19 @@ pub async fn list(ctx: &Ctx) -> Result<Vec<(Fabric, Counts)>> {
     let mut all: Vec<Fabric> = sql("SELECT * FROM fabrics").all(ctx.db()).await?;
     all.retain(|fabric| rights::check_any(ctx, Permission::Read, &fabric.services).is_ok());
     all.sort_by(|a, b| a.name.cmp(&b.name));
-    let mut listed = Vec::new();
-    for fabric in all {
-        let counts = counts(ctx, &fabric).await?;
-        listed.push((fabric, counts));
-    }
-    Ok(listed)
+    let mut counts = counts(ctx, &all).await?;
+    let counts: Vec<_> = all.iter().map(|fabric| counts.remove(&fabric.id).unwrap_or_default()).collect();
+    Ok(all.into_iter().zip(counts).collect())
 }
 
-async fn counts(ctx: &Ctx, fabric: &Fabric) -> Result<Counts> {
-    let query =
-        sql("SELECT status, COUNT(*) FROM fabric_members WHERE fabric_id = $1 GROUP BY status").bind(&fabric.id);
-    let rows: Vec<(MemberStatus, i64)> = query.all(ctx.db()).await?;
-    Ok(rows.into_iter().map(|(status, count)| (status, count as usize)).collect())
+async fn counts(ctx: &Ctx, fabrics: &[Fabric]) -> Result<HashMap<FabricId, Counts>> {
+    let query = sql("SELECT fabric_id, status, COUNT(*) FROM fabric_members");
+    let query = query.push_in(" WHERE fabric_id", fabrics.iter().map(|it| &it.id)).push(" GROUP BY fabric_id, status");
+    let mut counts = HashMap::<_, Counts>::new();
+    for (fabric, status, count) in query.all::<(FabricId, MemberStatus, i64)>(ctx.db()).await? {
+        counts.entry(fabric).or_default().insert(status, count as usize);
+    }
+    Ok(counts)
 }
 
 /// The fabric without its members.
@@ -108,7 +111,8 @@ pub async fn progress(ctx: &Ctx, name: &WorkspaceName, after: i64, wait: Option<
     let query = sql("SELECT * FROM fabric_members WHERE fabric_id = $1 AND version > $2 ORDER BY version");
     let changed = query.bind(&fabric.id).bind(after).all(ctx.db()).await?;
     let changed = changed.into_iter().map(|member| fit_to_show(ctx, member)).collect();
-    Ok(Progress { counts: counts(ctx, &fabric).await?, fabric, changed })
+    let counts = counts(ctx, std::slice::from_ref(&fabric)).await?.remove(&fabric.id).unwrap_or_default();
+    Ok(Progress { counts, fabric, changed })
 }
 
 pub async fn get(ctx: &Ctx, name: &WorkspaceName) -> Result<Detail> {
@@ -149,12 +153,11 @@ pub async fn get(ctx: &Ctx, name: &WorkspaceName) -> Result<Detail> {
         });
     }
     shown.sort_by_key(|it| it.wave);
-    let mut quoted_failures = 0;
-    for it in &mut shown {
-        let id = it.member.run_id.as_ref().filter(|_| it.member.status == MemberStatus::Failed);
-        if let Some(id) = id.filter(|_| quoted_failures < MOST_FAILURES_QUOTED) {
-            it.failure = runs::get(ctx, id).await?.failure.map(|failure| failure.message);
-            quoted_failures += 1;
+    let failed = shown.iter().filter(|it| it.member.status == MemberStatus::Failed);
+    let failed = failed.filter_map(|it| it.member.run_id.as_ref()).take(MOST_FAILURES_QUOTED);
+    for run in runs::all_shown(ctx, runs::store::select_where().push_in(" run.id", failed)).await? {
+        if let Some(it) = shown.iter_mut().find(|it| it.member.run_id.as_ref() == Some(&run.id)) {
+            it.failure = run.failure.map(|failure| failure.message);
         }
     }
     Ok(Detail { fabric, counts, members: shown, critical_path })

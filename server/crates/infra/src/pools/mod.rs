@@ -11,7 +11,7 @@ use lockhouse_kernel::{
     sql,
 };
 pub(crate) use tokens::admit;
-pub use tokens::{Token, create_token, revoke_token, tokens};
+pub use tokens::{Token, create_token, revoke_token, tokens, tokens_of_all};
 pub(crate) use workers::{Presence, heartbeat};
 pub use workers::{Worker, WorkerStatus, workers};
 

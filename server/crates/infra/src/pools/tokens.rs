@@ -25,6 +25,11 @@ pub async fn tokens(ctx: &Ctx, pool: &str) -> Result<Vec<Token>> {
     sql("SELECT * FROM pool_tokens WHERE pool = $1 ORDER BY created_at DESC").bind(pool.name).all(ctx.db()).await
 }
 
+pub async fn tokens_of_all(ctx: &Ctx) -> Result<Vec<Token>> {
+    ctx.authorize_admin("see a pool's tokens")?;
+    sql("SELECT * FROM pool_tokens ORDER BY pool, created_at DESC").all(ctx.db()).await
+}
+
 pub async fn create_token(ctx: &Ctx, pool: &str, life: Option<Period>) -> Result<(Token, Secret)> {
     ctx.authorize_admin("make tokens for workers")?;
     if life > Some(LONGEST_LIFE) {

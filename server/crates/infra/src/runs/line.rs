@@ -33,8 +33,8 @@ word_enum! {
 const WAITING: &str = "
 WITH taken AS (
     SELECT id, workspace_id, cause, author_id FROM runs WHERE status IN ('planning', 'applying') AND holder IS NOT NULL
-    UNION ALL SELECT id, workspace_id, cause, author_id FROM assignments JOIN runs ON id = run_id
-    WHERE reserved_until > $1 AND status IN ('queued', 'applying') AND holder IS NULL
+    UNION ALL SELECT id, workspace_id, cause, author_id FROM assignments CROSS JOIN runs
+    WHERE id = run_id AND reserved_until > $1 AND status IN ('queued', 'applying') AND holder IS NULL
 ), by_service AS (
     SELECT service, COUNT(*) AS busy FROM taken JOIN workspaces w ON w.id = workspace_id
     WHERE cause <> 'drift_check' OR author_id IS NOT NULL GROUP BY service
@@ -44,7 +44,7 @@ WITH taken AS (
 ), capacity AS (
     SELECT pool, SUM(slots) AS slots FROM workers WHERE alive_until > $1 AND NOT draining GROUP BY pool
 ), waiting AS (
-    SELECT run.id, run.seq, run.status, run.priority, run.urgency, run.created_at, w.name AS workspace, w.service, w.pool,
+    SELECT run.id, run.seq, run.workspace_id, run.status, run.priority, run.urgency, run.created_at, w.name AS workspace, w.service, w.pool,
         run.status = 'queued' AND run.priority > 1 AS is_background, COALESCE(by_service.busy, 0) AS busy,
         COALESCE(shares.turn, 0) AS turn, COALESCE(shares.most_runs, $2) AS most_runs,
         CASE
@@ -127,8 +127,33 @@ fn ready_in(kernel: &Kernel, pool: &str) -> Sql {
     waiting_where(kernel).push_bind(" reason IN ('no_worker', 'workers_busy') AND pool = ", pool)
 }
 
-pub(super) async fn first(kernel: &Kernel, conn: Conn<'_>, pool: &str) -> Result<Option<Waiting>> {
-    ready_in(kernel, pool).push(IN_ORDER).push(" LIMIT 1").optional(conn).await
+/// Each is a part of [`IN_ORDER`], in that order, so that a long line is not sorted whole for each run that starts.
+/// `$3` is the pool.
+const PARTS_OF_THE_LINE: [[&str; 2]; 4] = [
+    [" AND status = 'applying'", IN_ORDER],
+    // The services whose turn is near. Those that tie are all in or all out.
+    [
+        " AND status = 'queued' AND NOT is_background AND workspace_id IN (SELECT id FROM workspaces WHERE service IN (
+            SELECT service FROM (
+                SELECT service, RANK() OVER (ORDER BY COALESCE(busy, 0), COALESCE(turn, 0)) AS place
+                FROM (SELECT DISTINCT service FROM workspaces
+                      WHERE pool = $3 AND id IN (SELECT workspace_id FROM runs WHERE status = 'queued')) asking
+                LEFT JOIN by_service USING (service) LEFT JOIN queue_shares USING (service)
+            ) ranked WHERE place <= 2))",
+        IN_ORDER,
+    ],
+    [" AND status = 'queued' AND priority <= 1", IN_ORDER],
+    [" AND status = 'queued' AND priority > 1", " ORDER BY priority, urgency DESC, seq"],
+];
+
+pub(super) async fn first(kernel: &Kernel, mut conn: Conn<'_>, pool: &str) -> Result<Option<Waiting>> {
+    for [part, order] in PARTS_OF_THE_LINE {
+        let found = ready_in(kernel, pool).push(part).push(order).push(" LIMIT 1").optional(conn.lend()).await?;
+        if found.is_some() {
+            return Ok(found);
+        }
+    }
+    Ok(None)
 }
 
 pub(super) async fn has_any_ready(kernel: &Kernel, pool: &str) -> Result<bool> {

@@ -28,9 +28,9 @@ pub use queue::{create, create_with, start_empty, take_over};
 pub(crate) use queue::{enqueue, place, withdraw};
 pub use reading::{
     LARGEST_PAGE, ahead, count_needing, counts_by_status, get, in_progress, latest_of, list, needing, plan, plan_json,
-    recently_ended, subscribe,
+    recently_ended, subscribe, with_status,
 };
-pub(crate) use reading::{failed, shown, with_plan_json};
+pub(crate) use reading::{all_shown, failed, fill_in, shown, with_plan_json};
 pub use status::Status;
 pub use summary::summary;
 pub use totals::{DayOfRuns, MOST_CLASSIFIED, by_day, failures_by_class};

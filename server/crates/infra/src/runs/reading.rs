@@ -26,20 +26,19 @@ pub(super) async fn readable(ctx: &Ctx, id: &RunId) -> Result<Run> {
     Ok(run)
 }
 
-pub(crate) async fn shown(ctx: &Ctx, run: Run) -> Result<Run> {
-    let mut runs = [run];
-    fill_in(ctx, &mut runs).await?;
-    let [run] = runs;
+pub(crate) async fn shown(ctx: &Ctx, mut run: Run) -> Result<Run> {
+    fill_in(ctx, vec![&mut run]).await?;
     Ok(run)
 }
 
-async fn all_shown(ctx: &Ctx, query: Sql) -> Result<Vec<Run>> {
-    let mut runs = query.all(ctx.db()).await?;
-    fill_in(ctx, &mut runs).await.map(|()| runs)
+pub(crate) async fn all_shown(ctx: &Ctx, query: Sql) -> Result<Vec<Run>> {
+    let mut runs: Vec<Run> = query.all(ctx.db()).await?;
+    fill_in(ctx, runs.iter_mut().collect()).await?;
+    Ok(runs)
 }
 
 /// Adds what depends on the keys, the service and the caller.
-async fn fill_in(ctx: &Ctx, runs: &mut [Run]) -> Result<()> {
+pub(crate) async fn fill_in(ctx: &Ctx, runs: Vec<&mut Run>) -> Result<()> {
     let destroying: Vec<_> = runs.iter().filter(|run| run.code.is_some()).map(|run| run.service.clone()).collect();
     let specs =
         if destroying.is_empty() { Vec::new() } else { catalogue::specs(ctx, &Scope::Only(destroying)).await? };
@@ -55,12 +54,25 @@ async fn fill_in(ctx: &Ctx, runs: &mut [Run]) -> Result<()> {
 
 /// Newest first. For the next page, give the last run's `seq` as `before`.
 pub async fn list(ctx: &Ctx, name: &WorkspaceName, before: Option<i64>, limit: i64) -> Result<Vec<Run>> {
+    with_status(ctx, name, None, before, limit).await
+}
+
+/// [`list`], of only those that have a status.
+pub async fn with_status(
+    ctx: &Ctx,
+    name: &WorkspaceName,
+    status: Option<Status>,
+    before: Option<i64>,
+    limit: i64,
+) -> Result<Vec<Run>> {
     let workspace = workspaces::get(ctx, name).await?;
     if !(1..=LARGEST_PAGE).contains(&limit) {
         return Err(Error::invalid("limit", format!("limit must be between 1 and {LARGEST_PAGE}")));
     }
-    let query =
-        store::select_where().push_bind(" run.workspace_id = ", &workspace.id).push_if(" AND run.seq < ", before);
+    let query = store::select_where()
+        .push_bind(" run.workspace_id = ", &workspace.id)
+        .push_if(" AND run.seq < ", before)
+        .push_if(" AND run.status = ", status);
     all_shown(ctx, query.push(" AND ").push(NO_ERRAND).push_bind(" ORDER BY run.seq DESC LIMIT ", limit)).await
 }
 
@@ -123,7 +135,7 @@ pub async fn latest_of(ctx: &Ctx, workspaces: &[Workspace]) -> Result<HashMap<Wo
 }
 
 fn within(ctx: &Ctx, permission: Permission) -> Sql {
-    ctx.scope(permission).limit(store::select_where(), "workspace.service").push(" AND ").push(NO_ERRAND)
+    store::of_services(sql(store::SELECT), &ctx.scope(permission)).push(" AND ").push(NO_ERRAND)
 }
 
 fn needing_query(ctx: &Ctx) -> Result<Sql> {
@@ -145,17 +157,17 @@ pub async fn count_needing(ctx: &Ctx) -> Result<usize> {
 }
 
 /// Runs that the caller may read and that have not ended, oldest first.
-pub async fn in_progress(ctx: &Ctx) -> Result<Vec<Run>> {
+pub async fn in_progress(ctx: &Ctx, most: usize) -> Result<Vec<Run>> {
     let query = within(ctx, Permission::Read)
         .push(" AND run.status IN ('queued', 'planning', 'needs_confirmation', 'applying')")
         .push(NO_SAVED_PLAN);
-    all_shown(ctx, query.push_bind(" ORDER BY run.seq LIMIT ", LONGEST_INBOX_LIST)).await
+    all_shown(ctx, query.push_bind(" ORDER BY run.seq LIMIT ", most as i64)).await
 }
 
 /// The newest runs that the caller may read and that have ended.
 pub async fn recently_ended(ctx: &Ctx, limit: i64) -> Result<Vec<Run>> {
-    let query =
-        within(ctx, Permission::Read).push_bind(" AND run.ended_at IS NOT NULL ORDER BY run.seq DESC LIMIT ", limit);
+    let query = within(ctx, Permission::Read)
+        .push_bind(" AND run.ended_at IS NOT NULL ORDER BY run.created_at DESC, run.seq DESC LIMIT ", limit);
     all_shown(ctx, query).await
 }
 

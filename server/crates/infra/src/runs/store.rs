@@ -1,7 +1,7 @@
 use lockhouse_domain::{BlobId, Error, Result, RunId, WorkspaceId};
 use lockhouse_execution::Failure;
 use lockhouse_kernel::{
-    Json, Tx, Vault, blobs,
+    Json, Scope, Tx, Vault, blobs,
     db::{Conn, Sql},
     sql,
 };
@@ -25,9 +25,21 @@ pub(super) fn worker_topic(id: &RunId) -> String {
     format!("worker of {id}")
 }
 
+pub(super) const SELECT: &str = "SELECT run.*, workspace.name AS workspace, workspace.service AS service";
+const FROM_WHERE: &str = " FROM runs run JOIN workspaces workspace ON workspace.id = run.workspace_id WHERE";
+
 pub fn select_where() -> Sql {
-    sql("SELECT run.*, workspace.name AS workspace, workspace.service AS service
-         FROM runs run JOIN workspaces workspace ON workspace.id = run.workspace_id WHERE")
+    sql(SELECT).push(FROM_WHERE)
+}
+
+/// Continues a `SELECT` with the runs of some services, and ends in a condition.
+pub(super) fn of_services(select: Sql, scope: &Scope) -> Sql {
+    let from = match scope {
+        Scope::All => FROM_WHERE,
+        // SQLite keeps the order of such a join. It would otherwise read the runs of every service, to keep those of a few.
+        Scope::Only(_) => " FROM workspaces workspace CROSS JOIN runs run WHERE workspace.id = run.workspace_id AND",
+    };
+    scope.limit(select.push(from), "workspace.service")
 }
 
 pub async fn get<'a>(conn: impl Into<Conn<'a>>, id: &RunId) -> Result<Run> {

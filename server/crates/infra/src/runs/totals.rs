@@ -21,8 +21,10 @@ pub struct DayOfRuns {
 }
 
 fn queued_in(days: &Days, select: Sql) -> Sql {
-    let from = select.push(" FROM runs run JOIN workspaces workspace ON workspace.id = run.workspace_id WHERE");
-    days.limit(from, "workspace.service", "run.created_at").push(" AND ").push(NO_ERRAND)
+    store::of_services(select, days.scope())
+        .push_bind(" AND run.created_at >= ", days.start)
+        .push(" AND ")
+        .push(NO_ERRAND)
 }
 
 pub async fn by_day(ctx: &Ctx, days: &Days) -> Result<Vec<DayOfRuns>> {

@@ -9,7 +9,7 @@ use lockhouse_kernel::{
 use super::{Sandbox, Tend};
 use crate::{
     variables,
-    workspaces::{self, Automation, Filter, Workspace, credential},
+    workspaces::{self, Automation, Workspace, credential},
 };
 
 const USUAL_TTL: Period = Period::days(3);
@@ -129,9 +129,8 @@ pub async fn create(ctx: &Ctx, source: &WorkspaceName, new: NewSandbox) -> Resul
 }
 
 pub async fn list(ctx: &Ctx) -> Result<Vec<Workspace>> {
-    Ok(workspaces::list(ctx, &Filter::default())
-        .await?
-        .into_iter()
-        .filter(|workspace| workspace.sandbox.is_some())
-        .collect())
+    let query = sql("SELECT * FROM workspaces WHERE sandbox IS NOT NULL AND");
+    let mut found: Vec<Workspace> = ctx.scope(Permission::Read).limit(query, "service").all(ctx.db()).await?;
+    found.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(found)
 }

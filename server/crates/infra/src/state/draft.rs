@@ -5,7 +5,7 @@ use lockhouse_kernel::{
     blobs::{self, Blob},
 };
 
-use super::{Origin, StateVersion, incoming::check_size, store};
+use super::{Origin, StateVersion, incoming::check_size, index, store};
 use crate::runs::Run;
 
 /// A state that has been checked and sealed, but is not yet a version.
@@ -20,13 +20,16 @@ impl Draft {
         Ok(Self { header: state_header(bytes)?, blob: blobs::write(kernel, bytes).await? })
     }
 
-    /// The version that this would be, made by the transaction's actor.
+    /// The version that this becomes, made by the transaction's actor, who must insert it.
     pub(super) async fn into_version(
         self,
         tx: &mut Tx,
         workspace: &WorkspaceId,
         origin: Origin,
     ) -> Result<StateVersion> {
+        if origin != Origin::Recovery {
+            index::record(tx, workspace, &self.header.addresses).await?;
+        }
         Ok(StateVersion {
             workspace_id: workspace.clone(),
             number: store::next_number(tx, workspace).await?,

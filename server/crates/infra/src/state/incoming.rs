@@ -68,7 +68,7 @@ impl Draft {
     }
 }
 
-async fn header_of(kernel: &Kernel, id: &BlobId) -> Result<StateHeader> {
+pub(super) async fn header_of(kernel: &Kernel, id: &BlobId) -> Result<StateHeader> {
     let reader = Reader::open(kernel, id).await?;
     let mut stored = Stored { reader, runtime: Handle::current(), chunk: Cursor::default(), failure: None };
     let read = move || state_header_from(&mut stored).map_err(|refusal| stored.failure.unwrap_or(refusal));

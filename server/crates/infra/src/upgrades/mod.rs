@@ -10,7 +10,7 @@ mod store;
 mod switching;
 
 pub use asking::{Wish, propose};
-pub use fleet::{InUse, Standing, fleet, history, in_use, standing};
+pub use fleet::{InUse, Standing, fleet, fleet_page, history, in_use, standing};
 use lockhouse_domain::{EngineKind, ProposalId, Result, Time, WorkspaceId, word_enum};
 use lockhouse_execution::{Failure, Migration, Release};
 use lockhouse_kernel::{Json, Kernel, Tx, jobs::Handlers};

@@ -32,16 +32,12 @@ fn narrowness(set: Option<&VariableSet>) -> u8 {
 async fn offers(mut conn: Conn<'_>, workspace: &Workspace) -> Result<Vec<Vec<(Option<VariableSet>, Stored)>>> {
     let mut all: Vec<_> =
         store::all(conn.lend(), Holder::Workspace(&workspace.id)).await?.into_iter().map(|own| (None, own)).collect();
-    for set in sets::all(conn.lend()).await? {
-        // A set for every environment may hold production's credentials.
-        if set.reach.covers(workspace) && (workspace.sandbox.is_none() || set.reach.environment.is_some()) {
-            all.extend(
-                store::all(conn.lend(), Holder::Set(&set.id))
-                    .await?
-                    .into_iter()
-                    .map(|shared| (Some(set.clone()), shared)),
-            );
-        }
+    let mut sets = sets::all(conn.lend()).await?;
+    // A set for every environment may hold production's credentials.
+    sets.retain(|set| set.reach.covers(workspace) && (workspace.sandbox.is_none() || set.reach.environment.is_some()));
+    let shared = store::of_sets(conn, sets.iter().map(|set| &set.id).collect()).await?;
+    for (set, shared) in sets.iter().zip(shared) {
+        all.extend(shared.into_iter().map(|shared| (Some(set.clone()), shared)));
     }
     // Stable, and the sets came by name.
     all.sort_by_key(|(set, stored)| (Reverse(narrowness(set.as_ref())), stored.kind));

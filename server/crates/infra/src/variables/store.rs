@@ -75,6 +75,14 @@ pub(super) async fn all<'a>(conn: impl Into<Conn<'a>>, holder: Holder<'_>) -> Re
     Ok(stored)
 }
 
+/// The variables of each set, in the order of `sets`.
+pub(super) async fn of_sets(conn: Conn<'_>, sets: Vec<&VariableSetId>) -> Result<Vec<Vec<Stored>>> {
+    let query = sql("SELECT *, set_id AS holder FROM set_variables").push_in(" WHERE set_id", sets.iter().copied());
+    let mut stored: Vec<Stored> = query.all(conn).await?;
+    stored.sort_by(|a, b| (a.kind, &a.key).cmp(&(b.kind, &b.key)));
+    Ok(sets.iter().map(|set| stored.extract_if(.., |it| it.holder == set.as_str()).collect()).collect())
+}
+
 pub(super) async fn insert(tx: &mut Tx, holder: Holder<'_>, new: &NewVariable) -> Result<Stored> {
     let NewVariable { key, kind, hcl, sensitive, .. } = new;
     let sealed =

@@ -20,6 +20,18 @@ word_enum! {
     }
 }
 
+impl Sort {
+    pub(crate) fn order(self) -> &'static [Order] {
+        const NAME: Order = Order::Text("name");
+        match self {
+            Self::Name => &[NAME],
+            Self::Service => &[Order::Text("service"), NAME],
+            Self::Environment => &[Order::Text("environment"), NAME],
+            Self::Newest => &[Order::Descending("created_at"), NAME],
+        }
+    }
+}
+
 /// Continues a `SELECT`.
 fn matching(ctx: &Ctx, select: Sql, filter: &Filter) -> Sql {
     let readable = ctx.scope(Permission::Read).limit(select.push(" FROM workspaces WHERE"), "service");
@@ -41,14 +53,7 @@ pub async fn any(ctx: &Ctx) -> Result<bool> {
 }
 
 pub async fn page(ctx: &Ctx, filter: &Filter, sort: Sort, number: usize) -> Result<Paged<Workspace>> {
-    let name = Order::Text("name");
-    let order: &[_] = match sort {
-        Sort::Name => &[name],
-        Sort::Service => &[Order::Text("service"), name],
-        Sort::Environment => &[Order::Text("environment"), name],
-        Sort::Newest => &[Order::Descending("created_at"), name],
-    };
-    Paged::load(ctx.db(), |select| matching(ctx, select, filter), order, number).await
+    Paged::load(ctx.db(), |select| matching(ctx, select, filter), sort.order(), number).await
 }
 
 /// A service that has none is left out.

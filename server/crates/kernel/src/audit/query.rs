@@ -1,4 +1,4 @@
-use lockhouse_domain::{Error, Result, ServiceId, Time};
+use lockhouse_domain::{Error, Result, ServiceId, Time, WorkspaceName};
 
 use super::AuditEvent;
 use crate::{Ctx, Permission, db::Sql, sql};
@@ -12,6 +12,8 @@ pub struct Filter {
     /// A whole action (`run.confirmed`) or its family (`run`).
     pub action: Option<String>,
     pub subject: Option<String>,
+    /// The events about a workspace, and about its runs and proposals.
+    pub workspace: Option<WorkspaceName>,
     pub since: Option<Time>,
     pub until: Option<Time>,
     /// Only events with a lower number: the next page.
@@ -44,6 +46,13 @@ pub(super) fn matching(ctx: &Ctx, filter: &Filter) -> Sql {
         .push_if(" AND at >= ", filter.since)
         .push_if(" AND at < ", filter.until)
         .push_if(" AND seq < ", filter.before);
+    let query = match &filter.workspace {
+        Some(name) => {
+            let as_a_detail = format!("\"workspace\":\"{name}\"");
+            query.push_bind(" AND (subject = ", name).push_holding(" OR LOWER(details)", &as_a_detail).push(")")
+        }
+        None => query,
+    };
     let query = match &filter.actor {
         Some(actor) => query.push_bind(" AND LOWER(actor) = LOWER(", actor).push(")"),
         None => query,

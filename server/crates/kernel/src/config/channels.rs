@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use lockhouse_domain::{Error, Result, Secret, ServiceId, text::quoted, word_enum};
+use lockhouse_domain::{Error, Result, Secret, ServiceId, is_loopback, text::quoted, word_enum};
 use serde::Deserialize;
 
-use super::checks::{Keys, is_loopback, private_url, secret_from_file};
+use super::checks::{Keys, private_url, secret_from_file};
 use crate::notices::{Notice, Occasion};
 
 word_enum! {
@@ -19,26 +19,32 @@ word_enum! {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Channel {
+    /// Its name in Lockhouse.
     pub name: String,
+    /// What it sends to.
     pub kind: ChannelKind,
     /// Whole events (`run.failed`) or their families (`run`). By default, all.
     pub events: Option<Vec<String>>,
-    /// By default, all.
+    /// Only the notices of these services. By default, all.
     pub services: Option<Vec<ServiceId>>,
     /// Slack's incoming webhook, the SMTP server, or the webhook's receiver.
     pub url: Option<Secret>,
     pub url_file: Option<PathBuf>,
-    /// A Slack bot's token, and the channel that it posts to.
+    /// A Slack bot's token.
     pub token: Option<Secret>,
     pub token_file: Option<PathBuf>,
+    /// The Slack channel that the bot posts to.
     pub channel: Option<String>,
+    /// Replaces the address of Slack's API.
     pub api_url: Option<String>,
     /// Adds Approve and Deny buttons, for members of the Slack workspace `team_id`.
     pub signing_secret: Option<Secret>,
     pub signing_secret_file: Option<PathBuf>,
+    /// The id of that Slack workspace.
     pub team_id: Option<String>,
+    /// The sender of e-mail.
     pub from: Option<String>,
-    /// By default, the people whom a notice concerns.
+    /// The recipients of e-mail. By default, the people whom a notice concerns.
     pub to: Option<Vec<String>>,
     /// Signs a webhook.
     pub secret: Option<Secret>,

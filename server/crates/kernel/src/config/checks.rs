@@ -7,10 +7,10 @@ use std::{
 };
 
 use lockhouse_domain::{
-    Error, Result, Secret,
+    Error, Result, Secret, is_loopback,
     text::{quoted, without_bom},
 };
-use url::{Host, Url};
+use url::Url;
 
 /// The names of those optional fields that have a value.
 macro_rules! given_keys {
@@ -47,14 +47,6 @@ impl Keys {
         let choices: Vec<_> =
             ways.iter().map(|way| if way.is_empty() { "none of them".to_owned() } else { way.join(" and ") }).collect();
         Err(Error::invalid(given.last().map_or("kind", |key| key), format!("give {}", choices.join("; or "))))
-    }
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => matches!(host, Some(Host::Domain("localhost" | "127.0.0.1"))),
     }
 }
 

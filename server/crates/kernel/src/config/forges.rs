@@ -18,15 +18,18 @@ word_enum! {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Forge {
+    /// Which API it has.
     pub kind: ForgeKind,
-    /// Without a trailing slash. It may name an organization, to take only the repositories under that.
+    /// Its address. It may name an organization, to take only the repositories under that.
     pub url: String,
-    /// Where the host is not at the top of its domain.
+    /// The address of its API, where the host is not at the top of its domain.
     pub api_url: Option<String>,
+    /// The token of Lockhouse's account there.
     pub token: Option<Secret>,
     pub token_file: Option<PathBuf>,
-    /// A GitHub App, in place of a token.
+    /// The id of a GitHub App, in place of a token.
     pub app_id: Option<u64>,
+    /// That App's key, as PEM.
     pub private_key: Option<Secret>,
     pub private_key_file: Option<PathBuf>,
     /// Whether workspaces and policies with no credential of their own clone with this one.

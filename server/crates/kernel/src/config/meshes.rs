@@ -13,6 +13,7 @@ use super::{
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mesh {
+    /// Its name in Lockhouse.
     pub name: String,
     /// Its owners see the whole mesh, and upgrade it.
     pub service: ServiceId,
@@ -20,45 +21,55 @@ pub struct Mesh {
     pub target: Option<String>,
     /// For reading. Without it, the service account of the pod that Lockhouse runs in.
     pub kubeconfig: Option<PathBuf>,
+    /// A context of that kubeconfig, in place of its current one.
     pub context: Option<String>,
     /// A folder to audit in place of a cluster.
     pub manifests: Option<PathBuf>,
+    /// The mesh's policy file.
     pub policy: Option<PathBuf>,
+    /// The time between two audits.
     #[serde(default = "five_minutes")]
     pub audit_interval: Period,
+    /// The Prometheus that has its metrics.
     pub prometheus_url: Option<String>,
+    /// A bearer token for that.
     pub prometheus_token: Option<Secret>,
     pub prometheus_token_file: Option<PathBuf>,
     /// Probes are judged over this long: now, and before and after an upgrade.
     #[serde(default = "five_minutes")]
     pub probe_window: Period,
+    /// Manifests whose pull requests are linted.
     #[serde(default)]
     pub lint: Vec<LintedFolder>,
+    /// Where `istio.toml` is, and how to reach the cluster with the right to install Istio.
     pub install: Option<MeshInstall>,
 }
 
-/// Manifests whose pull requests are linted.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LintedFolder {
+    /// The repository's address.
     pub repo: String,
-    /// Empty for the top.
+    /// A folder in it. By default, the top.
     #[serde(default)]
     pub dir: String,
-    /// For objects that name none.
+    /// The namespace of objects that name none.
     pub namespace: Option<String>,
 }
 
-/// Where `istio.toml` is, and how to reach the cluster with the right to install Istio.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MeshInstall {
+    /// The repository's address.
     pub repo: String,
+    /// By default, the repository's own.
     pub branch: Option<String>,
-    /// Empty for the top.
+    /// A folder in it. By default, the top.
     #[serde(default)]
     pub dir: String,
+    /// Of an account that may install Istio.
     pub kubeconfig: PathBuf,
+    /// A context of that kubeconfig, in place of its current one.
     pub context: Option<String>,
 }
 

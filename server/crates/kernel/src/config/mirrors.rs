@@ -5,10 +5,7 @@ use std::path::{Path, PathBuf};
 use lockhouse_domain::{Error, Result, Secret, check_label, word_enum};
 use serde::Deserialize;
 
-use super::{
-    AwsLogin,
-    checks::{Keys, aws_name, aws_path, existing, private_url, secret_from_file},
-};
+use super::checks::{aws_name, aws_path};
 
 word_enum! {
     pub enum MirrorKind {
@@ -20,25 +17,35 @@ word_enum! {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ContractMirror {
+    /// Its name in Lockhouse.
     pub name: String,
+    /// Parameters in SSM, or objects in a bucket.
     pub kind: MirrorKind,
+    /// The environment whose contracts are copied.
     pub environment: String,
-    /// Without it, the contracts outside any fabric.
+    /// The fabric whose contracts are copied. Without it, those outside any fabric.
     pub fabric: Option<String>,
-    /// With no slash at either end, once it is read.
+    /// What the name of each copy starts with.
     #[serde(default = "usual_path")]
     pub path: String,
+    /// For the kind `s3`.
     pub bucket: Option<String>,
     /// Whether contracts that only some services may read are copied too.
     #[serde(default)]
     pub include_restricted: bool,
 
+    /// The AWS region.
     pub region: String,
+    /// Replaces the address of AWS's API.
     pub endpoint: Option<String>,
+    /// With `secret_access_key`, one of the two ways to log in.
     pub access_key_id: Option<String>,
+    /// The secret of that access key.
     pub secret_access_key: Option<Secret>,
     pub secret_access_key_file: Option<PathBuf>,
+    /// With `web_identity_token_file`, the other way: a role to assume.
     pub role_arn: Option<String>,
+    /// Holds the OIDC token that the role trusts.
     pub web_identity_token_file: Option<PathBuf>,
 }
 
@@ -46,20 +53,11 @@ fn usual_path() -> String {
     "configuration".to_owned()
 }
 
-impl ContractMirror {
-    pub fn aws_login(&self) -> AwsLogin {
-        let Self { region, endpoint, access_key_id, secret_access_key, role_arn, web_identity_token_file, .. } =
-            self.clone();
-        AwsLogin { region: Some(region), endpoint, access_key_id, secret_access_key, role_arn, web_identity_token_file }
-    }
+reaches_aws!(ContractMirror);
 
+impl ContractMirror {
     pub(super) fn settle(&mut self, folder: &Path) -> Result<()> {
-        secret_from_file("secret_access_key", &mut self.secret_access_key, &mut self.secret_access_key_file, folder)?;
-        if let Some(path) = &mut self.web_identity_token_file {
-            existing("web_identity_token_file", path, folder)?;
-        }
-        given_keys!(self: access_key_id, secret_access_key, role_arn, web_identity_token_file)
-            .one_way(&["access_key_id secret_access_key", "role_arn web_identity_token_file"])?;
+        self.settle_aws(folder)?;
         match (self.kind, &self.bucket) {
             (MirrorKind::S3, None) => return Err(Error::invalid("bucket", "is missing; the kind s3 needs it")),
             (MirrorKind::Ssm, Some(_)) => return Err(Error::invalid("bucket", "is not a key of the kind ssm")),
@@ -67,13 +65,7 @@ impl ContractMirror {
         }
         check_label("environment", &self.environment)?;
         self.fabric.iter().try_for_each(|fabric| check_label("fabric", fabric).map(drop))?;
-        aws_name("region", &self.region, "-")?;
         self.bucket.iter().try_for_each(|bucket| aws_name("bucket", bucket, "-."))?;
-        aws_path(&mut self.path)?;
-        self.endpoint.iter().try_for_each(|url| private_url("endpoint", url))
-    }
-
-    pub(super) fn private_files(&self) -> [Option<PathBuf>; 2] {
-        [self.secret_access_key_file.clone(), self.web_identity_token_file.clone()]
+        aws_path(&mut self.path)
     }
 }

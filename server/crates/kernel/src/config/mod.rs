@@ -1,7 +1,11 @@
-//! The server's configuration file. Every key is optional, and an unknown one is an error.
+//! The server's configuration file. Every table is optional, and an unknown key is an error.
+//!
+//! The comments on the fields become `docs/reference/configuration.md`.
 
 #[macro_use]
 mod checks;
+#[macro_use]
+mod aws;
 
 mod channels;
 mod forges;
@@ -20,6 +24,7 @@ use std::{
     path::PathBuf,
 };
 
+pub use aws::AwsLogin;
 pub use channels::{Channel, ChannelKind};
 pub use forges::{Forge, ForgeKind};
 pub use kms::Kms;
@@ -34,33 +39,54 @@ pub use workflow::{Failures, Git, Policies, Registry, Sandboxes};
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// PostgreSQL; without it, SQLite in the data folder.
+    /// `postgres://…`, of a database that exists. Without it, SQLite in the data folder.
     pub database_url: Option<Secret>,
     pub database_url_file: Option<PathBuf>,
-    /// In place of the key file in the data folder.
+    /// In place of `master.key` in the data folder.
     pub master_key_file: Option<PathBuf>,
+    /// The key in AWS KMS that wraps the master key.
     pub kms: Option<Kms>,
-    /// Without a trailing slash.
+    /// Where people reach Lockhouse, without a path. With `https`, cookies are `Secure`. By default, the address listened on.
     pub public_url: Option<String>,
+    /// Without it, plain HTTP. The files are read again when they change.
     pub tls: Option<Tls>,
+    /// Backups on a schedule.
     pub backups: Option<Backups>,
+    /// An S3-compatible bucket for state, plans and logs, in place of the database.
     pub storage: Option<Storage>,
+    /// Each period counts from a run's end. Without one, nothing is deleted.
     pub retention: Retention,
+    /// Limits on requests.
     pub rate_limits: RateLimits,
+    /// How long a sign-in lasts.
     pub sessions: Sessions,
+    /// How plans and applies run.
     pub execution: Execution,
+    /// Looking for new commits.
     pub git: Git,
+    /// The Git hosts whose pull requests are planned.
     pub forges: Vec<Forge>,
+    /// The module registry.
     pub registry: Registry,
+    /// Rego on plans.
     pub policies: Policies,
+    /// The rules that classify failures.
     pub failures: Failures,
+    /// Caps on sandboxes. The two periods also hold for fabrics with a time limit.
     pub sandboxes: Sandboxes,
+    /// Where contracts are copied for readers outside Lockhouse.
     pub contract_mirrors: Vec<ContractMirror>,
+    /// The Istio meshes to audit, watch and upgrade.
     pub meshes: Vec<Mesh>,
+    /// Requests for temporary access.
     pub access: Access,
+    /// Sign-in through an identity provider.
     pub oidc: Option<Oidc>,
+    /// The systems where access is granted. Each kind takes only some of the keys.
     pub targets: Vec<Target>,
+    /// Where notices go. Each kind takes only some of the keys.
     pub channels: Vec<Channel>,
+    /// Tells who is on call.
     pub pagerduty: Option<PagerDuty>,
     /// The file that this was read from.
     #[serde(skip)]
@@ -70,16 +96,21 @@ pub struct Config {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tls {
+    /// The certificate and its chain, as PEM.
     pub cert: PathBuf,
+    /// Its private key, as PEM.
     pub key: PathBuf,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Backups {
+    /// Where the files go.
     pub dir: PathBuf,
+    /// The time between two backups.
     #[serde(default = "one_day")]
     pub interval: Period,
+    /// How many of the newest are kept.
     #[serde(default = "fourteen")]
     pub keep: NonZeroU16,
 }
@@ -108,7 +139,9 @@ impl Default for RateLimits {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sessions {
+    /// A session ends after this long without use.
     pub idle_limit: Period,
+    /// And this long after its sign-in.
     pub absolute_limit: Period,
 }
 
@@ -121,13 +154,19 @@ impl Default for Sessions {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Execution {
+    /// Plans and applies at once on this server. With 0, all are left to remote workers.
     pub workers: u16,
     /// How many workers one service may occupy, unless an admin has given it a limit of its own.
     pub runs_per_service: Option<NonZeroU16>,
+    /// A worker or another server that is silent for this long loses its runs.
     pub lease: Period,
+    /// Searched for `tofu`, `terraform`, `helm` and `istioctl`, besides PATH.
     pub engine_dirs: Vec<PathBuf>,
+    /// A filesystem mirror. With one, providers come from nowhere else.
     pub provider_mirror: Option<PathBuf>,
+    /// Where a missing OpenTofu comes from, in place of its makers' site.
     pub tofu_download_url: Option<String>,
+    /// The same for Terraform.
     pub terraform_download_url: Option<String>,
     /// The longest plan or apply, where the workspace sets none.
     pub timeout: Period,
@@ -135,7 +174,7 @@ pub struct Execution {
     pub cancel_grace: Period,
     /// More paths that runs may read.
     pub readable_paths: Vec<PathBuf>,
-    /// Where runs keep their files; by default, under the system's temporary folder.
+    /// Holds each run's files, unencrypted, while it runs. By default, under the system's temporary folder.
     pub work_dir: Option<PathBuf>,
 }
 
@@ -175,10 +214,14 @@ impl Default for Access {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Oidc {
+    /// The provider's address, as its tokens give it.
     pub issuer: String,
+    /// Lockhouse's id there.
     pub client_id: String,
+    /// The secret of that client.
     pub client_secret: Option<Secret>,
     pub client_secret_file: Option<PathBuf>,
+    /// The members of these groups are admins.
     #[serde(default)]
     pub admin_groups: Vec<String>,
     /// Besides `openid`. By default, those of `email`, `profile` and `groups` that the provider offers.
@@ -186,6 +229,7 @@ pub struct Oidc {
     /// The claim that becomes the account's name, and so the subject on Kubernetes.
     #[serde(default = "email_claim")]
     pub username_claim: String,
+    /// The claim that lists a person's groups.
     #[serde(default = "groups_claim")]
     pub groups_claim: String,
     /// For a provider that sends no `email_verified`.
@@ -204,25 +248,16 @@ fn groups_claim() -> String {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PagerDuty {
+    /// An API key that may read.
     pub token: Option<Secret>,
     pub token_file: Option<PathBuf>,
+    /// The address of its API.
     #[serde(default = "pagerduty_url")]
     pub url: String,
 }
 
 fn pagerduty_url() -> String {
     "https://api.pagerduty.com".to_owned()
-}
-
-/// The keys of a table that say how to reach AWS.
-#[derive(Debug, Clone)]
-pub struct AwsLogin {
-    pub endpoint: Option<String>,
-    pub region: Option<String>,
-    pub access_key_id: Option<String>,
-    pub secret_access_key: Option<Secret>,
-    pub role_arn: Option<String>,
-    pub web_identity_token_file: Option<PathBuf>,
 }
 
 impl Config {

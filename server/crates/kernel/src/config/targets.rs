@@ -25,19 +25,23 @@ word_enum! {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Target {
+    /// Its name in services' files.
     pub name: String,
+    /// What kind of system it is.
     pub kind: TargetKind,
     /// The roles that services may offer. With none, the target grants nothing.
     #[serde(default)]
     pub allowed_roles: Vec<String>,
-    /// Put around the account's name, to make the name that the target knows.
+    /// Put before an account's name, to make the name that the target knows.
     #[serde(default)]
     pub user_prefix: String,
+    /// Put after it.
     #[serde(default)]
     pub user_suffix: String,
 
-    /// Without it, the service account of the pod that Lockhouse runs in.
+    /// Reaches the cluster. Without it, the service account of the pod that Lockhouse runs in.
     pub kubeconfig: Option<PathBuf>,
+    /// A context of that kubeconfig, in place of its current one.
     pub context: Option<String>,
     /// Where `IAMPolicyMember`s are made; by default, the namespace named like the project.
     pub namespace: Option<String>,
@@ -52,17 +56,26 @@ pub struct Target {
     /// A Google service account's key, as JSON.
     pub credentials: Option<Secret>,
     pub credentials_file: Option<PathBuf>,
+    /// The metadata server that gives Google tokens, in place of `credentials`.
     pub metadata_url: Option<String>,
 
+    /// The AWS region.
     pub region: Option<String>,
+    /// With `secret_access_key`, one of the two ways to log in.
     pub access_key_id: Option<String>,
+    /// The secret of that access key.
     pub secret_access_key: Option<Secret>,
     pub secret_access_key_file: Option<PathBuf>,
+    /// With `web_identity_token_file`, the other way: a role to assume.
     pub role_arn: Option<String>,
+    /// Holds the OIDC token that the role trusts.
     pub web_identity_token_file: Option<PathBuf>,
+    /// The instance of IAM Identity Center.
     pub instance_arn: Option<String>,
+    /// Its identity store.
     pub identity_store_id: Option<String>,
 
+    /// `postgres://…`, of a role that may grant the allowed roles.
     pub url: Option<Secret>,
     pub url_file: Option<PathBuf>,
 }

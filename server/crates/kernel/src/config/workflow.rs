@@ -8,7 +8,7 @@ use serde::Deserialize;
 pub struct Git {
     /// Whether repositories on no forge are asked for new commits.
     pub poll: bool,
-    /// A repository with a working webhook is asked a fifth as often.
+    /// How often. A repository with a working webhook is asked a fifth as often.
     pub poll_interval: Period,
 }
 
@@ -41,15 +41,18 @@ impl Default for Policies {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Failures {
-    /// Who may write failure rules, besides admins.
+    /// `user:NAME` and `group:NAME`, who may write failure rules besides admins.
     pub editors: Vec<Principal>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandboxes {
+    /// The longest that one can be used.
     pub max_ttl: Period,
+    /// The longest time from then until it destroys itself.
     pub max_grace: Period,
+    /// How many one person may have.
     pub max_per_person: u16,
 }
 

@@ -1,5 +1,6 @@
 //! One set of queries for SQLite and PostgreSQL. Every difference between the two stays in this module.
 
+mod counting;
 mod json;
 mod paging;
 mod query;
@@ -7,6 +8,7 @@ mod tables;
 
 use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, str::FromStr, time::Duration};
 
+pub use counting::counted;
 pub use json::Json;
 use lockhouse_domain::{Error, Result, Secret};
 pub use paging::{Order, Paged};

@@ -10,6 +10,7 @@ const PAGE_SIZE: usize = 100;
 pub enum Order {
     /// Byte by byte, whatever the database's locale.
     Text(&'static str),
+    Ascending(&'static str),
     Descending(&'static str),
 }
 
@@ -33,6 +34,7 @@ impl<T: Row> Paged<T> {
             rows = rows.push(if index == 0 { " ORDER BY " } else { ", " });
             rows = match term {
                 Order::Text(column) => rows.push(column).push(bytewise),
+                Order::Ascending(column) => rows.push(column),
                 Order::Descending(column) => rows.push(column).push(" DESC"),
             };
         }

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use lockhouse_domain::{Arg, Error, Result, ToArg};
 use sqlx::{AssertSqlSafe, FromRow, postgres::PgRow, sqlite::SqliteRow};
 
-use super::{Db, Pool, RawTx, Transaction};
+use super::{Db, Pool, RawTx, Transaction, counting::count_one};
 
 /// Anything with `#[derive(sqlx::FromRow)]`, and tuples.
 pub trait Row: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> {}
@@ -185,12 +185,14 @@ impl Sql {
     }
 
     async fn execute_on(self, conn: Conn<'_>) -> Result<u64> {
+        count_one();
         let sqlite = |done: sqlx::sqlite::SqliteQueryResult| done.rows_affected();
         let postgres = |done: sqlx::postgres::PgQueryResult| done.rows_affected();
         Ok(run!(self, conn, execute, sqlite, postgres))
     }
 
     async fn fetch_on(self, conn: Conn<'_>) -> Result<Rows> {
+        count_one();
         Ok(run!(self, conn, fetch_all, Rows::Sqlite, Rows::Postgres))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use lockhouse_domain::{Error, Result};
-use url::{Host, Url};
+use lockhouse_domain::{Error, Result, is_loopback};
+use url::Url;
 
 #[derive(Debug, Clone)]
 pub struct Address(Url);
@@ -49,14 +49,6 @@ impl fmt::Display for Address {
 
 fn is_plain_loopback(url: &Url) -> bool {
     url.scheme() == "http" && is_loopback(url)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 #[cfg(test)]

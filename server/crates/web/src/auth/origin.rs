@@ -3,7 +3,8 @@
 use std::net::IpAddr;
 
 use axum::http::HeaderMap;
-use url::{Host, Position, Url};
+use lockhouse_domain::is_loopback;
+use url::{Position, Url};
 
 use crate::headers::text;
 
@@ -40,11 +41,7 @@ pub fn referring_path(headers: &HeaderMap) -> String {
 /// loopback has a loopback peer too, and so has everyone behind a local proxy.
 pub fn is_from_this_machine(peer: Option<IpAddr>, headers: &HeaderMap) -> bool {
     let asked_for = text(headers, "host").and_then(|host| Url::parse(&format!("http://{host}")).ok());
-    let names_loopback = match asked_for.as_ref().and_then(Url::host) {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
+    let names_loopback = asked_for.as_ref().is_some_and(is_loopback);
     let is_proxied = ["forwarded", "x-forwarded-for", "x-real-ip"].iter().any(|name| headers.contains_key(*name));
     peer.is_some_and(|peer| peer.is_loopback()) && names_loopback && !is_proxied
 }

@@ -53,6 +53,7 @@ fn filter(query: wire::AuditQuery) -> Result<Filter> {
         actor: query.actor,
         action: query.action,
         subject: query.subject,
+        workspace: optional("workspace", query.workspace)?,
         since: optional("since", query.since)?,
         until: optional("until", query.until)?,
         before: query.before,

@@ -25,6 +25,7 @@ mod reports;
 mod repositories;
 mod runs;
 mod sandboxes;
+mod search;
 mod services;
 mod state;
 mod status;
@@ -77,6 +78,7 @@ fn operations() -> OpenApiRouter<App> {
         .merge(audit::routes())
         .merge(reports::routes())
         .merge(insights::routes())
+        .merge(search::routes())
         .merge(connections::routes())
         .merge(status::routes())
         .merge(switch_over::routes())

@@ -17,7 +17,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_report)).routes(routes!(export_report))
 }
 
-/// Report on the services whose audit trail the caller may read: access, grants, break-glass or approvals
+/// Report on the services whose audit trail the caller may read: access, history, grants, break-glass or approvals
 #[utoipa::path(get, path = "/api/v1/reports/{report}", tag = "audit", params(("report" = String, Path), wire::ReportQuery),
     responses((status = OK, body = wire::Report)))]
 async fn get_report(

@@ -65,7 +65,7 @@ async fn roll_back_upgrade(
     responses((status = OK, body = wire::Fleet)))]
 async fn get_fleet(Caller(ctx): Caller) -> Reply<wire::Fleet> {
     let all = upgrades::fleet(&ctx).await?;
-    let versions = upgrades::in_use(&all).into_iter().map(|it| wire::VersionInUse {
+    let versions = upgrades::in_use(&ctx).await?.into_iter().map(|it| wire::VersionInUse {
         release: release(&it.release),
         can_run: it.release.can_run(),
         test: it.test,

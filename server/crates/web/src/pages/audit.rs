@@ -75,6 +75,7 @@ fn filter(query: &Fields) -> Result<Filter> {
         actor: text("actor"),
         action: text("action"),
         subject: text("subject"),
+        workspace: query.optional("workspace")?,
         since: query.time("since")?,
         until: query.time("until")?,
         before: query.filled("before").map(number).transpose()?,

@@ -14,6 +14,8 @@ use super::{access::views::summary, infra::views};
 use crate::{PageResult, Routes, Visitor};
 
 const RECENT_RUNS: i64 = 5;
+/// Of drift and of runs in progress, which have pages of their own.
+const MOST_LISTED: usize = 10;
 
 pub fn router() -> Routes {
     Routes::new().page("/", show)
@@ -40,18 +42,23 @@ async fn show(visitor: Visitor) -> PageResult {
     };
     let mut with_glass = requests::requestable(ctx).await?;
     with_glass.retain(|spec| spec.access.roles.iter().any(|role| spec.access.allows_breakglass(role)));
+    let drifted = drift::needing(ctx, MOST_LISTED).await?;
+    let mut in_progress = runs::in_progress(ctx, needing.len() + MOST_LISTED + 1).await?;
+    in_progress.retain(|run| !is_listed(run));
     let model = page::Model {
         to_sign_off: requests::to_sign_off(ctx).await?.iter().map(summary).collect(),
         operations_to_review: operations::to_review(ctx).await?.iter().map(super::operations::summary).collect(),
         glass_services: with_glass.iter().map(|spec| spec.id.to_string()).collect(),
         to_review: requests::to_review(ctx).await?.iter().map(summary).collect(),
-        drift: drift::needing(ctx).await?.iter().map(super::infra::drift::summary).collect(),
+        drift: drifted.iter().map(super::infra::drift::summary).collect(),
+        more_drift: drift::count_needing(ctx).await?.saturating_sub(drifted.len()),
         mesh_upgrades: mesh::upgrades::needing(ctx).await?.iter().map(super::mesh::upgrades::summary).collect(),
         to_confirm: needing_with(Status::NeedsConfirmation),
         interrupted: needing_with(Status::Interrupted),
         failing_grants: requests::failing(ctx).await?.iter().map(failing).collect(),
         access: requests::mine_open(ctx).await?.iter().map(summary).collect(),
-        in_progress: runs::in_progress(ctx).await?.iter().filter(|run| !is_listed(run)).map(views::run).collect(),
+        in_progress: in_progress.iter().take(MOST_LISTED).map(views::run).collect(),
+        has_more_in_progress: in_progress.len() > MOST_LISTED,
         recent: runs::recently_ended(ctx, RECENT_RUNS)
             .await?
             .iter()

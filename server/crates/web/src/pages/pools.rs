@@ -7,7 +7,7 @@ use lockhouse_infra::{
     pools::{self, Edit},
     runs::line,
 };
-use lockhouse_kernel::catalogue;
+use lockhouse_kernel::Permission;
 
 use super::in_words;
 use crate::{Asked, Fields, PageResult, Posted, Routes, Visitor};
@@ -30,19 +30,19 @@ async fn model(visitor: &Visitor) -> Result<page::Model> {
     ctx.authorize_admin("manage pools")?;
     let mut model = page::Model {
         url: visitor.app().public_url.clone(),
-        services: catalogue::list(ctx).await?.into_iter().map(|service| service.spec.id.to_string()).collect(),
+        services: super::services_with(ctx, Permission::Manage).await?,
         limits: line::limits(ctx).await?.into_iter().map(|(service, most)| (service.to_string(), most)).collect(),
         usual_limit: ctx.kernel().config().execution.runs_per_service.map(Into::into),
         ..Default::default()
     };
+    model.tokens.extend(pools::tokens_of_all(ctx).await?.into_iter().map(|token| page::Token {
+        id: token.id.to_string(),
+        pool: token.pool,
+        created_by: token.created_by,
+        created_at: token.created_at.as_millis(),
+        expires_at: token.expires_at.as_millis(),
+    }));
     for pool in pools::list(ctx).await? {
-        model.tokens.extend(pools::tokens(ctx, &pool.name).await?.into_iter().map(|token| page::Token {
-            id: token.id.to_string(),
-            pool: token.pool,
-            created_by: token.created_by,
-            created_at: token.created_at.as_millis(),
-            expires_at: token.expires_at.as_millis(),
-        }));
         let is_default = pool.name == pools::DEFAULT;
         model.pools.push(page::Pool {
             name: pool.name,

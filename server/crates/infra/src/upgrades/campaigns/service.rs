@@ -174,15 +174,12 @@ pub async fn get(ctx: &Ctx, id: &CampaignId) -> Result<Campaign> {
 
 /// Those that are under way first, and then the newest.
 pub async fn list(ctx: &Ctx) -> Result<Vec<Campaign>> {
-    let query = sql("SELECT id FROM campaigns WHERE id IN
+    let query = sql("SELECT * FROM campaigns WHERE id IN
                      (SELECT m.campaign_id FROM campaign_members m JOIN workspaces w ON w.id = m.workspace_id WHERE");
     let query = ctx.scope(Permission::Read).limit(query, "w.service");
     let query = query.push(") ORDER BY CASE WHEN status IN ('running', 'waiting') THEN 0 ELSE 1 END, created_at DESC");
-    let mut all = Vec::new();
-    for id in query.push_bind(" LIMIT ", MOST_LISTED).column::<CampaignId>(ctx.db()).await? {
-        all.push(get(ctx, &id).await?);
-    }
-    Ok(all)
+    let all = store::with_members(ctx.db().into(), query.push_bind(" LIMIT ", MOST_LISTED)).await?;
+    all.into_iter().map(|campaign| shown(ctx, campaign)).collect()
 }
 
 /// Says why not, without an entry in the audit trail.

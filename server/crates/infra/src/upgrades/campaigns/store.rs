@@ -1,18 +1,29 @@
 use lockhouse_domain::{CampaignId, Error, Result, WorkspaceId};
 use lockhouse_execution::Release;
-use lockhouse_kernel::{Json, Tx, db::Conn, sql};
+use lockhouse_kernel::{
+    Json, Tx,
+    db::{Conn, Sql},
+    sql,
+};
 
 use super::{Campaign, Member, advancing::Advance, topic};
 use crate::proposals::Proposal;
 
-pub(super) async fn get(mut conn: Conn<'_>, id: &CampaignId) -> Result<Campaign> {
-    let found: Option<Campaign> = sql("SELECT * FROM campaigns WHERE id = $1").bind(id).optional(conn.lend()).await?;
-    let mut campaign = found.ok_or_else(|| not_found(id))?;
+pub(super) async fn get(conn: Conn<'_>, id: &CampaignId) -> Result<Campaign> {
+    with_members(conn, sql("SELECT * FROM campaigns WHERE id = $1").bind(id)).await?.pop().ok_or_else(|| not_found(id))
+}
+
+pub(super) async fn with_members(mut conn: Conn<'_>, campaigns: Sql) -> Result<Vec<Campaign>> {
+    let mut campaigns: Vec<Campaign> = campaigns.all(conn.lend()).await?;
     let members = sql("SELECT m.*, w.name AS workspace, w.service, w.environment
-                       FROM campaign_members m JOIN workspaces w ON w.id = m.workspace_id WHERE m.campaign_id = $1");
-    campaign.members = members.bind(id).all(conn).await?;
-    campaign.members.sort_by(|a, b| (a.batch, &a.workspace).cmp(&(b.batch, &b.workspace)));
-    Ok(campaign)
+                       FROM campaign_members m JOIN workspaces w ON w.id = m.workspace_id");
+    let members = members.push_in(" WHERE m.campaign_id", campaigns.iter().map(|it| &it.id));
+    let mut members: Vec<Member> = members.all(conn).await?;
+    members.sort_by(|a, b| (a.batch, &a.workspace).cmp(&(b.batch, &b.workspace)));
+    for campaign in &mut campaigns {
+        campaign.members = members.extract_if(.., |member| member.campaign_id == campaign.id).collect();
+    }
+    Ok(campaigns)
 }
 
 pub(super) fn not_found(id: &CampaignId) -> Error {

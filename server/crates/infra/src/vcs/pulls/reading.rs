@@ -1,4 +1,6 @@
-use lockhouse_domain::{Error, PullId, Result, ServiceId, WorkspaceId};
+use std::collections::HashMap;
+
+use lockhouse_domain::{Error, PullId, Result, ServiceId};
 use lockhouse_kernel::{Ctx, Permission, db::Conn, sql};
 
 use super::{Pull, store};
@@ -23,33 +25,45 @@ pub struct Detail {
     pub touched: Vec<Touched>,
 }
 
-pub(in crate::vcs) async fn touched(mut conn: Conn<'_>, pull: &Pull) -> Result<Vec<Touched>> {
-    let workspaces =
-        sql("SELECT * FROM workspaces WHERE id IN (SELECT workspace_id FROM pull_workspaces WHERE pull_id = $1)");
-    let mut workspaces: Vec<Workspace> = workspaces.bind(&pull.id).all(conn.lend()).await?;
-    workspaces.sort_by(|a, b| a.name.cmp(&b.name));
-    let locked: Vec<WorkspaceId> =
-        sql("SELECT workspace_id FROM pull_locks WHERE pull_id = $1").bind(&pull.id).column(conn.lend()).await?;
-    let after = pull.head.as_ref().filter(|_| pull.is_current()).map_or(i64::MAX, |head| head.after_run);
-    let runs = store::runs_of(conn, &pull.id, after).await?;
-    let touched = |workspace: Workspace| Touched {
-        run: runs.iter().find(|run| run.workspace_id == workspace.id).cloned(),
-        is_locked: locked.contains(&workspace.id),
-        workspace,
-    };
-    Ok(workspaces.into_iter().map(touched).collect())
+pub(in crate::vcs) async fn touched(conn: Conn<'_>, pull: &Pull) -> Result<Vec<Touched>> {
+    Ok(touched_by_each(conn, std::slice::from_ref(pull)).await?.pop().unwrap_or_default())
 }
 
-async fn detail(ctx: &Ctx, pull: Pull) -> Result<Detail> {
-    let mut touched = touched(ctx.db().into(), &pull).await?;
-    touched.retain(|it| ctx.can(Permission::Read, &it.workspace.service));
-    for it in &mut touched {
-        it.run = match it.run.take() {
-            Some(run) => Some(runs::shown(ctx, run).await?),
-            None => None,
-        };
+async fn touched_by_each(mut conn: Conn<'_>, pulls: &[Pull]) -> Result<Vec<Vec<Touched>>> {
+    #[derive(sqlx::FromRow)]
+    struct Link {
+        pull_id: PullId,
+        is_locked: bool,
+        #[sqlx(flatten)]
+        workspace: Workspace,
     }
-    Ok(Detail { pull, touched })
+
+    let query = sql("SELECT w.*, link.pull_id, held.pull_id IS NOT NULL AS is_locked
+                     FROM pull_workspaces link JOIN workspaces w ON w.id = link.workspace_id
+                     LEFT JOIN pull_locks held ON held.pull_id = link.pull_id AND held.workspace_id = w.id");
+    let mut links: Vec<Link> =
+        query.push_in(" WHERE link.pull_id", pulls.iter().map(|it| &it.id)).all(conn.lend()).await?;
+    links.sort_by(|a, b| a.workspace.name.cmp(&b.workspace.name));
+    let runs = store::newest_runs(conn, pulls).await?;
+    let mut runs: HashMap<_, _> =
+        runs.into_iter().map(|run| ((run.pull_id.clone(), run.workspace_id.clone()), run)).collect();
+    let of_one = |pull: &Pull| {
+        let after = pull.head.as_ref().filter(|_| pull.is_current()).map_or(i64::MAX, |head| head.after_run);
+        let touched = |Link { pull_id, is_locked, workspace }| Touched {
+            run: runs.remove(&(Some(pull_id), workspace.id.clone())).filter(|run| run.seq > after),
+            is_locked,
+            workspace,
+        };
+        links.extract_if(.., |link| link.pull_id == pull.id).map(touched).collect()
+    };
+    Ok(pulls.iter().map(of_one).collect())
+}
+
+async fn details(ctx: &Ctx, pulls: Vec<Pull>) -> Result<Vec<Detail>> {
+    let mut all = touched_by_each(ctx.db().into(), &pulls).await?;
+    all.iter_mut().for_each(|touched| touched.retain(|it| ctx.can(Permission::Read, &it.workspace.service)));
+    runs::fill_in(ctx, all.iter_mut().flatten().filter_map(|it| it.run.as_mut()).collect()).await?;
+    Ok(pulls.into_iter().zip(all).map(|(pull, touched)| Detail { pull, touched }).collect())
 }
 
 /// Whoever may read any of a repository's workspaces may see its pull requests.
@@ -64,7 +78,7 @@ pub async fn summary(ctx: &Ctx, id: &PullId) -> Result<Pull> {
 }
 
 pub async fn get(ctx: &Ctx, id: &PullId) -> Result<Detail> {
-    detail(ctx, summary(ctx, id).await?).await
+    Ok(details(ctx, vec![summary(ctx, id).await?]).await?.remove(0))
 }
 
 /// Those that touch a workspace that the caller may read: the open ones first, and of each the most recently changed.
@@ -75,11 +89,7 @@ pub async fn list(ctx: &Ctx) -> Result<Vec<Detail>> {
         .scope(Permission::Read)
         .limit(query, "service")
         .push_bind(") ORDER BY pull.is_open DESC, pull.updated_at DESC LIMIT ", LISTED);
-    let mut all = Vec::new();
-    for pull in query.all(ctx.db()).await? {
-        all.push(detail(ctx, pull).await?);
-    }
-    Ok(all)
+    details(ctx, query.all(ctx.db()).await?).await
 }
 
 /// For a workspace that the caller has been allowed to read.

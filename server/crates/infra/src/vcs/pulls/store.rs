@@ -67,6 +67,16 @@ pub(super) async fn runs_of<'a>(conn: impl Into<Conn<'a>>, pull: &PullId, after:
         .await
 }
 
+/// The newest of each pull request in each workspace.
+pub(super) async fn newest_runs(conn: Conn<'_>, pulls: &[Pull]) -> Result<Vec<Run>> {
+    let newest = runs::store::select_where().push(" run.seq IN (SELECT MAX(seq) FROM runs");
+    newest
+        .push_in(" WHERE pull_id", pulls.iter().map(|it| &it.id))
+        .push(" GROUP BY pull_id, workspace_id)")
+        .all(conn)
+        .await
+}
+
 pub(super) async fn holder<'a>(conn: impl Into<Conn<'a>>, workspace: &WorkspaceId) -> Result<Option<Pull>> {
     select_where()
         .push_bind(" pull.id IN (SELECT pull_id FROM pull_locks WHERE workspace_id = ", workspace)

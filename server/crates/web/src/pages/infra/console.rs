@@ -82,7 +82,7 @@ async fn change(visitor: Visitor, Param(name): Param<WorkspaceName>, Posted(form
             visitor
                 .done(
                     &workspace_path(&name, "/drift"),
-                    "Changed it. Now release your access from the inbox, or check at once.",
+                    "Changed it. A check will find it once you open your access from the inbox and release it. Or check at once.",
                 )
                 .await
         }

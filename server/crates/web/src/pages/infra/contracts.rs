@@ -9,7 +9,6 @@ use lockhouse_domain::{Error, Result};
 use lockhouse_infra::contracts::{self, Address, ContractName, Detail, Listed};
 use lockhouse_kernel::Ctx;
 
-use super::browse;
 use crate::{Asked, Fields, PageResult, Param, Posted, Routes, Visitor};
 
 pub fn router() -> Routes {
@@ -46,7 +45,7 @@ fn summary(Listed { contract, holders }: Listed) -> Summary {
 
 async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let contracts = contracts::list(&visitor.ctx, None, None).await?.into_iter().map(summary).collect();
-    let model = catalogue::Model { contracts, place: query.get("in").to_owned(), browse: browse(&query) };
+    let model = catalogue::Model { contracts, place: query.get("in").to_owned() };
     visitor.show(Section::Infrastructure, catalogue::render, &model).await
 }
 

@@ -16,10 +16,10 @@ use lockhouse_kernel::{
     interventions::{Intervention, Kind},
 };
 
-use super::{browse, views, workspace_path};
+use super::{views, workspace_path};
 use crate::{
     Asked, Fields, PageResult, Param, Posted, Routes, Visitor,
-    pages::{live, permit},
+    pages::{live, pages, permit},
 };
 
 const LISTED_PROPOSALS: i64 = 20;
@@ -98,14 +98,23 @@ fn resource(finding: Finding) -> page::Resource {
 }
 
 async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
+    let (ctx, sort) = (&visitor.ctx, query.optional("sort")?.unwrap_or(drift::Sort::Status));
+    let tally = drift::tally(ctx).await?;
+    let shows_all = query.get("show") == "all" || tally.to_look_at == 0;
+    let found = drift::page(ctx, !shows_all, query.filled("q"), sort, query.page()).await?;
     let model = drift_list::Model {
-        workspaces: drift::list(&visitor.ctx).await?.iter().map(summary).collect(),
+        workspaces: found.items.iter().map(summary).collect(),
+        pages: pages(&found),
+        drifted: tally.drifted as usize,
+        failed: tally.failed as usize,
+        to_look_at: tally.to_look_at as usize,
+        shows_all,
+        has_workspaces: workspaces::any(ctx).await?,
         proposals: proposals::without_upgrades(&visitor.ctx, None, LISTED_PROPOSALS)
             .await?
             .iter()
             .map(super::proposals::summary)
             .collect(),
-        browse: browse(&query),
     };
     visitor.show(Section::Infrastructure, drift_list::render, &model).await
 }

@@ -30,7 +30,7 @@ use axum::{
     http::header,
     response::{IntoResponse, Redirect, Response},
 };
-use lockhouse_app::{Browse, Paging};
+use lockhouse_app::Paging;
 use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
 
 pub(super) use self::workspaces::rows as workspace_rows;
@@ -84,10 +84,6 @@ fn number(fields: &Fields, name: &str) -> Result<Option<i64>> {
         text.parse().map_err(|_| Error::invalid(name, format!("{name} must be a number, not {}", quoted(text))))
     };
     fields.filled(name).map(parse).transpose()
-}
-
-pub(super) fn browse(query: &Fields) -> Browse {
-    Browse { q: query.get("q").to_owned(), page: query.page() }
 }
 
 /// Cuts a list that was loaded with one item more than a page, and says where the next page starts.

@@ -157,8 +157,10 @@ async fn merge(
     Posted(form): Posted,
 ) -> PageResult {
     let seen = form.filled("proved_by").map(str::parse).transpose()?;
-    let outcome = proposals::merge(&visitor.ctx, &app.infra, &id, seen).await;
-    answer(&visitor, &id, outcome.map(|run| format!("/runs/{}", run.id))).await
+    match proposals::merge(&visitor.ctx, &app.infra, &id, seen).await {
+        Ok(run) => visitor.done(&format!("/runs/{}", run.id), "Merged. This run plans the branch with it.").await,
+        Err(error) => answer(&visitor, &id, Err(error)).await,
+    }
 }
 
 async fn wizard_model(ctx: &Ctx, name: &WorkspaceName, form: Form) -> Result<wizard::Model> {
@@ -177,13 +179,17 @@ async fn import_form(
     Param(name): Param<WorkspaceName>,
     crate::Asked(query): crate::Asked,
 ) -> PageResult {
-    let mut form = Form::default();
+    let mut wanted = Vec::new();
     if let Some(run) = query.optional("run")?
         && let Some(found) = runs::interruption(&visitor.ctx, &run).await?
     {
-        let lines: Vec<_> = found.to_import().iter().map(|it| format!("{} {}", it.address, it.id)).collect();
-        form = form.with("objects", lines.join("\n"));
+        wanted.extend(found.to_import().iter().map(|it| format!("{} {}", it.address, it.id)));
     }
+    if let Some(earlier) = query.optional("proposal")? {
+        let imports = proposals::get(&visitor.ctx, &earlier).await?.request.imports;
+        wanted.extend(imports.iter().map(|it| format!("{} {}", it.address, it.id)));
+    }
+    let form = Form::default().with("objects", wanted.join("\n"));
     visitor.show(Section::Infrastructure, wizard::render, &wizard_model(&visitor.ctx, &name, form).await?).await
 }
 

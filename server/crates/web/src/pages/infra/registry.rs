@@ -10,7 +10,7 @@ use lockhouse_execution::Declared;
 use lockhouse_infra::registry::{self, Address, Contents, Detail, Listed, Origin, Synced, Version, providers};
 use lockhouse_kernel::{Ctx, Permission};
 
-use super::{browse, settings, views};
+use super::{settings, views};
 use crate::{Asked, Fields, PageResult, Posted, Routes, Visitor, pages::services_with};
 
 const MODULE: &str = "/modules/{service}/{module}/{system}";
@@ -54,12 +54,10 @@ async fn new_model(ctx: &Ctx, form: Form) -> Result<module_new::Model> {
     Ok(module_new::Model { services, form, add })
 }
 
-async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
+async fn list(visitor: Visitor) -> PageResult {
     let modules = registry::list(&visitor.ctx).await?.iter().map(summary).collect();
     let add = new_model(&visitor.ctx, Form::default()).await?.add;
-    visitor
-        .show(Section::Infrastructure, catalogue::render, &catalogue::Model { modules, browse: browse(&query), add })
-        .await
+    visitor.show(Section::Infrastructure, catalogue::render, &catalogue::Model { modules, add }).await
 }
 
 async fn new(visitor: Visitor) -> PageResult {
@@ -191,7 +189,7 @@ async fn remove(visitor: Visitor, path: Named, Posted(form): Posted) -> PageResu
     }
 }
 
-async fn show_mirror(visitor: Visitor, Asked(query): Asked) -> PageResult {
+async fn show_mirror(visitor: Visitor) -> PageResult {
     let packages = providers::list(&visitor.ctx).await?;
     let releases =
         packages.chunk_by(|a, b| a.provider == b.provider && a.version == b.version).map(|all| mirror::Release {
@@ -203,7 +201,6 @@ async fn show_mirror(visitor: Visitor, Asked(query): Asked) -> PageResult {
         is_configured: providers::is_configured(&visitor.ctx),
         url: format!("{}{}", visitor.app().public_url, providers::MIRROR_PATH),
         releases: releases.collect(),
-        browse: browse(&query),
     };
     visitor.show(Section::Infrastructure, mirror::render, &model).await
 }

@@ -14,8 +14,8 @@ use lockhouse_infra::{
 };
 use lockhouse_kernel::{Ctx, Permission};
 
-use super::{browse, views};
-use crate::{Asked, PageResult, Param, Routes, Visitor, pages::permit};
+use super::views;
+use crate::{PageResult, Param, Routes, Visitor, pages::permit};
 
 pub fn router() -> Routes {
     Routes::new().page("/runs/{run}", show).page("/runs/{run}/summary", summary).page("/runs/{run}/help", help)
@@ -30,8 +30,8 @@ async fn help(visitor: Visitor, Param(id): Param<RunId>) -> PageResult {
     super::lead_to(runs::get(&visitor.ctx, &id).await?.failure.and_then(|failure| failure.link).as_deref())
 }
 
-async fn show(visitor: Visitor, Param(id): Param<RunId>, Asked(query): Asked) -> PageResult {
-    let model = page::Model { browse: browse(&query), ..model(&visitor.ctx, &id).await? };
+async fn show(visitor: Visitor, Param(id): Param<RunId>) -> PageResult {
+    let model = model(&visitor.ctx, &id).await?;
     visitor.show(Section::Infrastructure, page::render, &model).await
 }
 

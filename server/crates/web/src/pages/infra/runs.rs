@@ -2,7 +2,7 @@
 
 use axum::response::{IntoResponse, Redirect};
 use lockhouse_app::{
-    Form, Section,
+    Form, RunStatus, Section,
     pages::{run_new, runs as list_page},
 };
 use lockhouse_domain::{Result, WorkspaceName};
@@ -26,9 +26,11 @@ pub fn router() -> Routes {
 async fn list(visitor: Visitor, Param(name): Param<WorkspaceName>, Asked(query): Asked) -> PageResult {
     let ctx = &visitor.ctx;
     let (workspace, before) = (workspaces::get(ctx, &name).await?, number(&query, "before")?);
-    let mut found = runs::list(ctx, &name, before, PAGE + 1).await?;
+    let status: Option<runs::Status> = query.optional("status")?;
+    let mut found = runs::with_status(ctx, &name, status, before, PAGE + 1).await?;
     let model = list_page::Model {
         head: views::head(&workspace),
+        status: status.and_then(|status| RunStatus::parse(status.as_str())),
         paging: paged(&mut found, before, |run| run.seq),
         runs: found.iter().map(views::run).collect(),
         plan: permit(ctx.check(Permission::Plan, &workspace.service)),

@@ -5,9 +5,9 @@ use lockhouse_domain::{Error, Result, WorkspaceName};
 use lockhouse_infra::{state, workspaces};
 use lockhouse_kernel::{Ctx, Permission};
 
-use super::{browse, download, views, workspace_path};
+use super::{download, views, workspace_path};
 use crate::{
-    Asked, PageResult, Param, Posted, Routes, Visitor,
+    PageResult, Param, Posted, Routes, Visitor,
     pages::{in_words, permit},
     state_body,
 };
@@ -53,13 +53,12 @@ async fn model(ctx: &Ctx, name: &WorkspaceName) -> Result<page::Model> {
             ),
         },
         lock: lock.map(views::lock),
-        browse: Default::default(),
         push_form: Form::default(),
     })
 }
 
-async fn show(visitor: Visitor, Param(name): Param<WorkspaceName>, Asked(query): Asked) -> PageResult {
-    let model = page::Model { browse: browse(&query), ..model(&visitor.ctx, &name).await? };
+async fn show(visitor: Visitor, Param(name): Param<WorkspaceName>) -> PageResult {
+    let model = model(&visitor.ctx, &name).await?;
     visitor.show(Section::Infrastructure, page::render, &model).await
 }
 

@@ -9,7 +9,7 @@ use lockhouse_domain::{Error, Result, WorkspaceName, text::quoted};
 use lockhouse_infra::{state, workspaces};
 use lockhouse_kernel::{Ctx, Permission};
 
-use super::{PAGE, browse, download, number, paged, views, workspace_path};
+use super::{PAGE, download, number, paged, views, workspace_path};
 use crate::{Asked, Fields, PageResult, Param, Routes, Visitor, pages::permit};
 
 type VersionPath = Path<(String, String)>;
@@ -61,9 +61,9 @@ async fn version_model(ctx: &Ctx, name: &WorkspaceName, number: i64) -> Result<s
     })
 }
 
-async fn show(visitor: Visitor, path: VersionPath, Asked(query): Asked) -> PageResult {
+async fn show(visitor: Visitor, path: VersionPath) -> PageResult {
     let (name, number) = named(path)?;
-    let model = state_version::Model { browse: browse(&query), ..version_model(&visitor.ctx, &name, number).await? };
+    let model = version_model(&visitor.ctx, &name, number).await?;
     visitor.show(Section::Infrastructure, state_version::render, &model).await
 }
 
@@ -105,7 +105,6 @@ async fn diff(visitor: Visitor, Param(name): Param<WorkspaceName>, Asked(query):
         to: to.unsigned_abs(),
         changes: views::changes(found.resources),
         outputs: views::output_changes(found.outputs),
-        browse: browse(&query),
         read: permit(ctx.check(Permission::ReadState, &workspace.service)),
     };
     visitor.show(Section::Infrastructure, state_diff::render, &model).await

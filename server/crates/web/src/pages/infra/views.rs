@@ -38,7 +38,8 @@ pub fn act(decision: &Decision) -> view::Act {
 }
 
 pub fn run(run: &Run) -> view::RunSummary {
-    let subject = run.commit.as_ref().map(|commit| &commit.subject);
+    // A commit says nothing of why somebody destroys or refreshes.
+    let subject = run.commit.as_ref().filter(|_| run.options.mode == PlanMode::Normal).map(|commit| &commit.subject);
     view::RunSummary {
         id: run.id.to_string(),
         workspace: run.workspace.to_string(),

@@ -16,10 +16,7 @@ use lockhouse_infra::mesh::{self, audit, reading};
 use lockhouse_kernel::{Ctx, Permission};
 use lockhouse_mesh_rules::{Finding, picture};
 
-use super::{
-    infra::{browse, views::millis},
-    permit,
-};
+use super::{infra::views::millis, permit};
 use crate::{Asked, PageResult, Routes, Visitor};
 
 pub fn router() -> Routes {
@@ -84,7 +81,6 @@ async fn show_findings(visitor: Visitor, Path(name): Path<String>, Asked(query):
         findings: found.into_iter().map(|(service, it)| finding(Some(&service), it)).collect(),
         refusals: reading::refusals(ctx, &name, service.as_ref()).await?.into_iter().map(refusal).collect(),
         service: service.map(|it| it.to_string()),
-        browse: browse(&query),
         audit: permit(ctx.check(Permission::Plan, &summary.service)),
     };
     visitor.show(Section::Mesh, findings::render, &model).await
@@ -102,7 +98,7 @@ async fn audit_now(visitor: Visitor, Path(name): Path<String>) -> PageResult {
     visitor.redirect(&format!("/mesh/{name}"), flash).await
 }
 
-async fn list_hosts(visitor: Visitor, Path(name): Path<String>, Asked(query): Asked) -> PageResult {
+async fn list_hosts(visitor: Visitor, Path(name): Path<String>) -> PageResult {
     let listed = |it: reading::ListedHost| hosts::Host {
         host: it.host,
         namespace: it.namespace,
@@ -112,13 +108,7 @@ async fn list_hosts(visitor: Visitor, Path(name): Path<String>, Asked(query): As
         is_broken: it.is_broken,
     };
     let hosts = reading::hosts(&visitor.ctx, &name, None).await?.into_iter().map(listed).collect();
-    visitor
-        .show(
-            Section::Mesh,
-            hosts::render,
-            &hosts::Model { head: head(&visitor.ctx, &name)?, hosts, browse: browse(&query) },
-        )
-        .await
+    visitor.show(Section::Mesh, hosts::render, &hosts::Model { head: head(&visitor.ctx, &name)?, hosts }).await
 }
 
 async fn show_host(visitor: Visitor, Path((name, namespace, host)): Path<(String, String, String)>) -> PageResult {

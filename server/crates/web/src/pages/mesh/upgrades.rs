@@ -19,12 +19,8 @@ use lockhouse_kernel::{Ctx, Permission};
 
 use super::{finding, head, health};
 use crate::{
-    Asked, Fields, PageResult, Param, Posted, Routes, Visitor,
-    pages::{
-        in_words,
-        infra::{browse, views},
-        live, permit,
-    },
+    Fields, PageResult, Param, Posted, Routes, Visitor,
+    pages::{in_words, infra::views, live, permit},
 };
 
 pub(super) fn router() -> Routes {
@@ -104,7 +100,7 @@ async fn start(visitor: Visitor, Path(name): Path<String>) -> PageResult {
     }
 }
 
-async fn show_review(visitor: Visitor, Path((name, pull)): Path<(String, String)>, Asked(query): Asked) -> PageResult {
+async fn show_review(visitor: Visitor, Path((name, pull)): Path<(String, String)>) -> PageResult {
     let (about, found) = reviews::get(&visitor.ctx, &name, &pull.parse()?).await?;
     let model = review::Model {
         mesh: name,
@@ -113,7 +109,6 @@ async fn show_review(visitor: Visitor, Path((name, pull)): Path<(String, String)
         notes: found.notes,
         findings: found.lint.map(|lint| lint.findings.into_iter().map(|it| finding(None, it)).collect()),
         changes: found.upgrade.map(|it| views::changes(as_resources(it.changes))),
-        browse: browse(&query),
     };
     visitor.show(Section::Mesh, review::render, &model).await
 }
@@ -122,7 +117,7 @@ fn live_status(detail: &Detail) -> String {
     format!("{:?}#{}", summary(&detail.upgrade).status, detail.log.len())
 }
 
-async fn model(ctx: &Ctx, id: &MeshUpgradeId, query: &Fields) -> Result<page::Model> {
+async fn model(ctx: &Ctx, id: &MeshUpgradeId) -> Result<page::Model> {
     let detail = upgrades::get(ctx, id).await?;
     let (live_status, Detail { upgrade, log, rollback_to, check_at }) = (live_status(&detail), detail);
     let compared = |it: &Compared| page::Compared {
@@ -147,13 +142,12 @@ async fn model(ctx: &Ctx, id: &MeshUpgradeId, query: &Fields) -> Result<page::Mo
         live_status,
         rollback_to: rollback_to.map(|it| it.version),
         check_at: views::millis(check_at),
-        browse: browse(query),
         form: Form::default(),
     })
 }
 
-async fn show(visitor: Visitor, Param(id): Param<MeshUpgradeId>, Asked(query): Asked) -> PageResult {
-    visitor.show(Section::Mesh, page::render, &model(&visitor.ctx, &id, &query).await?).await
+async fn show(visitor: Visitor, Param(id): Param<MeshUpgradeId>) -> PageResult {
+    visitor.show(Section::Mesh, page::render, &model(&visitor.ctx, &id).await?).await
 }
 
 async fn events(visitor: Visitor, Param(id): Param<MeshUpgradeId>) -> PageResult {
@@ -169,7 +163,7 @@ async fn answer(visitor: &Visitor, id: &MeshUpgradeId, form: &Fields, outcome: R
         Ok(upgrade) => return to_page(&upgrade),
         Err(error) => error,
     };
-    let Ok(model) = model(&visitor.ctx, id, form).await else { return Err(error.into()) };
+    let Ok(model) = model(&visitor.ctx, id).await else { return Err(error.into()) };
     visitor
         .show_refused(&error, Section::Mesh, page::render, &page::Model { form: form.refused(&error), ..model })
         .await

@@ -82,7 +82,7 @@ async fn projects(Caller(ctx): Caller, Param(service): Param<ServiceId>, query: 
 
 async fn moving(ctx: &Ctx, service: &ServiceId) -> Result<Vec<Run>> {
     authorize(ctx, service).await?;
-    Ok(runs::in_progress(ctx)
+    Ok(runs::in_progress(ctx, runs::LARGEST_PAGE as usize)
         .await?
         .into_iter()
         .filter(|run| run.service == *service && run.status.is_moving())

@@ -11,7 +11,6 @@ use lockhouse_app::{
 use lockhouse_domain::{Error, WorkspaceName, text::quoted};
 use lockhouse_infra::fabrics::{self, Fabric, LARGEST_FILE};
 
-use super::browse;
 use crate::{
     Asked, PageResult, Param, Routes, Visitor,
     pages::{live, permit},
@@ -53,7 +52,6 @@ async fn show(visitor: Visitor, Param(name): Param<WorkspaceName>, Asked(query):
         fabric: views::summary(&detail.fabric, &detail.counts),
         members: detail.members.into_iter().map(|shown| views::member(ctx, &detail.fabric, shown)).collect(),
         critical_path: detail.critical_path,
-        browse: browse(&query),
         show: query.get("show").to_owned(),
         live_status: live_status(&detail.fabric),
         steer: permit(actions.steer),

@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Redirect},
 };
 use lockhouse_app::{
-    Browse, Form, Section,
+    Form, Section,
     pages::upgrades::{CampaignStatus, CampaignSummary, campaign as page, campaign_new},
 };
 use lockhouse_domain::{CampaignId, Error, Result};
@@ -17,9 +17,9 @@ use lockhouse_infra::upgrades::{
 };
 use lockhouse_kernel::{Ctx, Permission, catalogue::environments};
 
-use super::{browse, installed, wish};
+use super::{installed, wish};
 use crate::{
-    App, Asked, Fields, PageResult, Param, Posted, Routes, Visitor,
+    App, Fields, PageResult, Param, Posted, Routes, Visitor,
     pages::{live, permit},
 };
 
@@ -96,7 +96,7 @@ async fn start(visitor: Visitor, State(app): State<App>, Posted(form): Posted) -
     }
 }
 
-async fn model(ctx: &Ctx, id: &CampaignId, browse: Browse, form: Form) -> Result<page::Model> {
+async fn model(ctx: &Ctx, id: &CampaignId, form: Form) -> Result<page::Model> {
     let found = campaigns::get(ctx, id).await?;
     let member = |it: Member| page::Member {
         workspace: it.workspace.to_string(),
@@ -122,20 +122,19 @@ async fn model(ctx: &Ctx, id: &CampaignId, browse: Browse, form: Form) -> Result
         merges: found.merges,
         cancel: permit(campaigns::may_cancel(ctx, &found)),
         members: found.members.into_iter().map(member).collect(),
-        browse,
         form,
     })
 }
 
-async fn show(visitor: Visitor, Param(id): Param<CampaignId>, Asked(query): Asked) -> PageResult {
-    let model = model(&visitor.ctx, &id, browse(&query), Form::default()).await?;
+async fn show(visitor: Visitor, Param(id): Param<CampaignId>) -> PageResult {
+    let model = model(&visitor.ctx, &id, Form::default()).await?;
     visitor.show(Section::Infrastructure, page::render, &model).await
 }
 
 async fn events(visitor: Visitor, Param(id): Param<CampaignId>) -> PageResult {
     live::statuses(visitor, campaigns::topic(&id), move |ctx| {
         let id = id.clone();
-        async move { Ok(model(&ctx, &id, Browse::default(), Form::default()).await?.live_status()) }
+        async move { Ok(model(&ctx, &id, Form::default()).await?.live_status()) }
     })
     .await
 }
@@ -144,7 +143,7 @@ async fn answer(visitor: &Visitor, id: &CampaignId, outcome: Result<Campaign>) -
     match outcome {
         Ok(campaign) => onwards(&campaign),
         Err(error) => {
-            let model = model(&visitor.ctx, id, Browse::default(), Fields::default().refused(&error)).await?;
+            let model = model(&visitor.ctx, id, Fields::default().refused(&error)).await?;
             visitor.show_refused(&error, Section::Infrastructure, page::render, &model).await
         }
     }

@@ -19,8 +19,11 @@ use lockhouse_infra::{
 };
 use lockhouse_kernel::Permission;
 
-use super::{browse, views, workspace_path};
-use crate::{App, Asked, Fields, PageResult, Param, Posted, Routes, Visitor, pages::permit};
+use super::{views, workspace_path};
+use crate::{
+    App, Asked, Fields, PageResult, Param, Posted, Routes, Visitor,
+    pages::{pages, permit},
+};
 
 pub fn router() -> Routes {
     Routes::new()
@@ -46,8 +49,12 @@ fn wish(form: &Fields) -> Result<Wish> {
 }
 
 async fn show_fleet(visitor: Visitor, Asked(query): Asked) -> PageResult {
-    let (all, version) = (upgrades::fleet(&visitor.ctx).await?, query.get("version"));
-    let versions = upgrades::in_use(&all).into_iter().map(|it| fleet::Version {
+    let (in_use, version) = (upgrades::in_use(&visitor.ctx).await?, query.get("version"));
+    let chosen = in_use.iter().find(|it| it.release.to_string() == version);
+    let on = (!version.is_empty()).then(|| chosen.map_or(&[][..], |it| &it.selectors));
+    let sort = query.optional("sort")?.unwrap_or(workspaces::Sort::Name);
+    let found = upgrades::fleet_page(&visitor.ctx, on, query.filled("q"), sort, query.page()).await?;
+    let versions = in_use.into_iter().map(|it| fleet::Version {
         name: it.release.to_string(),
         can_run: it.release.can_run(),
         test: it.test,
@@ -61,13 +68,12 @@ async fn show_fleet(visitor: Visitor, Asked(query): Asked) -> PageResult {
         environment: it.environment,
         proposal: it.proposal.map(|id| id.to_string()),
     };
-    let workspaces = all.into_iter().map(workspace);
     let model = fleet::Model {
         versions: versions.collect(),
         version: version.to_owned(),
-        workspaces: workspaces.filter(|it| version.is_empty() || it.version.as_deref() == Some(version)).collect(),
+        pages: pages(&found),
+        workspaces: found.items.into_iter().map(workspace).collect(),
         campaigns: upgrades::campaigns::list(&visitor.ctx).await?.iter().map(campaigns::summary).collect(),
-        browse: browse(&query),
     };
     visitor.show(Section::Infrastructure, fleet::render, &model).await
 }

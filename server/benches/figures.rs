@@ -1,4 +1,4 @@
-//! Taking samples, and printing them as rows of one table.
+//! Taking samples, and printing them as rows of one table, whose head `scripts/bench` prints.
 
 use std::time::Instant;
 
@@ -19,16 +19,12 @@ pub struct Row<'a> {
     pub aim: f64,
 }
 
-pub fn print_header() {
-    println!("\n| Work | Lockhouse | Baseline | Its figure | Ratio | Aim | Result |");
-    println!("| --- | --: | --- | --: | --: | --: | --- |");
-}
-
 impl Row<'_> {
     pub fn print(self) {
         let Self { work, figure, against, baseline, unit, aim } = self;
         let ratio = figure / baseline;
         let [figure, baseline] = [figure, baseline].map(|value| match unit {
+            Unit::Seconds if value < 0.01 => format!("{:.2} ms", value * 1_000.0),
             Unit::Seconds if value < 1.0 => format!("{:.1} ms", value * 1_000.0),
             Unit::Seconds => format!("{value:.2} s"),
             Unit::Mebibytes => format!("{value:.0} MiB"),

@@ -1,1 +1,0 @@
-CREATE INDEX runs_by_time ON runs (created_at);
