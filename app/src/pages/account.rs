@@ -74,7 +74,7 @@ fn tokens(shell: &Shell, tokens: &[Token]) -> Html {
         return none("You have no tokens. A token lets the command line and the API act as you.");
     }
     let now = shell.now;
-    let rows = tokens.iter().map(|token| {
+    let row = |token: &Token| {
         let revoke = button("Revoke").class("button small").about(&token.name);
         parts![
             strong(&token.name),
@@ -87,8 +87,13 @@ fn tokens(shell: &Shell, tokens: &[Token]) -> Html {
             },
             post_button(shell, &format!("/account/tokens/{}/revoke", url::encode(&token.id)), revoke),
         ]
-    });
-    table(&["Name", "Created", "Last used", "Expires", ""], rows)
+    };
+    Listing::new(shell, tokens, "Newest first")
+        .filter("name", |it| [&it.name])
+        .sort("First to expire", |it| it.expires_at)
+        .sort("Longest unused", |it| it.last_used_at)
+        .at(&paging::Place::at("/account", "api-tokens"))
+        .table(&["Name", "Created", "Last used", "Expires", ""], row)
 }
 
 fn create(shell: &Shell, form: &Form) -> Html {

@@ -3,6 +3,8 @@
 //! - `POST /failures/rules {name, pattern, provider, class, message, link}` and `POST /failures/rules/RULE/delete`
 //! - `POST /failures/try`, with the same fields; answer it with this page and [`Model::trial`].
 
+use std::cmp::Reverse;
+
 use crate::ui::*;
 use crate::{Form, Permit, RunSummary, Shell};
 
@@ -52,15 +54,15 @@ fn to_form(pairs: &[(&str, &str)], label: &str, about: &str) -> Html {
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
-    let groups = model.unclassified.iter().map(|group| {
+    let group = |group: &Group| {
         parts![
             parts![row_link(&url::run(&group.latest.id, ""), &group.shape), filled(&group.provider).map(detail)],
             parts![words::number(group.count), detail(format!("in {}", words::count(group.workspaces, "workspace")))],
             time::relative(shell.now, group.latest.created_at),
             to_form(&[("pattern", &group.pattern), ("provider", &group.provider)], "Write a rule", &group.shape),
         ]
-    });
-    let rules = model.rules.iter().map(|rule| {
+    };
+    let rule = |rule: &Rule| {
         let controls = parts![
             to_form(&[("name", &rule.name)], "Edit", &rule.name),
             button("Delete").class("button small").about(&rule.name).disabled_unless(&model.edit)
@@ -71,7 +73,15 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             words::clip(&rule.message, 200),
             post_button(shell, &format!("/failures/rules/{}/delete", url::encode(&rule.name)), controls)
         ]
-    });
+    };
+    let groups = Listing::new(shell, &model.unclassified, "Most frequent")
+        .filter("error or provider", |it| [&it.shape, &it.provider])
+        .sort("Last seen", |it| Reverse(it.latest.created_at))
+        .at(&paging::Place::at("/failures", "unclassified"));
+    let rules = Listing::with_parameters(parameters!("rules"), shell, &model.rules, "Name")
+        .filter("rule, pattern or provider", |it| [&it.name, &it.pattern, &it.provider])
+        .sort("Provider", |it| &it.provider)
+        .at(&paging::Place::at("/failures", "rules"));
     workflow::page(shell, "/failures")
         .lead("A rule gives a provider's error its own class, next step and link.")
         .errors(&model.form)
@@ -82,7 +92,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
                 if model.unclassified.is_empty() {
                     none("Every recent failure that you may read has a class.")
                 } else {
-                    table(&["Error", "Runs", "Last seen", ""], groups)
+                    groups.table(&["Error", "Runs", "Last seen", ""], group)
                 }
             ),
             section(
@@ -90,7 +100,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
                 if model.rules.is_empty() {
                     none("There are only the built-in ones. Add more here, or with `lockhouse failure apply FILE`.")
                 } else {
-                    table(&["Rule", "Pattern", "Next step", ""], rules)
+                    rules.table(&["Rule", "Pattern", "Next step", ""], rule)
                 }
             ),
             section("Write a rule", form(shell, model)),

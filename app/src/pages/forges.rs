@@ -32,7 +32,11 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             Some("lockhouse forge list"),
         ));
     }
-    let links = model.links.iter().map(|link| {
+    let window = Listing::new(shell, &model.links, "Account")
+        .filter("login or user", |it| [&it.login, &it.user])
+        .sort("Lockhouse user", |it| &it.user)
+        .at(&paging::Place::at("/admin/forges", "linked-accounts"));
+    let links = window.table(&["Account", "Acts as", ""], |link| {
         let controls = parts![
             hidden("forge", &link.forge),
             hidden("login", &link.login),
@@ -58,11 +62,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             "Linked accounts",
             link("/pull-requests#repositories", "How each repository is doing"),
             parts![
-                if model.links.is_empty() {
-                    none("No account is linked.")
-                } else {
-                    table(&["Account", "Acts as", ""], links)
-                },
+                if model.links.is_empty() { none("No account is linked.") } else { links },
                 post(shell, "/admin/forges/link", div("filters", form)),
             ]
         ),

@@ -55,7 +55,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         found => {
             let fields = Fields::new("survey", &model.form);
             let form = parts![
-                fields.select("service", "Service", options(None, &model.services)),
+                fields.one_of("service", "Service", None, &model.services),
                 fields
                     .text("repo", "Repository")
                     .mono()

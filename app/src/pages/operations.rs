@@ -47,10 +47,7 @@ fn workflows(model: &Model) -> Html {
         let form = Form::default().with("service", &model.service);
         filters(
             "/operations",
-            parts![
-                Fields::new("filter", &form).select("service", "Service", options(None, &model.services)),
-                button("Show")
-            ],
+            parts![Fields::new("filter", &form).one_of("service", "Service", None, &model.services), button("Show")],
         )
     });
     let Some(first) = model.places.first() else {

@@ -55,7 +55,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .filter("name, level or reach", |it| [&it.name, &it.level, &it.reach])
         .sort("Level", |it| &it.level)
         .sort("Reach", |it| &it.reach)
-        .at(&paging::Place { path: "/policies".to_owned(), keep: &[], anchor: "content" });
+        .at(&paging::Place::at("/policies", "content"));
     let listed = match model.sets.is_empty() {
         true => empty(
             "No policies yet",

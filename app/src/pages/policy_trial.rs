@@ -27,7 +27,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let fields = Fields::new("draft", &model.form);
     let form = parts![
         fields.area("policy", "Policy (Rego)", 14).mono().required().or(EXAMPLE),
-        fields.select("service", "Plans of", options(Some("Every service whose state you may read"), &model.services)),
+        fields.one_of("service", "Plans of", Some("Every service whose state you may read"), &model.services),
         buttons(button("Try on past plans").primary()),
     ];
     let guide = Facts::default()

@@ -71,7 +71,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
 }
 
 fn pools(shell: &Shell, pools: &[Pool]) -> Html {
-    let rows = pools.iter().map(|pool| {
+    let row = |pool: &Pool| {
         let small = |label| button(label).class("button small").about(&pool.name);
         let edit = format!("{}#change-a-pool", url::query("/admin/pools", &[("edit", &pool.name)]));
         let changes = (!pool.is_default).then(|| {
@@ -86,8 +86,11 @@ fn pools(shell: &Shell, pools: &[Pool]) -> Html {
             tags(&pool.environments, "All"),
             post_button(shell, &path(&pool.name, "/tokens"), buttons(parts![small("Make a token"), changes])),
         ]
-    });
-    table(&["Pool", "Services", "Environments", ""], rows)
+    };
+    Listing::new(shell, pools, "Name")
+        .filter("pool or service", |it| [&it.name].into_iter().chain(&it.services))
+        .at(&paging::Place::at("/admin/pools", "pools"))
+        .table(&["Pool", "Services", "Environments", ""], row)
 }
 
 fn form(shell: &Shell, model: &Model) -> Html {
@@ -116,7 +119,7 @@ fn tokens(shell: &Shell, tokens: &[Token]) -> Html {
     if tokens.is_empty() {
         return none("There are none. A token lets a worker join its pool, and do nothing else.");
     }
-    let rows = tokens.iter().map(|token| {
+    let row = |token: &Token| {
         let revoke = button("Revoke").class("button small").about(&token.id);
         parts![
             parts![strong(&token.pool), detail(code(&token.id))],
@@ -127,8 +130,12 @@ fn tokens(shell: &Shell, tokens: &[Token]) -> Html {
             },
             post_button(shell, &path(&token.pool, &format!("/tokens/{}/revoke", url::encode(&token.id))), revoke),
         ]
-    });
-    table(&["Pool", "Made", "Expires", ""], rows)
+    };
+    Listing::with_parameters(parameters!("tokens"), shell, tokens, "Pool")
+        .filter("pool, id or maker", |it| [&it.pool, &it.id, &it.created_by])
+        .sort("First to expire", |it| it.expires_at)
+        .at(&paging::Place::at("/admin/pools", "tokens"))
+        .table(&["Pool", "Made", "Expires", ""], row)
 }
 
 fn limits(shell: &Shell, model: &Model) -> Html {
@@ -136,16 +143,20 @@ fn limits(shell: &Shell, model: &Model) -> Html {
         Some(most) => format!("may have {} at work", words::count(most.into(), "run")),
         None => "may use every free worker".to_owned(),
     };
-    let rows = model.limits.iter().map(|(service, most)| parts![strong(service), most.to_string()]);
+    let row = |(service, most): &(String, i64)| parts![strong(service), most.to_string()];
+    let window = Listing::with_parameters(parameters!("limits"), shell, &model.limits, "Service")
+        .filter("service", |(service, _)| [service])
+        .sort("Lowest limit", |(_, most)| most)
+        .at(&paging::Place::at("/admin/pools", "limits-for-services"));
     let fields = Fields::new("limit", &model.limit_form);
     let controls = parts![
-        fields.select("service", "Service", options(None, &model.services)),
+        fields.one_of("service", "Service", None, &model.services),
         fields.number("most_runs", "Runs at once").optional(),
         button("Set limit"),
     ];
     parts![
         paragraph(format!("A service with no limit of its own {usual}. An empty number removes a limit.")),
-        (!model.limits.is_empty()).then(|| table(&["Service", "Runs at once"], rows)),
+        (!model.limits.is_empty()).then(|| window.table(&["Service", "Runs at once"], row)),
         (!model.services.is_empty()).then(|| post(shell, "/admin/run-limits", div("filters", controls))),
     ]
     .html()

@@ -64,7 +64,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         })
         .sort("Last changed", |it| Reverse(it.updated_at))
         .sort("Author", |it| &it.author)
-        .at(&paging::Place { path: "/pull-requests".to_owned(), keep: &[], anchor: "content" });
+        .at(&paging::Place::at("/pull-requests", "content"));
     let listed = match model.pulls.is_empty() {
         true => empty(
             "No pull requests yet",
@@ -75,11 +75,10 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         false => window.table(&["Pull request", "Status", "Workspaces"], row),
     };
     let repositories = (!model.repositories.is_empty()).then(|| {
-        let parameters = ["repository", "repository-sort", "repository-page"];
-        let window = Listing::with_parameters(parameters, shell, &model.repositories, "Address")
+        let window = Listing::with_parameters(parameters!("repositories"), shell, &model.repositories, "Address")
             .filter("address", |it| [&it.address])
             .sort("Failing first", |it| it.error.is_none())
-            .at(&paging::Place { path: "/pull-requests".to_owned(), keep: &[], anchor: "repositories" });
+            .at(&paging::Place::at("/pull-requests", "repositories"));
         section("Repositories", window.table(&["Repository", "Last look", "Report", ""], |it| repository(shell, it)))
     });
     workflow::page(shell, "/pull-requests")

@@ -57,14 +57,17 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             .filter("workspace, service or pool", |it| [&it.workspace, &it.service, &it.pool])
             .sort("Longest wait", |it| it.since)
             .sort("Service", |it| &it.service)
-            .at(&paging::Place { path: "/queue".to_owned(), keep: &[], anchor: "waiting" })
+            .at(&paging::Place::at("/queue", "waiting"))
             .table(&["Workspace", "Phase", "Pool", "Why it waits", "Queued"], |run| cells(now, run)),
     };
     let running = match model.running.is_empty() {
         true => none("No run that you may read is at work."),
-        false => {
-            table(&["Workspace", "Phase", "Pool", "Worker", "Began"], model.running.iter().map(|run| cells(now, run)))
-        }
+        false => Listing::with_parameters(parameters!("running"), shell, &model.running, "First queued")
+            .filter("workspace, service, pool or worker", |it| [&it.workspace, &it.service, &it.pool, &it.about])
+            .sort("Longest at work", |it| it.since)
+            .sort("Service", |it| &it.service)
+            .at(&paging::Place::at("/queue", "at-work"))
+            .table(&["Workspace", "Phase", "Pool", "Worker", "Began"], |run| cells(now, run)),
     };
     let manage = shell.is_admin.then(|| classed_link("button small", "/admin/pools", "Manage pools"));
     workflow::page(shell, "/queue")
@@ -74,7 +77,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             model.is_cut_short.then(|| notice(Tone::Info, "Only the first runs are listed", "")),
             section("Waiting", waiting),
             section("At work", running),
-            section_with("Workers", manage, workers(now, &model.pools)),
+            section_with("Workers", manage, workers(shell, &model.pools)),
         ])
 }
 
@@ -88,8 +91,8 @@ fn cells(now: i64, run: &Run) -> Vec<Html> {
     ]
 }
 
-fn workers(now: i64, pools: &[Pool]) -> Html {
-    let row = |pool: &Pool, worker: &Worker| {
+fn workers(shell: &Shell, pools: &[Pool]) -> Html {
+    let row = |(pool, worker): &(&Pool, &Worker)| {
         let standing = match worker.status {
             WorkerStatus::Ready => status(Tone::Ok, "Ready"),
             WorkerStatus::Draining => status(Tone::Warning, "Draining"),
@@ -101,13 +104,17 @@ fn workers(now: i64, pools: &[Pool]) -> Html {
             tag(&pool.name),
             standing,
             load,
-            time::relative(now, worker.seen_at)
+            time::relative(shell.now, worker.seen_at)
         ]
     };
-    let rows: Vec<_> = pools.iter().flat_map(|pool| pool.workers.iter().map(|worker| row(pool, worker))).collect();
+    let all: Vec<_> = pools.iter().flat_map(|pool| pool.workers.iter().map(move |worker| (pool, worker))).collect();
+    let window = Listing::with_parameters(parameters!("workers"), shell, &all, "Pool")
+        .filter("worker or pool", |(pool, worker)| [&pool.name, &worker.name])
+        .sort("Longest unseen", |(_, worker)| worker.seen_at)
+        .at(&paging::Place::at("/queue", "workers"));
     let empty: Vec<_> = pools.iter().filter(|pool| pool.workers.is_empty()).map(|pool| pool.name.clone()).collect();
     parts![
-        (!rows.is_empty()).then(|| table(&["Worker", "Pool", "Status", "Busy", "Last seen"], rows)),
+        (!all.is_empty()).then(|| window.table(&["Worker", "Pool", "Status", "Busy", "Last seen"], row)),
         (!empty.is_empty()).then(|| {
             detail(prose(&format!(
                 "There is no worker in {}. `lockhouse worker --pool NAME` starts one.",

@@ -107,11 +107,8 @@ fn form(shell: &Shell, offer: &Offer, given: &Form) -> Html {
     let hint = format!("Such as `30m` or `1h30m`. At most {}{of_some}.", time::duration(offer.max_period));
     // In an emergency, no shortcut may lead to a refusal.
     let longest_offered = if is_urgent { offer.fits_every_role } else { offer.max_period };
-    let period = fields
-        .text("period", "Period")
-        .or(&time::typed(offer.fits_every_role.min(60 * MINUTE)))
-        .hint(&hint)
-        .with_periods(longest_offered);
+    let usual_period = time::typed(offer.fits_every_role.min(60 * MINUTE));
+    let period = fields.text("period", "Period").or(&usual_period).hint(&hint).with_periods(longest_offered);
     let reason = fields
         .area("reason", "Reason", 3)
         .required()
@@ -136,7 +133,11 @@ fn form(shell: &Shell, offer: &Offer, given: &Form) -> Html {
         offer.request.reason().map(why_not),
     ]);
     let body = if is_urgent {
-        parts![reason, roles, period, start, glass, send]
+        // Folded, so that the button is in sight on a phone. Anything but the usual choice stays open.
+        let is_usual = !given.is_refused() && given.get("role").is_empty() && given.get("period").is_empty();
+        let usual = format!("{} for {usual_period}, or choose here", words::join(&offer.glass_roles, "and"));
+        let summary = if is_usual { usual } else { "Roles and period".to_owned() };
+        parts![reason, fold("fold", !is_usual, summary, div("form", parts![roles, period, start])), glass, send]
     } else {
         parts![roles, period, reason, start, glass, send]
     };

@@ -24,7 +24,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .filter("name, source or owner", |it| [&it.name, &it.source, &it.owner])
         .sort("Owner", |it| &it.owner)
         .sort("First to expire", |it| it.expires_at)
-        .at(&paging::Place { path: "/sandboxes".to_owned(), keep: &[], anchor: "content" });
+        .at(&paging::Place::at("/sandboxes", "content"));
     let listed = match model.sandboxes.is_empty() {
         true => empty(
             "No sandboxes",

@@ -25,10 +25,10 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let query = model.query.trim();
     let lead = match model.hits.len() {
         _ if query.is_empty() => {
-            "Find a service, a workspace or a module by name, a resource by words of its address, or a run or a request by its id.".into()
+            "Find a service, a workspace or a module by name, a resource by words of its address, a run by its message, or a request by its reason. Ids work too.".into()
         }
         0 if model.truncated => format!("Too many workspaces have the words of “{query}”. Type a resource as TYPE.NAME."),
-        0 => format!("Nothing that you can see matches “{query}”. Runs and requests are found by their whole id, and resources by whole words."),
+        0 => format!("Nothing that you can see matches “{query}”. Older runs and requests are found only by their whole id, and resources by whole words."),
         found if model.truncated => {
             format!("The first {} for “{query}”. Type more to narrow them.", words::count(found, "result"))
         }

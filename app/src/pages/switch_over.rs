@@ -73,7 +73,10 @@ fn step(title: &str, text: &str, body: impl Part) -> Html {
 }
 
 fn managed(shell: &Shell, model: &Model) -> Vec<Html> {
-    let rows = model.accounts.iter().map(|account| {
+    let window = Listing::new(shell, &model.accounts, "Name")
+        .filter("name", |it| [&it.name])
+        .at(&paging::Place::at("/admin/switch-over", "local-accounts"));
+    let accounts = window.table(&["Account", "Standing", "Meaning"], |account| {
         let (standing, about) = match &account.standing {
             Standing::Emergency => (
                 status(Tone::Warning, "Emergency admin"),
@@ -95,7 +98,7 @@ fn managed(shell: &Shell, model: &Model) -> Vec<Html> {
     let form = (!names.is_empty()).then(|| {
         let fields = Fields::new("link", &model.form);
         let controls = parts![
-            fields.select("name", "Account", options(None, &names)),
+            fields.one_of("name", "Account", None, &names),
             fields.text("identity", "Identity").mono().required().example("name@example.com"),
             button("Link"),
         ];
@@ -105,5 +108,5 @@ fn managed(shell: &Shell, model: &Model) -> Vec<Html> {
             post(shell, "/admin/switch-over/link", div("filters", controls)),
         )
     });
-    parts![section("Local accounts", table(&["Account", "Standing", "Meaning"], rows)), form]
+    parts![section("Local accounts", accounts), form]
 }

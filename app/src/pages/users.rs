@@ -51,7 +51,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .filter("name or group", |it| [&it.name].into_iter().chain(&it.groups))
         .sort("Admins first", |it| !it.is_admin)
         .sort("Disabled first", |it| !it.disabled)
-        .at(&paging::Place { path: "/admin/users".to_owned(), keep: &[], anchor: "accounts" });
+        .at(&paging::Place::at("/admin/users", "accounts"));
     // A refused form shows, whichever page its account is on.
     let is_refused = |user: &&User| model.edit_form.as_ref().is_some_and(|(name, _)| *name == user.name);
     if !window.items.iter().any(is_refused) {

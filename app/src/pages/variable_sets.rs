@@ -31,7 +31,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let window = Listing::new(shell, &model.sets, "Name")
         .filter("name, description or reach", |it| [&it.name, &it.description, &it.reach])
         .sort("Reach", |it| &it.reach)
-        .at(&paging::Place { path: "/variable-sets".to_owned(), keep: &[], anchor: "content" });
+        .at(&paging::Place::at("/variable-sets", "content"));
     let listed = match model.sets.is_empty() {
         true => empty(
             "No variable sets yet",

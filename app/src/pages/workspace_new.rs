@@ -36,7 +36,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let form = parts![
         side_by_side(parts![
             fields.text("name", "Name").mono().required().hint("Such as `payments-prod`. It cannot be changed later."),
-            fields.select("service", "Service", options(None, &model.services)).hint("Its owners can plan and apply."),
+            fields.one_of("service", "Service", None, &model.services).hint("Its owners can plan and apply."),
         ]),
         workspace::source_fields(&fields, &model.environments, &model.engines, &model.pools, &workspace::CREDENTIALS),
         buttons(parts![button("Create workspace").primary(), link("/workspaces", "Cancel")]),

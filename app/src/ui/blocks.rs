@@ -118,8 +118,8 @@ pub fn nav_link(href: &str, is_current: bool, body: impl Part) -> Html {
     view! { <a href=href aria-current=is_current.then_some("page")>{body}</a> }.into_any()
 }
 
-pub fn nav(class: &'static str, label: &'static str, links: impl Part) -> Html {
-    let links = links.html();
+pub fn nav(class: &'static str, label: &str, links: impl Part) -> Html {
+    let (label, links) = (label.to_owned(), links.html());
     view! { <nav class=class aria-label=label>{links}</nav> }.into_any()
 }
 

@@ -5,8 +5,8 @@ use leptos::prelude::*;
 use super::{Html, Part, Tone, announce, detail, div, each, muted, notice, paragraph, prose, raw, url, words};
 use crate::{Form, Shell};
 
-pub fn hidden(name: &'static str, value: &str) -> Html {
-    let value = value.to_owned();
+pub fn hidden(name: &str, value: &str) -> Html {
+    let (name, value) = (name.to_owned(), value.to_owned());
     view! { <input type="hidden" name=name value=value/> }.into_any()
 }
 
@@ -145,12 +145,18 @@ impl<'a> Fields<'a> {
         self.field(Kind::Select(options), name, label)
     }
 
-    /// The `service` of a filter. Too many to choose from make it a field to type in.
+    /// The `service` of a filter.
     pub fn any_service(&self, services: &[String]) -> Field {
+        self.one_of("service", "Service", Some("All services"), services)
+    }
+
+    /// A choice among names, where `blank` says what none means. Too many to choose from make it a field to type in.
+    pub fn one_of(&self, name: &'static str, label: &str, blank: Option<&'static str>, names: &[String]) -> Field {
         const MOST_CHOICES: usize = 300;
-        match services.len() > MOST_CHOICES {
-            true => self.text("service", "Service").example("All services"),
-            false => self.select("service", "Service", options(Some("All services"), services)),
+        match (names.len() > MOST_CHOICES, blank) {
+            (true, Some(blank)) => self.text(name, label).example(blank),
+            (true, None) => self.text(name, label).mono().required(),
+            (false, _) => self.select(name, label, options(blank, names)),
         }
     }
 

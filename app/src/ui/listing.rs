@@ -20,6 +20,8 @@ const USUAL: Parameters = ["q", "sort", "page"];
 
 struct Asked {
     parameters: Parameters,
+    /// What the page's other lists were asked for.
+    of_others: Vec<(String, String)>,
     text: String,
     sort: String,
     page: usize,
@@ -32,7 +34,17 @@ impl Asked {
             let found = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name);
             found.map(|(_, value)| value.trim().to_owned()).unwrap_or_default()
         });
-        Self { parameters, text, sort, page: page.parse().unwrap_or(1) }
+        let is_of_another = |name: &str| {
+            !parameters.contains(&name) && name.rsplit('-').next().is_some_and(|ending| USUAL.contains(&ending))
+        };
+        let of_others = form_urlencoded::parse(query.as_bytes()).into_owned().filter(|(name, _)| is_of_another(name));
+        Self { parameters, of_others: of_others.collect(), text, sort, page: page.parse().unwrap_or(1) }
+    }
+
+    /// The part of the query that this list's controls leave as it is.
+    fn kept<'a>(&'a self, place: &Place<'a>) -> Vec<(&'a str, &'a str)> {
+        let of_others = self.of_others.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        place.keep.iter().copied().chain(of_others).collect()
     }
 }
 
@@ -64,7 +76,7 @@ impl<'a, T> Listing<'a, T> {
         Self::with_parameters(USUAL, shell, items, order)
     }
 
-    /// For the second list of a page.
+    /// For a further list of a page, with the names that `parameters!` makes.
     pub fn with_parameters(
         parameters: Parameters,
         shell: &Shell,
@@ -147,12 +159,13 @@ fn controls(asked: &Asked, is_long: bool, filter_by: &str, orders: &[(&str, &str
     let form = Form::default().with(text, &asked.text).with(sort, &asked.sort);
     let (fields, at) = (Fields::new("browse", &form), |path: &str| format!("{path}#{}", place.anchor));
     (is_long || is_changed).then(|| {
+        let kept = asked.kept(place);
         let body = parts![
-            each(place.keep, |(name, value)| hidden(name, value)),
+            each(&kept, |(name, value)| hidden(name, value)),
             fields.text(text, &format!("Filter by {filter_by}")),
             (orders.len() > 1).then(|| fields.select(sort, "Sort by", labelled(orders))),
             button("Filter"),
-            is_changed.then(|| link(&at(&query(&place.path, place.keep)), "Clear")),
+            is_changed.then(|| link(&at(&query(&place.path, &kept)), "Clear")),
         ];
         filters(&at(&place.path), body)
     })
@@ -160,6 +173,6 @@ fn controls(asked: &Asked, is_long: bool, filter_by: &str, orders: &[(&str, &str
 
 fn pager(asked: &Asked, pages: Pages, place: &Place) -> Option<Html> {
     let [text, sort, page] = asked.parameters;
-    let keep = [place.keep, &[(text, asked.text.as_str()), (sort, asked.sort.as_str())]].concat();
+    let keep = [asked.kept(place), vec![(text, asked.text.as_str()), (sort, asked.sort.as_str())]].concat();
     paging::by_number_in(page, &Place { path: place.path.clone(), keep: &keep, ..*place }, pages)
 }

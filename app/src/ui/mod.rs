@@ -9,6 +9,13 @@ macro_rules! parts {
     ($($part:expr),* $(,)?) => { vec![$($crate::ui::Part::html($part)),*] };
 }
 
+/// The [`listing::Parameters`] of a list that shares its page with another.
+macro_rules! parameters {
+    ($list:literal) => {
+        [concat!($list, "-q"), concat!($list, "-sort"), concat!($list, "-page")]
+    };
+}
+
 pub mod access;
 pub mod backend;
 pub mod bars;

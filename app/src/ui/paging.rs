@@ -16,8 +16,15 @@ pub fn by_cursor(path: &str, pairs: &[(&str, &str)], paging: &Paging) -> Option<
 /// Where a list is shown: the page's path, the query to keep, and the section to come back to.
 pub struct Place<'a> {
     pub path: String,
-    pub keep: &'a [(&'static str, &'a str)],
+    pub keep: &'a [(&'a str, &'a str)],
     pub anchor: &'static str,
+}
+
+impl Place<'_> {
+    /// On a page that has no query of its own.
+    pub fn at(path: &str, anchor: &'static str) -> Self {
+        Self { path: path.to_owned(), keep: &[], anchor }
+    }
 }
 
 /// Links of a list with numbered pages, if it has several.
@@ -42,6 +49,8 @@ pub(super) fn by_number_in(
             (number > 1).then(|| turn(number - 1, "Previous")),
             (number * size < total).then(|| turn(number + 1, "Next")),
         ];
-        nav("pager", "Pages", links)
+        // The pagers of one page need different names.
+        let of_list = parameter.strip_suffix("-page").map(|list| format!(" of {list}")).unwrap_or_default();
+        nav("pager", &format!("Pages{of_list}"), links)
     })
 }

@@ -29,7 +29,7 @@ pub fn resources(shell: &Shell, resources: &[StateResource], read: &Permit, path
         .filter("address", |it| [&it.address])
         .sort("Address", |it| &it.address)
         .sort("Provider", |it| &it.provider)
-        .at(&paging::Place { path, keep: &[], anchor: "resources" });
+        .at(&paging::Place::at(&path, "resources"));
     section("Resources", window.around(|items| div("changes", each(items, |one| resource(one, read.is_allowed())))))
 }
 

@@ -91,6 +91,42 @@ fn a_huge_plan_is_paged_and_never_hides_its_destroys() {
 }
 
 #[test]
+fn the_controls_of_one_list_keep_what_another_was_asked_for() {
+    let rule = |number| failures::Rule { name: format!("rule-{number:03}"), ..Default::default() };
+    let group = |number| failures::Group { shape: format!("error {number:03}"), ..Default::default() };
+    let model = failures::Model {
+        rules: (0..150).map(rule).collect(),
+        unclassified: (0..150).map(group).collect(),
+        ..Default::default()
+    };
+    let asking = Shell { path: "/failures?page=2&rules-q=rule-14&name=other".to_owned(), ..shell() };
+    let html = failures::render(&asking, &model);
+    assert_in_order(
+        &html,
+        &[
+            "name=\"rules-q\" value=\"rule-14\"",
+            "error 100",
+            "/failures?rules-q=rule-14&amp;page=1#unclassified",
+            "name=\"page\" value=\"2\"",
+            "/failures?page=2#rules",
+            "rule-140",
+        ],
+    );
+    assert!(!html.contains("error 099") && !html.contains("rule-139"));
+}
+
+#[test]
+fn too_many_services_to_choose_from_are_typed() {
+    let with = |count: usize| {
+        let services = (0..count).map(|number| format!("service-{number}")).collect();
+        pools::render(&shell(), &pools::Model { services, ..Default::default() })
+    };
+    assert!(with(300).contains("service-299"));
+    let typed = with(301);
+    assert!(typed.contains("name=\"service\"") && !typed.contains("service-0"));
+}
+
+#[test]
 fn an_interrupted_apply_leads_with_what_the_state_lacks() {
     let html = run_detail::render(&shell(), &PLAIN.run_page(RunStatus::Interrupted));
     assert_in_order(

@@ -10,7 +10,7 @@ use super::{
 
 #[derive(Args)]
 pub struct Command {
-    /// Part of a name or a description, words of a resource's address, or an id
+    /// Part of a name, a description, a message or a reason, words of a resource's address, or an id
     #[arg(required = true, value_name = "TEXT")]
     words: Vec<String>,
 }
@@ -24,7 +24,7 @@ impl Command {
             table(
                 ["KIND", "NAME", "ABOUT"],
                 rows,
-                "Nothing that you can see matches. Runs and requests are found by their whole id.\n",
+                "Nothing that you can see matches. Older runs and requests are found only by their whole id.\n",
             ) + rest
         })
     }

@@ -140,6 +140,48 @@ async fn the_search_finds_the_resources_of_the_current_state_and_stores_no_addre
 }
 
 #[tokio::test]
+async fn the_search_finds_recent_runs_and_requests_by_what_people_wrote() {
+    let app = TestApp::start().await;
+    let role = "[access]\nreviewers = ['group:leads']\n[[access.roles]]\nname = 'look'\ntarget = 'lockhouse'\nrole = 'read-state'";
+    app.service(&format!("id = 'payments'\nowners = ['group:payments']\n{role}")).await;
+    let repository = Repository::new(app.dir().join("code"), &[("main.tf", "")]);
+    let workspace = json!({ "name": "ledger", "service": "payments", "settings": { "repo": repository.path() } });
+    app.admin().post("/api/v1/workspaces", workspace).await.ok();
+    let (owner, outsider) = (app.user("owner", &["payments"]).await, app.user("outsider", &[]).await);
+    let run = json!({ "plan_only": true, "message": "Größere \"Überweisungen\" for INC-4711" });
+    let run = text(&owner.post("/api/v1/workspaces/ledger/runs", run).await.ok()["id"]);
+    let ask = json!({ "service": "payments", "roles": ["look"], "period": "1h", "reason": "Look into inc-4711" });
+    let request = text(&owner.post("/api/v1/access/requests", ask).await.ok()["id"]);
+    let names = async |person: &Person, query: &str| {
+        let reply = person.get(&format!("/api/v1/search?q={query}")).await.ok();
+        Vec::from_iter(reply["hits"].as_array().unwrap().iter().map(|hit| text(&hit["name"])))
+    };
+
+    assert_eq!(names(&owner, "INC-4711").await, [request.as_str(), run.as_str()]);
+    assert_eq!(names(&owner, "%22%C3%BCberweis").await, [run.as_str()]);
+    assert_eq!(names(&owner, "auto_confirm").await, [""; 0]);
+    assert_eq!(names(&outsider, "inc-4711").await, [""; 0]);
+
+    // Both become the oldest of those that are searched, and then one too old.
+    let db = app.kernel().db();
+    for table in ["runs", "access_requests"] {
+        let skip_ahead = match db.kind() {
+            "SQLite" => sql("UPDATE sqlite_sequence SET seq = 9999 WHERE name = $1"),
+            _ => sql("SELECT setval(pg_get_serial_sequence($1, 'seq'), 9999)"),
+        };
+        skip_ahead.bind(table).execute(db).await.unwrap();
+    }
+    for (person, found) in [("second", 2), ("third", 0)] {
+        let person = app.user(person, &["payments"]).await;
+        let ask = json!({ "service": "payments", "roles": ["look"], "period": "1h", "reason": "Another" });
+        person.post("/api/v1/access/requests", ask).await.ok();
+        person.post("/api/v1/workspaces/ledger/runs", json!({ "plan_only": true })).await.ok();
+        assert_eq!(names(&owner, "inc-4711").await.len(), found);
+    }
+    assert_eq!(names(&owner, &run).await, [run.as_str()]);
+}
+
+#[tokio::test]
 async fn a_search_says_when_over_200_workspaces_have_its_words() {
     let app = TestApp::start().await;
     app.service("id = 'payments'\nowners = ['group:payments']").await;

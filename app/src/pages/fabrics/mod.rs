@@ -37,7 +37,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .filter("name, environment or owner", |it| [&it.name, &it.environment, &it.owner])
         .sort("Owner", |it| &it.owner)
         .sort("Last started", |it| std::cmp::Reverse(it.started_at))
-        .at(&paging::Place { path: "/fabrics".to_owned(), keep: &[], anchor: "content" });
+        .at(&paging::Place::at("/fabrics", "content"));
     let page = workflow::page(shell, "/fabrics").lead("A whole site from one file, built in the order that it needs.");
     let start = primary_link("/fabrics/new", "Build a fabric");
     match model.fabrics.is_empty() {

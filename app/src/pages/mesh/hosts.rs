@@ -26,7 +26,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         let text = "A host is listed once an audit finds a VirtualService or a DestinationRule for it in a namespace that you may see.";
         return page.render(empty("No hosts", text, nothing(), Some("lockhouse mesh hosts")));
     }
-    let place = paging::Place { path: path.clone(), keep: &[], anchor: "hosts" };
+    let place = paging::Place::at(&path, "hosts");
     let window = Listing::new(shell, &model.hosts, "Host")
         .filter("host, namespace or service", |it| [&it.host, &it.namespace, &it.service])
         .sort("Broken first", |it| !it.is_broken)

@@ -108,7 +108,7 @@ fn object_changes(shell: &Shell, changes: &[ResourceChange], path: String) -> Ht
     if changes.is_empty() {
         return none("Both sides render the same objects.");
     }
-    let place = paging::Place { path, keep: &[], anchor: "objects" };
+    let place = paging::Place::at(&path, "objects");
     let window = Listing::new(shell, changes, "Removals first")
         .filter("object", |it| [&it.address])
         .sort("Object", |it| &it.address)

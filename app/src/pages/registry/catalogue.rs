@@ -21,7 +21,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         let command = "lockhouse module add SERVICE/NAME/SYSTEM --repo URL";
         return page.render(empty("No modules yet", text, add, Some(command)));
     }
-    let at = paging::Place { path: "/modules".to_owned(), keep: &[], anchor: "catalogue" };
+    let at = paging::Place::at("/modules", "catalogue");
     let window = Listing::new(shell, &model.modules, "Address")
         .filter("address", |it| [&it.address])
         .sort("Most used", |it| Reverse(it.workspace_count))

@@ -159,7 +159,12 @@ fn uses(shell: &Shell, model: &Model) -> Html {
     let mut uses: Vec<_> = model.uses.iter().collect();
     uses.sort_by_cached_key(|it| place(&it.version));
     let latest = model.module.latest.as_ref().and_then(place);
-    let rows = uses.into_iter().map(|it| {
+    let keep = [("version", model.shown.as_ref().map_or("", |shown| shown.number.as_str()))];
+    let window = Listing::new(shell, uses, "Newest version")
+        .filter("workspace, environment or version", |it| [&it.workspace, &it.environment, &it.version])
+        .sort("Workspace", |it| &it.workspace)
+        .at(&paging::Place { path: model.module.url(""), keep: &keep, anchor: "used-by" });
+    let table = window.table(&["Workspace", "Version", "Last applied"], |it| {
         let version = link(&url::query(&model.module.url(""), &[("version", &it.version)]), code(&it.version));
         parts![
             parts![row_link(&url::workspace(&it.workspace, ""), &it.workspace), detail(&it.environment)],
@@ -170,7 +175,7 @@ fn uses(shell: &Shell, model: &Model) -> Html {
     let hidden = (model.hidden_workspaces > 0).then(|| {
         detail(format!("Used by {} that you may not read.", words::count(model.hidden_workspaces, "workspace")))
     });
-    parts![model.uses.first().map(|_| table(&["Workspace", "Version", "Last applied"], rows)), hidden].html()
+    parts![model.uses.first().map(|_| table), hidden].html()
 }
 
 fn name_of(it: &Declared) -> Html {

@@ -16,7 +16,7 @@ pub struct Model {
 pub fn render(shell: &Shell, model: &Model) -> String {
     let fields = Fields::new("module", &model.form);
     let form = parts![
-        fields.select("service", "Service", options(None, &model.services)).hint("Its owners look after the module."),
+        fields.one_of("service", "Service", None, &model.services).hint("Its owners look after the module."),
         side_by_side(parts![
             fields.text("name", "Name").mono().required().example("network"),
             fields.text("system", "System").mono().required().example("aws").hint("What it mainly manages."),

@@ -28,7 +28,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
                     folder as `provider_mirror` under `[execution]`. Runs then install from it, and so can your machine.";
         return page.render(empty("No provider mirror", text, nothing(), Some("tofu providers mirror FOLDER")));
     }
-    let at = paging::Place { path: "/providers".to_owned(), keep: &[], anchor: "in-the-mirror" };
+    let at = paging::Place::at("/providers", "in-the-mirror");
     let window = Listing::new(shell, &model.releases, "Address")
         .filter("provider", |it| [&it.provider])
         .sort("Name", |it| it.provider.rsplit('/').next())

@@ -85,7 +85,7 @@ fn tally(changes: &[ResourceChange]) -> Html {
 }
 
 fn changes(shell: &Shell, model: &Model, plan: &Plan) -> Html {
-    let place = paging::Place { path: url::run(&model.run.id, ""), keep: &[], anchor: "planned-changes" };
+    let place = paging::Place::at(&url::run(&model.run.id, ""), "planned-changes");
     let window = diff::listing(shell, &plan.changes).at(&place);
     let count = window.items.len();
     let shown = |change: &ResourceChange| {

@@ -123,7 +123,7 @@ fn in_need(shell: &Shell, model: &Model, it: &Member) -> Html {
 }
 
 fn batches(shell: &Shell, model: &Model) -> Html {
-    let place = paging::Place { path: url::campaign(&model.campaign.id, ""), keep: &[], anchor: "workspaces" };
+    let place = paging::Place::at(&url::campaign(&model.campaign.id, ""), "workspaces");
     let window = Listing::new(shell, &model.members, "Batch")
         .filter("workspace or service", |it| [&it.workspace, &it.service])
         .sort("Workspace", |it| &it.workspace)

@@ -20,7 +20,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let fields = Fields::new("campaign", &model.form);
     let which = parts![
         side_by_side(parts![
-            fields.select("service", "Service", options(Some("All that you manage"), &model.services)),
+            fields.one_of("service", "Service", Some("All that you manage"), &model.services),
             fields.select("environment", "Environment", options(Some("Every environment"), &model.environments)),
         ]),
         fields.text("from", "Only from").mono().optional().hint("A version or its first numbers, such as `0.12`."),

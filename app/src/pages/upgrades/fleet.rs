@@ -1,5 +1,7 @@
 //! `/upgrades`, with `version` to list the workspaces of one.
 
+use std::cmp::Reverse;
+
 use super::CampaignSummary;
 use crate::ui::*;
 use crate::{Pages, Shell};
@@ -60,14 +62,19 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             words::number(it.production),
         ]
     });
-    let campaigns = model.campaigns.iter().map(|it| {
+    let campaign = |it: &CampaignSummary| {
         let (tone, word) = it.look();
         let about = parts![format!("{} · {} · ", it.progress(), it.author), time::relative(shell.now, it.created_at)];
         row(tone, row_link(&url::campaign(&it.id, ""), it.title()), about, span(tone.class(), word))
-    });
+    };
+    let campaigns = Listing::with_parameters(parameters!("campaigns"), shell, &model.campaigns, "Newest first")
+        .filter("engine or author", |it| [&it.to, &it.author])
+        .sort("Most that need a person", |it| Reverse(it.need_a_person))
+        .at(&paging::Place { path: "/upgrades".to_owned(), keep: &[("version", &model.version)], anchor: "campaigns" })
+        .around(|shown| list("rows", shown.into_iter().map(campaign)));
     page.lead(lead).actions(primary_link("/campaigns/new", "Start a campaign")).render(parts![
         section("Versions in use", table(&["Version", "Status", "Test", "Production"], versions)),
-        (!model.campaigns.is_empty()).then(|| section("Campaigns", list("rows", campaigns))),
+        (!model.campaigns.is_empty()).then(|| section("Campaigns", campaigns)),
         workspaces(shell, model),
     ])
 }

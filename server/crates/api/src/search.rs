@@ -30,7 +30,7 @@ pub struct SearchHit {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct SearchQuery {
-    /// Part of a name or a description, words of a resource's address, or an id. Only the first 200 characters count.
+    /// Part of a name, a description, a message or a reason, words of a resource's address, or an id. Only the first 200 characters count.
     pub q: Option<String>,
 }
 

@@ -1,5 +1,7 @@
 //! Looks in every feature for a name or an id, for the page and for the API.
 
+use std::fmt::Display;
+
 use lockhouse_access::requests;
 use lockhouse_api::search::{SearchHit, SearchResults};
 use lockhouse_domain::{ErrorKind, Result, WorkspaceName};
@@ -9,6 +11,7 @@ use url::form_urlencoded::byte_serialize;
 
 const MOST_HITS: usize = 50;
 const LONGEST_QUERY: usize = 200;
+const LONGEST_DETAIL: usize = 120;
 
 /// As much of what was typed as counts.
 pub fn query(typed: &str) -> String {
@@ -27,6 +30,9 @@ pub async fn find(ctx: &Ctx, typed: &str) -> Result<SearchResults> {
     let mut hits = [by_id(ctx, query).await?, by_name(ctx, query).await?].concat();
     let found = if hits.len() > MOST_HITS { Default::default() } else { state::search(ctx, query, MOST_HITS).await? };
     hits.extend(found.resources.into_iter().map(resource));
+    if hits.len() <= MOST_HITS {
+        hits.extend(by_what_people_wrote(ctx, query).await?);
+    }
     let cut_short = hits.len() > MOST_HITS || found.is_partial;
     hits.truncate(MOST_HITS);
     Ok(SearchResults { hits, cut_short })
@@ -49,6 +55,22 @@ async fn by_name(ctx: &Ctx, query: &str) -> Result<Vec<SearchHit>> {
     // Shorter first, so that a service is not lost behind the many workspaces that are named after it.
     hits.sort_by_key(|hit| (!hit.name.to_lowercase().starts_with(query), hit.name.len()));
     Ok(hits)
+}
+
+async fn by_what_people_wrote(ctx: &Ctx, query: &str) -> Result<Vec<SearchHit>> {
+    let about = |place: &dyn Display, text: &str| format!("{place}: {}", opening(text));
+    let requests = requests::search(ctx, query, MOST_HITS + 1).await?.into_iter();
+    let requests =
+        requests.map(|(id, service, reason)| hit("request", "access", id.to_string(), about(&service, &reason)));
+    let runs = runs::search(ctx, query, MOST_HITS + 1).await?.into_iter().map(|(id, workspace, message)| SearchHit {
+        workspace: Some(workspace.to_string()),
+        ..hit("run", "runs", id.to_string(), about(&workspace, &message))
+    });
+    Ok(requests.chain(runs).collect())
+}
+
+fn opening(text: &str) -> String {
+    text.trim().lines().next().unwrap_or_default().chars().take(LONGEST_DETAIL).collect()
 }
 
 fn resource((workspace, address): (WorkspaceName, String)) -> SearchHit {

@@ -27,7 +27,7 @@ pub(crate) use jobs::{end_lapsed_on, register};
 pub(crate) use model::Event;
 pub use model::{Decision, End, Request, Review, Status};
 pub(crate) use notices::alert_of_failure;
-pub use queries::{Filter, LARGEST_PAGE, failing, glass_broken_now, list, mine_open, to_review, to_sign_off};
+pub use queries::{Filter, LARGEST_PAGE, failing, glass_broken_now, list, mine_open, search, to_review, to_sign_off};
 pub use quorum::Quorum;
 pub(crate) use store::{all_open, load, matching, select};
 pub use totals::{DayOfRequests, by_day};

@@ -15,6 +15,8 @@ use crate::parties::Parties;
 
 pub const LARGEST_PAGE: i64 = 1_000;
 const INBOX_ROWS: i64 = 200;
+/// No index serves a part of a text, so this bounds the work of a search.
+const NEWEST_SEARCHED: i64 = 10_000;
 
 #[derive(Debug, Clone, Default)]
 pub struct Filter {
@@ -44,8 +46,7 @@ pub async fn list(ctx: &Ctx, filter: &Filter, limit: i64) -> Result<Vec<Request>
         let waiting = [to_review(ctx).await?, to_sign_off(ctx).await?];
         store::select().push_in(" id", waiting.iter().flatten().map(|request| &request.id))
     } else {
-        let readable = ctx.scope(Permission::Read).limit(store::select().push(" ("), "service_id");
-        readable.push_bind(" OR requester_id = ", me).push(")")
+        readable(ctx, store::select())?
     };
     let mut query = visible
         .push_if(" AND requester_id = ", filter.mine.then_some(me))
@@ -57,6 +58,21 @@ pub async fn list(ctx: &Ctx, filter: &Filter, limit: i64) -> Result<Vec<Request>
         query = query.push_bind(" AND seq < (SELECT seq FROM access_requests WHERE id = ", before).push(")");
     }
     current(ctx, query.push_bind(" ORDER BY seq DESC LIMIT ", limit)).await
+}
+
+/// Continues a query that ends in `WHERE`.
+fn readable(ctx: &Ctx, query: Sql) -> Result<Sql> {
+    let of_services = ctx.scope(Permission::Read).limit(query.push(" ("), "service_id");
+    Ok(of_services.push_bind(" OR requester_id = ", &ctx.user()?.id).push(")"))
+}
+
+/// Newest first, each with its service and its reason. `text` is in lower case.
+pub async fn search(ctx: &Ctx, text: &str, most: usize) -> Result<Vec<(RequestId, ServiceId, String)>> {
+    let query = readable(ctx, sql("SELECT id, service_id, reason FROM access_requests WHERE"))?
+        .push_bind(" AND seq > (SELECT MAX(seq) FROM access_requests) - ", NEWEST_SEARCHED)
+        .push_possibly_holding(" AND LOWER(reason)", text);
+    let rows: Vec<(RequestId, ServiceId, String)> = query.push(" ORDER BY seq DESC").all(ctx.db()).await?;
+    Ok(rows.into_iter().filter(|(.., reason)| reason.to_lowercase().contains(text)).take(most).collect())
 }
 
 /// The pending requests that wait for the caller, oldest first.

@@ -10,6 +10,7 @@ mod notices;
 mod queue;
 mod reading;
 pub(crate) mod retention;
+mod search;
 mod status;
 pub(crate) mod store;
 mod summary;
@@ -31,6 +32,7 @@ pub use reading::{
     recently_ended, subscribe, with_status,
 };
 pub(crate) use reading::{all_shown, failed, fill_in, shown, with_plan_json};
+pub use search::search;
 pub use status::Status;
 pub use summary::summary;
 pub use totals::{DayOfRuns, MOST_CLASSIFIED, by_day, failures_by_class};

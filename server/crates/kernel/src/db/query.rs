@@ -125,6 +125,12 @@ impl Sql {
         self.push_like(text, "", part)
     }
 
+    /// A first sieve, for a `part` in any script or inside JSON. It tests only the longest ASCII word, so check the rows.
+    pub fn push_possibly_holding(self, text: &'static str, part: &str) -> Self {
+        let words = part.split(|letter: char| !letter.is_ascii_alphanumeric());
+        self.push_holding(text, words.max_by_key(|word| word.len()).unwrap_or_default())
+    }
+
     fn push_like(self, text: &'static str, before: &str, part: &str) -> Self {
         let literal = part.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         // PostgreSQL refuses a NUL. Neither it nor its replacement is in any name.
