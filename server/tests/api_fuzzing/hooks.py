@@ -77,6 +77,10 @@ def choose(name, seed, otherwise):
     return values[zlib.crc32(repr((name, seed)).encode()) % len(values)]
 
 
+def name_of_workspace(its_id):
+    return next((it["name"] for it in call("GET", "workspaces") if it["id"] == its_id), its_id)
+
+
 def is_steered(*seed):
     """Three in four are, so that most requests get far and still have something odd in them."""
     return zlib.crc32(repr(seed).encode()) % 4 != 0
@@ -101,6 +105,9 @@ def before_call(_context, case, _options):
     negative = {place.value for place, part in case.meta.components.items() if part.mode.is_negative}
     seed = repr((case.path_parameters, case.query, case.body))
     for name, value in case.path_parameters.items():
+        # Schemathesis guesses that the id of a new workspace belongs here.
+        if name == "workspace" and str(value).startswith("ws-"):
+            value = name_of_workspace(value)
         # Deleting the samples would leave nothing for the other operations.
         if "path" not in negative and case.method != "DELETE" and is_steered(seed):
             value = choose(name, seed, value)

@@ -39,6 +39,13 @@ pub fn document() -> OpenApi {
         let operations = [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
         for operation in operations.into_iter().flatten() {
             operation.responses.responses.insert("default".to_owned(), refusal.clone().into());
+            for parameter in operation.parameters.iter_mut().flatten() {
+                if let RefOr::T(parameter) = parameter
+                    && parameter.name == "workspace"
+                {
+                    parameter.description.get_or_insert_with(|| "A workspace's name, not its id.".to_owned());
+                }
+            }
             if let Some(RefOr::T(body)) = &mut operation.request_body
                 && may_be_empty(body, &schemas)
             {
