@@ -46,12 +46,14 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             ))
             .render(choose(shell, model, found))
         }
-        _ if model.services.is_empty() => page.render(empty(
-            "You need a service first",
-            "A workspace belongs to a service, and you own none.",
-            button_link("/services", "See the services"),
-            None,
-        )),
+        _ if model.services.is_empty() => {
+            page.lead("Each root module of a repository can become a workspace.").render(empty(
+                "You need a service first",
+                "A workspace belongs to a service, and you own none.",
+                button_link("/services", "See the services"),
+                None,
+            ))
+        }
         found => {
             let fields = Fields::new("survey", &model.form);
             let form = parts![

@@ -40,7 +40,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .iter()
         .map(|hit| parts![parts![row_link(&hit.href, &hit.title), detail(&hit.detail)], tag(&hit.kind)]);
     Page::new(shell, "Search").lead(lead).render(parts![
-        filters("/search", parts![Fields::new("search", &form).text("q", "Name, address or id"), button("Search")]),
+        filters("/search", parts![Fields::new("search", &form).text("q", "Words or an id"), button("Search")]),
         (!model.hits.is_empty()).then(|| table(&["Result", "Kind"], rows)),
     ])
 }

@@ -1,15 +1,13 @@
-//! `/services?q=&page=`.
+//! `/services?q=&sort=&page=`.
 
 use crate::ui::*;
-use crate::{Form, Pages, Permit, Shell};
+use crate::{Pages, Permit, Shell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     /// One page of those that match the filter.
     pub services: Vec<Row>,
     pub pages: Pages,
-    /// `q`.
-    pub filter: Form,
     pub create: Permit,
 }
 
@@ -27,7 +25,7 @@ pub struct Row {
 pub fn render(shell: &Shell, model: &Model) -> String {
     let add = action_link("button primary", "/services/new", "Add a service", &model.create);
     let page = Page::new(shell, "Services");
-    let wanted = model.filter.get("q");
+    let [wanted, _] = listing::asked(shell);
     if model.services.is_empty() && wanted.is_empty() {
         return page.lead("Every permission in Lockhouse hangs on a service.").render(empty(
             "No services yet",
@@ -36,28 +34,20 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             Some("lockhouse service apply service.toml"),
         ));
     }
-    let rows = model.services.iter().map(|service| {
+    let row = |service: &Row| {
         parts![
             parts![row_link(&url::service(&service.id, ""), &service.id), filled(&service.description).map(detail)],
             tags(&service.owners, "Nobody"),
             words::number(service.workspaces),
             tags(&service.roles, "None"),
         ]
-    });
-    let total = words::count(model.pages.total, "service");
-    let lead = match wanted {
-        "" => format!("{total} in the catalogue. Every permission hangs on one."),
-        _ => format!("{total} with “{}” in the id.", words::clip(wanted, 80)),
     };
-    let filter = parts![
-        Fields::new("filter", &model.filter).text("q", "Id"),
-        button("Filter"),
-        filled(wanted).map(|_| link("/services", "Clear")),
-    ];
-    let place = paging::Place { path: "/services".to_owned(), keep: &[("q", wanted)], anchor: "content" };
-    page.lead(lead).actions(add).render(parts![
-        (model.pages.total > 20 || !wanted.is_empty()).then(|| filters("/services", filter)),
-        (!model.services.is_empty()).then(|| table(&["Service", "Owners", "Workspaces", "Roles"], rows)),
-        paging::by_number(&place, model.pages),
-    ])
+    let total = words::count(model.pages.total, "service");
+    let lead = match wanted.as_str() {
+        "" => format!("{total} in the catalogue. Every permission hangs on one."),
+        _ => format!("{total} with “{}” in the id.", words::clip(&wanted, 80)),
+    };
+    let (orders, place) = ([("", "Id"), ("changed", "Last changed")], paging::Place::at("/services", "content"));
+    let window = Window::of_page(shell, &model.services, model.pages, ("id", &orders), &place);
+    page.lead(lead).actions(add).render(window.table(&["Service", "Owners", "Workspaces", "Roles"], row))
 }

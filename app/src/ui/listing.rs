@@ -145,7 +145,8 @@ impl<'a, T> Window<'a, T> {
 
     /// The controls around what `show` makes of the items, if any match.
     pub fn around(self, show: impl FnOnce(Vec<&'a T>) -> Html) -> Html {
-        let body = if self.items.is_empty() { none("Nothing matches this filter.") } else { show(self.items) };
+        let otherwise = if self.filter.is_some() { "Nothing matches this filter." } else { "There are none." };
+        let body = if self.items.is_empty() { none(otherwise) } else { show(self.items) };
         parts![self.filter, body, self.pager].html()
     }
 

@@ -26,11 +26,7 @@ pub fn page<'a>(shell: &'a Shell, current: &str) -> Page<'a> {
 
 pub fn reach_fields(fields: &Fields, reaches: &Reaches) -> Html {
     side_by_side(parts![
-        fields.select(
-            "service",
-            "Service",
-            options(reaches.all_services.then_some("Every service"), &reaches.services)
-        ),
+        fields.one_of("service", "Service", reaches.all_services.then_some("Every service"), &reaches.services),
         fields.select("environment", "Environment", options(Some("Every environment"), &reaches.environments)),
     ])
 }

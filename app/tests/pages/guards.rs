@@ -51,6 +51,14 @@ fn every_page_is_a_sound_document() {
 }
 
 #[test]
+fn every_page_leads_with_a_sentence() {
+    // The sentence of an error is its message, which the empty sample lacks.
+    let pages = gallery::all(PLAIN).into_iter().filter(|(name, _)| name != "error-empty");
+    let without: Vec<_> = pages.filter(|(_, html)| !html.contains("class=\"lead\"><p")).map(|(name, _)| name).collect();
+    assert_eq!(without, [""; 0]);
+}
+
+#[test]
 fn every_post_form_carries_the_csrf_token() {
     for (name, html) in gallery::all(PLAIN) {
         for form in between(&html, "<form", "</form>") {

@@ -57,6 +57,9 @@ async fn workspaces_are_filtered_sorted_and_paged_and_the_links_keep_that() {
     admin.get("/services/payments").await.shows(200, "101 workspaces").shows(200, "See all of them");
     admin.get("/services").await.shows(200, ">101<");
     assert!(!owner.get("/services").await.text.contains(">101<"));
+    app.service("id = 'payments'\nowners = ['group:payments']\ndescription = 'Changed'").await;
+    assert_eq!(listed(&admin, "/services", "services").await, ["billing", "payments"]);
+    assert_eq!(listed(&admin, "/services?sort=changed", "services").await, ["payments", "billing"]);
     assert_eq!(listed(&admin, "/services?q=BILL", "services").await, ["billing"]);
     assert_eq!(listed(&admin, "/search?q=payments", "services").await, ["payments"]);
     add_workspace(&app, "ments-with-a-long-name", "billing", "").await;

@@ -16,7 +16,8 @@ pub struct Model {
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
-    let page = workflow::page(shell, "/contracts");
+    let page = workflow::page(shell, "/contracts")
+        .lead("Outputs that other workspaces read. A reader's lock keeps a contract from being broken.");
     if model.contracts.is_empty() {
         let text = "A contract is an output that other workspaces read, and that cannot be broken while they do. \
                     Add `[[publish]]` with its `name` to `lockhouse.toml` beside a root module, and apply it.";
@@ -49,7 +50,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         ]
     };
     let listed = window.table(&["Contract", "Producer", "Status", "Version"], row);
-    page.lead("Outputs that other workspaces read. A reader's lock keeps a contract from being broken.").render(parts![
+    page.render(parts![
         choices,
         yet_to_move(&chosen),
         section("Dependencies", super::drawing(&chosen)),

@@ -36,7 +36,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let page = model.head.page(shell, "/health");
     if !model.has_prometheus {
         let text = "An admin gives this mesh a `prometheus_url`. That Prometheus should scrape Istio, and the probes that the Helm chart deploys.";
-        return page.render(empty("Health is unknown", text, nothing(), Some("lockhouse mesh probe --help")));
+        return page.lead("Nothing measures this mesh yet.").render(empty(
+            "Health is unknown",
+            text,
+            nothing(),
+            Some("lockhouse mesh probe --help"),
+        ));
     }
     let count = |wanted| model.scenarios.iter().filter(|it| it.is_good == wanted).count();
     let lead = match (count(Some(false)), count(None), model.scenarios.len()) {

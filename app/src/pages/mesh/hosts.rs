@@ -22,6 +22,7 @@ pub struct Host {
 
 pub fn render(shell: &Shell, model: &Model) -> String {
     let (page, path) = (model.head.page(shell, "/hosts"), url::mesh(&model.head.name, "/hosts"));
+    let page = page.lead("Each host that a VirtualService or a DestinationRule configures, as of the last audit.");
     if model.hosts.is_empty() {
         let text = "A host is listed once an audit finds a VirtualService or a DestinationRule for it in a namespace that you may see.";
         return page.render(empty("No hosts", text, nothing(), Some("lockhouse mesh hosts")));
@@ -44,6 +45,5 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         ]
     };
     let listed = window.table(&["Host", "Namespace", "Service", "Routes", "Subsets"], row);
-    page.lead("Each host that a VirtualService or a DestinationRule configures, as of the last audit.")
-        .render(section("Hosts", listed))
+    page.render(section("Hosts", listed))
 }

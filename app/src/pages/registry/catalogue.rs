@@ -13,7 +13,8 @@ pub struct Model {
 }
 
 pub fn render(shell: &Shell, model: &Model) -> String {
-    let page = workflow::page(shell, "/modules");
+    let page = workflow::page(shell, "/modules")
+        .lead("Published from Git tags, for every workspace and everyone who is signed in.");
     let add = action_link("button primary", "/modules/new", "Add a module", &model.add);
     if model.modules.is_empty() {
         let text = "A module is a folder of a Git repository. Each tag such as `v1.2.0` becomes a version that any \
@@ -44,7 +45,5 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         ]
     };
     let listed = window.table(&["Module", "Latest", "Versions", "Used by"], row);
-    page.lead("Published from Git tags, for every workspace and everyone who is signed in.")
-        .actions(add)
-        .render(section("Catalogue", listed))
+    page.actions(add).render(section("Catalogue", listed))
 }

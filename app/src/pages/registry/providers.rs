@@ -26,7 +26,12 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     if !model.is_configured {
         let text = "Runs fetch providers from the public registries. For a site with no internet, an admin names a \
                     folder as `provider_mirror` under `[execution]`. Runs then install from it, and so can your machine.";
-        return page.render(empty("No provider mirror", text, nothing(), Some("tofu providers mirror FOLDER")));
+        return page.lead("A mirror lets a site with no internet run.").render(empty(
+            "No provider mirror",
+            text,
+            nothing(),
+            Some("tofu providers mirror FOLDER"),
+        ));
     }
     let at = paging::Place::at("/providers", "in-the-mirror");
     let window = Listing::new(shell, &model.releases, "Address")

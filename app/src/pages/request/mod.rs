@@ -118,12 +118,13 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let (is_own, is_open) = (access::is_own(shell, request), request.is_open());
     let is_pending = request.status == RequestStatus::Pending;
     let again = (is_own && !is_open).then(|| button_link(&url::request(&request.id, "/again"), "Ask again"));
+    let to_decide = (is_pending && model.decide.is_allowed()).then(|| button_link("#decision", "Go to the decision"));
     Page::new(shell, &access::title(request))
         .under("Access", "/access")
         .badge(parts![access::badge(request), access::glass_mark(request)])
         .lead(story::lead(model, is_own))
         .live((is_open || request.ending).then(|| url::request(&request.id, "/events")), &model.live_status())
-        .actions(again)
+        .actions(again.or(to_decide))
         .errors(&model.form)
         .facts(facts(model))
         .render(parts![

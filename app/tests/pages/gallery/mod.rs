@@ -143,12 +143,7 @@ fn catalogue(s: Samples) -> Gallery {
     show!(
         gallery,
         &shell,
-        services {
-            services: vec![row],
-            pages: Pages { number: 2, size: 100, total: 250 },
-            filter: s.form(&[("q", "pay")]),
-            create: Allowed
-        }
+        services { services: vec![row], pages: Pages { number: 2, size: 100, total: 250 }, create: Allowed }
     );
     show!(
         gallery,

@@ -1,6 +1,6 @@
 //! Lists of services. Every account may see the whole catalogue.
 
-use lockhouse_domain::{Result, ServiceId};
+use lockhouse_domain::{Result, ServiceId, word_enum};
 
 use super::{Service, ServiceSpec, store::Stored};
 use crate::{
@@ -19,10 +19,21 @@ pub async fn any(ctx: &Ctx) -> Result<bool> {
     sql("SELECT id FROM services").exists(ctx.db()).await
 }
 
-/// By id. `text` is a part of the id, in any case.
-pub async fn page(ctx: &Ctx, text: Option<&str>, number: usize) -> Result<Paged<Service>> {
+word_enum! {
+    pub enum Sort {
+        Id = "id",
+        LastChanged = "changed",
+    }
+}
+
+/// `text` is a part of the id, in any case.
+pub async fn page(ctx: &Ctx, text: Option<&str>, sort: Sort, number: usize) -> Result<Paged<Service>> {
     let from = |select: Sql| select.push(" FROM services").push_holding_if(" WHERE LOWER(id)", text);
-    Ok(Paged::<Stored>::load(ctx.db(), from, &[Order::Text("id")], number).await?.map(Service::from))
+    let order: &[Order] = match sort {
+        Sort::Id => &[Order::Text("id")],
+        Sort::LastChanged => &[Order::Descending("updated_at"), Order::Text("id")],
+    };
+    Ok(Paged::<Stored>::load(ctx.db(), from, order, number).await?.map(Service::from))
 }
 
 /// The services on which the caller holds `permission`, sorted.

@@ -42,7 +42,8 @@ fn names(principals: &[Principal]) -> Vec<String> {
 
 async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
     let ctx = &visitor.ctx;
-    let found = catalogue::page(ctx, query.filled("q"), query.page()).await?.map(|service| service.spec);
+    let sort = query.optional("sort")?.unwrap_or(catalogue::Sort::Id);
+    let found = catalogue::page(ctx, query.filled("q"), sort, query.page()).await?.map(|service| service.spec);
     let ids: Vec<_> = found.items.iter().map(|spec| spec.id.clone()).collect();
     let counts = workspaces::count_by_service(ctx, &ids).await?;
     let rows = found.map(|spec| list_view::Row {
@@ -52,8 +53,7 @@ async fn list(visitor: Visitor, Asked(query): Asked) -> PageResult {
         roles: spec.access.roles.into_iter().map(|role| role.name).collect(),
         description: spec.description,
     });
-    let model =
-        list_view::Model { pages: pages(&rows), services: rows.items, filter: query.typed(), create: may_add(ctx) };
+    let model = list_view::Model { pages: pages(&rows), services: rows.items, create: may_add(ctx) };
     visitor.show(Section::Services, list_view::render, &model).await
 }
 
