@@ -119,6 +119,8 @@ pub(super) async fn release_own_leases(kernel: &Kernel) -> Result<()> {
 }
 
 pub(super) async fn any_due_or_running(kernel: &Kernel, kinds: &[&String]) -> Result<bool> {
-    let query = sql("SELECT 1 FROM outbox UNION ALL SELECT 1 FROM jobs WHERE run_at <= $1").bind(kernel.now());
-    query.push_in(" AND kind", kinds).exists(kernel.db()).await
+    let all = sql("SELECT MIN(run_at) FROM (SELECT 0 AS run_at FROM outbox UNION ALL SELECT run_at FROM jobs");
+    let first: Option<Time> = all.push_in(" WHERE kind", kinds).push(") pending").scalar(kernel.db()).await?;
+    // The clock is read last, since a job that was queued while the query waited is due too.
+    Ok(first.is_some_and(|first| first <= kernel.now()))
 }
