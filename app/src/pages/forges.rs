@@ -32,9 +32,9 @@ pub fn render(shell: &Shell, model: &Model) -> String {
             Some("lockhouse forge list"),
         ));
     }
-    let window = Listing::new(shell, &model.links, "Account")
+    let window = Listing::new(shell, &model.links, "Lockhouse user")
         .filter("login or user", |it| [&it.login, &it.user])
-        .sort("Lockhouse user", |it| &it.user)
+        .sort("Account", |it| &it.login)
         .at(&paging::Place::at("/admin/forges", "linked-accounts"));
     let links = window.table(&["Account", "Acts as", ""], |link| {
         let controls = parts![

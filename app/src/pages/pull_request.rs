@@ -4,6 +4,8 @@
 //! - `GET /pull-requests/ID/open` leads to it on its forge.
 //! - `GET /pull-requests/ID/events` streams `status` events whose data is [`Model::live_status`], on connecting too.
 
+use std::cmp::Reverse;
+
 use super::pull_requests::{badge, run_badge};
 use crate::ui::*;
 use crate::{Form, Permit, PullRequest, Shell};
@@ -42,7 +44,13 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         }
         some => format!("It touches {}.", words::count(some, "workspace")),
     };
-    let rows = pull.workspaces.iter().map(|it| {
+    let window = Listing::new(shell, &pull.workspaces, "Workspace")
+        .filter("workspace", |it| [&it.name])
+        .sort("Most changes", |it| {
+            Reverse(it.run.as_ref().and_then(|run| run.counts).map(|all| (all.destroy, all.add + all.change)))
+        })
+        .at(&paging::Place::at(&url::pull(&pull.id, ""), "content"));
+    let touched = window.table(&["Workspace", "Run", "Changes"], |it| {
         let lock = it.is_locked.then(|| detail("Locked to this pull request"));
         parts![
             parts![row_link(&url::workspace(&it.name, ""), &it.name), lock],
@@ -86,7 +94,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         .facts(facts)
         .render(parts![
             undelivered,
-            (!pull.workspaces.is_empty()).then(|| table(&["Workspace", "Run", "Changes"], rows)),
+            (!pull.workspaces.is_empty()).then_some(touched),
             (is_open && !pull.workspaces.is_empty()).then(|| post_button(
                 shell,
                 &url::pull(&pull.id, "/plan"),

@@ -72,7 +72,7 @@ pub fn render(shell: &Shell, model: &Model) -> String {
     let manage = shell.is_admin.then(|| classed_link("button small", "/admin/pools", "Manage pools"));
     workflow::page(shell, "/queue")
         .lead("Services take turns, so that the burst of one holds up no other.")
-        .actions(button_link("/queue", "Refresh"))
+        .actions(button_link(&shell.path, "Refresh"))
         .render(parts![
             model.is_cut_short.then(|| notice(Tone::Info, "Only the first runs are listed", "")),
             section("Waiting", waiting),

@@ -134,7 +134,7 @@ fn form(shell: &Shell, offer: &Offer, given: &Form) -> Html {
     ]);
     let body = if is_urgent {
         // Folded, so that the button is in sight on a phone. Anything but the usual choice stays open.
-        let is_usual = !given.is_refused() && given.get("role").is_empty() && given.get("period").is_empty();
+        let is_usual = !given.is_refused() && ["role", "period", "start"].iter().all(|it| given.get(it).is_empty());
         let usual = format!("{} for {usual_period}, or choose here", words::join(&offer.glass_roles, "and"));
         let summary = if is_usual { usual } else { "Roles and period".to_owned() };
         parts![reason, fold("fold", !is_usual, summary, div("form", parts![roles, period, start])), glass, send]

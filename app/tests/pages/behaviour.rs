@@ -99,16 +99,16 @@ fn the_controls_of_one_list_keep_what_another_was_asked_for() {
         unclassified: (0..150).map(group).collect(),
         ..Default::default()
     };
-    let asking = Shell { path: "/failures?page=2&rules-q=rule-14&name=other".to_owned(), ..shell() };
+    let asking = Shell { path: "/failures?page=2&rules-q=rule-14&name=other&%23-q=1".to_owned(), ..shell() };
     let html = failures::render(&asking, &model);
     assert_in_order(
         &html,
         &[
             "name=\"rules-q\" value=\"rule-14\"",
             "error 100",
-            "/failures?rules-q=rule-14&amp;page=1#unclassified",
+            "/failures?rules-q=rule-14&amp;%23-q=1&amp;page=1#unclassified",
             "name=\"page\" value=\"2\"",
-            "/failures?page=2#rules",
+            "/failures?page=2&amp;%23-q=1#rules",
             "rule-140",
         ],
     );

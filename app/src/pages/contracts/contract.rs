@@ -114,7 +114,13 @@ fn readers(shell: &Shell, it: &Summary) -> Html {
         (None, true) => status(Tone::Idle, "Waits for its turn"),
         (None, false) => status(Tone::Warning, "Behind"),
     };
-    let own = it.holders.iter().map(|holder| {
+    let keep = [("environment", &*it.environment), ("fabric", &it.fabric)];
+    let place = paging::Place { path: format!("/contracts/{}", url::encode(&it.name)), keep: &keep, anchor: "readers" };
+    let Window { items, filter, pager } = Listing::new(shell, &it.holders, "Reader")
+        .filter("workspace or service", |holder| [&holder.workspace, &holder.service])
+        .sort("Behind first", |holder| !holder.is_behind)
+        .at(&place);
+    let own = items.into_iter().map(|holder| {
         parts![
             parts![row_link(&url::workspace(&holder.workspace, ""), &holder.workspace), detail(&holder.service)],
             parts![standing(holder), detail(format!("applied version {}", holder.version))],
@@ -124,7 +130,10 @@ fn readers(shell: &Shell, it: &Summary) -> Html {
     let outside = it.outside_locks.iter().map(|name| {
         parts![parts![strong(name), detail("outside Lockhouse")], muted("Lock in a mirror"), muted("Unknown")]
     });
-    div("flow", parts![super::drawing(&[it]), table(&["Reader", "Status", "Locked"], own.chain(outside))])
+    div(
+        "flow",
+        parts![super::drawing(&[it]), filter, table(&["Reader", "Status", "Locked"], own.chain(outside)), pager],
+    )
 }
 
 fn history(shell: &Shell, model: &Model) -> Html {

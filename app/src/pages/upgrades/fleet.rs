@@ -67,7 +67,8 @@ pub fn render(shell: &Shell, model: &Model) -> String {
         let about = parts![format!("{} · {} · ", it.progress(), it.author), time::relative(shell.now, it.created_at)];
         row(tone, row_link(&url::campaign(&it.id, ""), it.title()), about, span(tone.class(), word))
     };
-    let campaigns = Listing::with_parameters(parameters!("campaigns"), shell, &model.campaigns, "Newest first")
+    let campaigns = Listing::with_parameters(parameters!("campaigns"), shell, &model.campaigns, "Under way first")
+        .sort("Newest first", |it| Reverse(it.created_at))
         .filter("engine or author", |it| [&it.to, &it.author])
         .sort("Most that need a person", |it| Reverse(it.need_a_person))
         .at(&paging::Place { path: "/upgrades".to_owned(), keep: &[("version", &model.version)], anchor: "campaigns" })
