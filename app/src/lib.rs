@@ -15,3 +15,4 @@ mod model;
 pub mod pages;
 
 pub use model::*;
+pub use ui::MOST_CHOICES;

@@ -3,6 +3,9 @@
 use crate::ui::*;
 use crate::{DriftSummary, MeshUpgrade, OperationSummary, RequestStatus, RequestSummary, RunSummary, Shell};
 
+/// With more services, one button leads to the choice.
+pub const MOST_GLASS_BUTTONS: usize = 4;
+
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub to_review: Vec<RequestSummary>,
@@ -83,11 +86,10 @@ pub fn render(shell: &Shell, model: &Model) -> String {
 
 /// One tap for each service, since this is the first of the three that break-glass may take.
 fn break_glass(services: &[String]) -> Html {
-    const MOST: usize = 4;
     let offer = |service: &str, label: &str| classed_link("button glass", &url::break_glass(service), label);
     match services {
         [only] => offer(only, "Break glass"),
-        _ if services.len() > MOST => offer("", "Break glass"),
+        _ if services.len() > MOST_GLASS_BUTTONS => offer("", "Break glass"),
         few => each(few, |service| offer(service, &format!("Break glass: {service}"))),
     }
 }

@@ -5,6 +5,9 @@ use leptos::prelude::*;
 use super::{Html, Part, Tone, announce, detail, div, each, muted, notice, paragraph, prose, raw, url, words};
 use crate::{Form, Shell};
 
+/// With more, a name is typed and not chosen.
+pub const MOST_CHOICES: usize = 300;
+
 pub fn hidden(name: &str, value: &str) -> Html {
     let (name, value) = (name.to_owned(), value.to_owned());
     view! { <input type="hidden" name=name value=value/> }.into_any()
@@ -152,7 +155,6 @@ impl<'a> Fields<'a> {
 
     /// A choice among names, where `blank` says what none means. Too many to choose from make it a field to type in.
     pub fn one_of(&self, name: &'static str, label: &str, blank: Option<&'static str>, names: &[String]) -> Field {
-        const MOST_CHOICES: usize = 300;
         match (names.len() > MOST_CHOICES, blank) {
             (true, Some(blank)) => self.text(name, label).example(blank),
             (true, None) => self.text(name, label).mono().required(),

@@ -88,7 +88,8 @@ pub async fn to_review(ctx: &Ctx) -> Result<Vec<Request>> {
 
 /// The uses of break-glass that are over and that the caller can sign off, oldest first.
 pub async fn to_sign_off(ctx: &Ctx) -> Result<Vec<Request>> {
-    reviewable(ctx, store::select().push(" break_glass AND NOT signed_off AND end_cause IS NOT NULL")).await
+    // With `NOT signed_off`, SQLite would pass the index by.
+    reviewable(ctx, store::select().push(" break_glass AND signed_off = FALSE AND end_cause IS NOT NULL")).await
 }
 
 async fn reviewable(ctx: &Ctx, query: Sql) -> Result<Vec<Request>> {

@@ -175,7 +175,8 @@ pub async fn recently_ended(ctx: &Ctx, limit: i64) -> Result<Vec<Run>> {
 pub(crate) async fn failed(ctx: &Ctx, limit: i64) -> Result<Vec<Run>> {
     all_shown(
         ctx,
-        within(ctx, Permission::Read).push_bind(" AND run.status = 'failed' ORDER BY run.seq DESC LIMIT ", limit),
+        within(ctx, Permission::Read)
+            .push_bind(" AND run.status = 'failed' ORDER BY run.created_at DESC, run.seq DESC LIMIT ", limit),
     )
     .await
 }

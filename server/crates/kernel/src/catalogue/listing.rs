@@ -1,6 +1,6 @@
 //! Lists of services. Every account may see the whole catalogue.
 
-use lockhouse_domain::{Result, ServiceId, word_enum};
+use lockhouse_domain::{Error, Result, ServiceId, word_enum};
 
 use super::{Service, ServiceSpec, store::Stored};
 use crate::{
@@ -36,12 +36,30 @@ pub async fn page(ctx: &Ctx, text: Option<&str>, sort: Sort, number: usize) -> R
     Ok(Paged::<Stored>::load(ctx.db(), from, order, number).await?.map(Service::from))
 }
 
-/// The services on which the caller holds `permission`, sorted.
-pub async fn ids_with(ctx: &Ctx, permission: Permission) -> Result<Vec<ServiceId>> {
+/// Up to `most` of the services on which the caller holds `permission`, sorted.
+pub async fn ids_with(ctx: &Ctx, permission: Permission, most: usize) -> Result<Vec<ServiceId>> {
     let mut ids = match ctx.scope(permission) {
         Scope::Only(ids) => ids,
-        Scope::All => sql("SELECT id FROM services").column(ctx.db()).await?,
+        Scope::All => sql("SELECT id FROM services LIMIT $1").bind(most as i64).column(ctx.db()).await?,
     };
+    ids.sort();
+    ids.truncate(most);
+    Ok(ids)
+}
+
+/// Up to `most` of the services on which the caller can break glass, sorted.
+pub async fn ids_with_breakglass(ctx: &Ctx, most: usize) -> Result<Vec<ServiceId>> {
+    // Only those files are parsed that may allow it, and only until there are enough.
+    let query = sql(r#"SELECT spec FROM services WHERE spec LIKE '%"enable_breakglass":true%' AND"#);
+    let files: Vec<String> = ctx.scope(Permission::Request).limit(query, "id").column(ctx.db()).await?;
+    let mut ids = Vec::new();
+    for file in files {
+        let ServiceSpec { id, access, .. } = serde_json::from_str(&file).map_err(Error::internal)?;
+        ids.extend(access.roles.iter().any(|role| access.allows_breakglass(role)).then_some(id));
+        if ids.len() == most {
+            break;
+        }
+    }
     ids.sort();
     Ok(ids)
 }

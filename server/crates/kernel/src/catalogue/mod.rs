@@ -12,7 +12,7 @@ mod store;
 mod tests;
 mod validate;
 
-pub use listing::{Sort, any, ids_with, list, page, search, specs};
+pub use listing::{Sort, any, ids_with, ids_with_breakglass, list, page, search, specs};
 pub use model::{
     AccessSpec, BUILT_IN_TARGET, Namespace, OnCall, OperationsSpec, Role, RunsSpec, Service, ServiceChanged,
     ServiceSpec,

@@ -26,8 +26,21 @@ pub struct Paged<T> {
 impl<T: Row> Paged<T> {
     /// `from` continues a `SELECT` with its tables and conditions. A number out of range gives the nearest page.
     pub async fn load(db: &Db, from: impl Fn(Sql) -> Sql, order: &[Order], number: usize) -> Result<Self> {
-        let total = from(sql("SELECT COUNT(*)")).scalar::<i64>(db).await? as usize;
+        let first = if number <= 1 { Some(Self::rows(db, &from, order, 1).await?) } else { None };
+        let total = match &first {
+            // A filter reads the whole table, so a short result is not counted by a second reading.
+            Some(items) if items.len() < PAGE_SIZE => items.len(),
+            _ => from(sql("SELECT COUNT(*)")).scalar::<i64>(db).await? as usize,
+        };
         let number = number.clamp(1, total.div_ceil(PAGE_SIZE).max(1));
+        let items = match first {
+            Some(items) => items,
+            None => Self::rows(db, &from, order, number).await?,
+        };
+        Ok(Self { items, number, size: PAGE_SIZE, total })
+    }
+
+    async fn rows(db: &Db, from: &impl Fn(Sql) -> Sql, order: &[Order], number: usize) -> Result<Vec<T>> {
         let bytewise = if matches!(db.pool, Pool::Postgres(_)) { r#" COLLATE "C""# } else { "" };
         let mut rows = from(sql("SELECT *"));
         for (index, term) in order.iter().enumerate() {
@@ -39,8 +52,7 @@ impl<T: Row> Paged<T> {
             };
         }
         let rows = rows.push_bind(" LIMIT ", PAGE_SIZE as i64);
-        let items = rows.push_bind(" OFFSET ", ((number - 1) * PAGE_SIZE) as i64).all(db).await?;
-        Ok(Self { items, number, size: PAGE_SIZE, total })
+        rows.push_bind(" OFFSET ", ((number - 1) * PAGE_SIZE) as i64).all(db).await
     }
 }
 

@@ -40,15 +40,14 @@ async fn show(visitor: Visitor) -> PageResult {
         request: summary(request),
         error: request.failure().unwrap_or_default().to_owned(),
     };
-    let mut with_glass = requests::requestable(ctx).await?;
-    with_glass.retain(|spec| spec.access.roles.iter().any(|role| spec.access.allows_breakglass(role)));
+    let with_glass = catalogue::ids_with_breakglass(ctx, page::MOST_GLASS_BUTTONS + 1).await?;
     let drifted = drift::needing(ctx, MOST_LISTED).await?;
     let mut in_progress = runs::in_progress(ctx, needing.len() + MOST_LISTED + 1).await?;
     in_progress.retain(|run| !is_listed(run));
     let model = page::Model {
         to_sign_off: requests::to_sign_off(ctx).await?.iter().map(summary).collect(),
         operations_to_review: operations::to_review(ctx).await?.iter().map(super::operations::summary).collect(),
-        glass_services: with_glass.iter().map(|spec| spec.id.to_string()).collect(),
+        glass_services: with_glass.iter().map(ToString::to_string).collect(),
         to_review: requests::to_review(ctx).await?.iter().map(summary).collect(),
         drift: drifted.iter().map(super::infra::drift::summary).collect(),
         more_drift: drift::count_needing(ctx).await?.saturating_sub(drifted.len()),

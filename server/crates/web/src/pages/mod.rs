@@ -52,9 +52,10 @@ pub fn router() -> Routes {
     areas.into_iter().fold(Routes::new(), Routes::merge)
 }
 
-/// The choices of a form's service field.
+/// The choices of a form's service field, or enough of them to make it a field to type in.
 async fn services_with(ctx: &Ctx, permission: Permission) -> Result<Vec<String>> {
-    Ok(catalogue::ids_with(ctx, permission).await?.iter().map(ToString::to_string).collect())
+    let ids = catalogue::ids_with(ctx, permission, lockhouse_app::MOST_CHOICES + 1).await?;
+    Ok(ids.iter().map(ToString::to_string).collect())
 }
 
 fn pages<T>(paged: &Paged<T>) -> Pages {
