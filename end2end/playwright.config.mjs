@@ -10,7 +10,7 @@ function findChromium() {
   return found;
 }
 
-const WITHOUT_A_BROWSER = 'manual.spec.mjs';
+const RUN_ONCE = ['manual.spec.mjs', 'demo.spec.mjs'];
 const desktop = { width: 1280, height: 800 };
 
 export default defineConfig({
@@ -42,9 +42,9 @@ export default defineConfig({
     { name: 'desktop', use: { viewport: desktop } },
     {
       name: 'phone',
-      testIgnore: WITHOUT_A_BROWSER,
+      testIgnore: RUN_ONCE,
       use: { viewport: { width: 375, height: 740 }, colorScheme: 'dark', hasTouch: true, isMobile: true },
     },
-    { name: 'no-js', testIgnore: WITHOUT_A_BROWSER, use: { viewport: desktop, javaScriptEnabled: false } },
+    { name: 'no-js', testIgnore: RUN_ONCE, use: { viewport: desktop, javaScriptEnabled: false } },
   ],
 });

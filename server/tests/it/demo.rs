@@ -60,7 +60,7 @@ async fn change_by_hand_and_keep_it(demo: &Process, developer: &Browser) {
     until(&proposal, "leaves nothing to add").await;
     until(developer.submit(&format!("{proposal}/merge"), &[]).await.location(), "No changes").await;
     let code = std::fs::read_to_string(demo.data_dir().join("repositories/payments/queues/main.tf")).unwrap();
-    assert!(code.contains("charges = { workers = 12 } # sized"), "{code}");
+    assert!(code.contains("charges = { workers = 12, retention_hours = 24 } # sized"), "{code}");
 }
 
 #[tokio::test]

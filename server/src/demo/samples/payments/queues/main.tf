@@ -1,9 +1,7 @@
 locals {
-  retention_hours = 24
-
   queues = {
-    charges = { workers = 4 } # sized for an ordinary day
-    refunds = { workers = 2 }
+    charges = { workers = 4, retention_hours = 24 } # sized for an ordinary day
+    refunds = { workers = 2, retention_hours = 72 }
   }
 }
 
@@ -13,5 +11,5 @@ module "queue" {
 
   name            = each.key
   workers         = each.value.workers
-  retention_hours = local.retention_hours
+  retention_hours = each.value.retention_hours
 }

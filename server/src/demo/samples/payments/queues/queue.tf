@@ -12,8 +12,8 @@ variable "retention_hours" {
 
 resource "terraform_data" "queue" {
   input = {
-    name              = var.name
-    workers           = var.workers
-    retention_minutes = var.retention_hours * 60
+    name            = var.name
+    workers         = var.workers
+    retention_hours = var.retention_hours
   }
 }
