@@ -34,7 +34,11 @@ async fn the_demo_really_runs_its_samples_and_keeps_them_across_a_restart() {
     demo.restart().await;
     developer.get(state).await.shows(200, "terraform_data");
     as_account(&demo, "admin").await.get("/admin").await.shows(200, "SQLite");
-    assert!(!demo.log().contains("\"WARN\"") && !demo.log().contains("\"ERROR\""), "{}", demo.log());
+    // How far runs are isolated depends on the kernel and on the user, not on the demo.
+    let log = demo.log();
+    let is_complaint = |line: &&str| line.contains("\"WARN\"") || line.contains("\"ERROR\"");
+    let complaints = log.lines().filter(is_complaint).filter(|line| !line.contains("runs are only partly isolated"));
+    assert_eq!(Vec::from_iter(complaints), [""; 0]);
 }
 
 async fn change_by_hand_and_keep_it(demo: &Process, developer: &Browser) {
