@@ -65,7 +65,7 @@ test('from a plan, through break-glass, to a merged fix of the drift', async ({ 
       await until(page, 'leaves nothing to add, change or destroy');
       await expect(main).toContainText('77');
       await press(page, 'Merge');
-      await until(page, 'It has been merged');
+      await until(page, 'No changes');
     });
   } finally {
     await demo.stop();
