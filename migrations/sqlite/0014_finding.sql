@@ -1,6 +1,7 @@
 CREATE INDEX runs_by_time ON runs (created_at);
 CREATE INDEX runs_by_workspace_and_time ON runs (workspace_id, created_at);
 CREATE INDEX runs_failed ON runs (status, created_at) WHERE status = 'failed';
+CREATE INDEX runs_failed_by_workspace ON runs (status, workspace_id, created_at) WHERE status = 'failed';
 CREATE INDEX runs_to_collect ON runs (collector) WHERE collector IS NOT NULL;
 CREATE INDEX drift_open ON drift (found_at) WHERE drifted > 0;
 CREATE INDEX drift_unsettled ON drift (workspace_id) WHERE has_failed OR drifted > 0 OR not_applied > 0;
